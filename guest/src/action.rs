@@ -1,0 +1,123 @@
+//! What a call would do, in the detail that rules need.
+
+use crate::shell::Invocation;
+use crate::wit::{self, Access, Reach};
+use crate::{template, wild};
+
+/// Texts in an action are in the form of [`wild`].
+pub(crate) enum Action {
+    Run(Invocation),
+    Path(PathUse),
+    Fetch(String),
+    Mcp(McpName),
+    Tool(String),
+    Unknown(String),
+}
+
+pub(crate) struct PathUse {
+    pub(crate) access: Access,
+    /// Absolute unless it starts with unknown text. `..` is kept: it follows symlinks.
+    pub(crate) path: String,
+    pub(crate) reach: Reach,
+}
+
+pub(crate) enum McpName {
+    Split {
+        server: Option<String>,
+        tool: String,
+    },
+    /// Server and tool joined by a character that either may hold too.
+    Joined {
+        name: String,
+        separator: char,
+    },
+}
+
+/// How an action counts towards the call's verdict.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Weight {
+    /// It needs its own allow.
+    Full,
+    /// It happens only on a side path, as when a `cd` fails, so it gives at most an ask.
+    Tentative,
+    /// Other actions say what it does. It needs no allow, but a rule that names it applies.
+    Named,
+}
+
+pub(crate) struct Step {
+    pub(crate) action: Action,
+    pub(crate) weight: Weight,
+}
+
+impl From<Action> for Step {
+    fn from(action: Action) -> Self {
+        Self { action, weight: Weight::Full }
+    }
+}
+
+impl Action {
+    /// The command, path, URL or tool that the action is about.
+    pub(crate) fn target(&self) -> String {
+        match self {
+            Self::Run(invocation) => {
+                let mut line = String::new();
+                for word in invocation.words().iter().take(crate::limits::QUOTED_CHARS) {
+                    let word = wild::show(word);
+                    let quote = if word.is_empty() || word.contains(' ') { "'" } else { "" };
+                    line.extend([if line.is_empty() { "" } else { " " }, quote, &word, quote]);
+                }
+                line
+            }
+            Self::Path(used) if used.path.starts_with('/') => {
+                wild::show(&crate::rules::normalize(&used.path)).into_owned()
+            }
+            Self::Path(PathUse { path: text, .. }) | Self::Fetch(text) => wild::show(text).into_owned(),
+            Self::Mcp(McpName::Split { server: Some(server), tool }) => format!("{server}/{tool}"),
+            Self::Mcp(McpName::Split { tool: text, .. } | McpName::Joined { name: text, .. })
+            | Self::Tool(text)
+            | Self::Unknown(text) => text.clone(),
+        }
+    }
+
+    /// The action in one safe line.
+    pub(crate) fn summary(&self) -> String {
+        let verb = match self {
+            Self::Run(_) => "run",
+            Self::Path(used) => match (used.access, used.reach) {
+                (Access::Read, Reach::One) => "read",
+                (Access::Read, Reach::Search) => "search",
+                (Access::Read, _) => "read all of",
+                (Access::Write, Reach::One) => "write",
+                (Access::Write, _) => "write all of",
+                (Access::Delete, Reach::Carry) => "move",
+                (Access::Delete, Reach::Tree) => "delete all of",
+                (Access::Delete, _) => "delete",
+            },
+            Self::Fetch(_) => "fetch",
+            Self::Mcp(_) => "call",
+            Self::Tool(_) => "use",
+            Self::Unknown(_) => "unknown:",
+        };
+        [verb, " ", &template::quote(&self.target())].concat()
+    }
+
+    pub(crate) fn to_wit(&self) -> wit::Action {
+        match self {
+            Self::Run(invocation) => {
+                wit::Action::Run(invocation.words().iter().map(|word| wild::show(word).into_owned()).collect())
+            }
+            Self::Path(used) => {
+                wit::Action::Path(wit::PathUse { access: used.access, path: self.target(), reach: used.reach })
+            }
+            Self::Fetch(_) => wit::Action::Fetch(self.target()),
+            Self::Mcp(McpName::Split { server, tool }) => {
+                wit::Action::Mcp(wit::McpTool { server: server.clone(), tool: tool.clone() })
+            }
+            Self::Mcp(McpName::Joined { name, .. }) => {
+                wit::Action::Mcp(wit::McpTool { server: None, tool: name.clone() })
+            }
+            Self::Tool(name) => wit::Action::Tool(name.clone()),
+            Self::Unknown(why) => wit::Action::Unknown(why.clone()),
+        }
+    }
+}

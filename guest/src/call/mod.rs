@@ -1,0 +1,244 @@
+//! Turns a tool call into actions.
+
+mod mcp;
+pub(crate) mod patch;
+pub(crate) mod tools;
+
+use std::borrow::Cow;
+
+use self::tools::Kind;
+use crate::action::{Action, PathUse, Step, Weight};
+use crate::json::{self, Object};
+use crate::shell::{self, World};
+use crate::wit::{Access, Call, Reach};
+use crate::{rules, wild};
+
+/// The arguments as the JSON of an object. Agents also send that JSON, or a patch, as a string.
+pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
+    let args = args.trim_ascii();
+    match json::string(args) {
+        Some(text) if text.trim_ascii_start().starts_with('{') => text,
+        Some(text) if text.is_empty() => Cow::Borrowed("{}"),
+        Some(_) => Cow::Owned(format!("{{\"input\":{args}}}")),
+        None if args.is_empty() || args == "null" => Cow::Borrowed("{}"),
+        None => Cow::Borrowed(args),
+    }
+}
+
+/// A Windows path as WSL names it. Other paths are unchanged.
+pub(crate) fn posix(path: &str) -> Cow<'_, str> {
+    match path.as_bytes() {
+        [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic() => {
+            let drive = char::from(drive.to_ascii_lowercase());
+            Cow::Owned(format!("/mnt/{drive}{}", wild::literal(&path[2..]).replace('\\', "/")))
+        }
+        _ => wild::literal(path),
+    }
+}
+
+/// The actions of a call. There is always at least one.
+pub(crate) fn actions(call: &Call, args: &Object, world: &World) -> Vec<Step> {
+    let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first());
+    let cwd = start.map(|cwd| posix(cwd)).filter(|cwd| cwd.starts_with('/'));
+    let mut reader = Reader { args, world, cwd: cwd.as_deref().unwrap_or("\x05"), steps: Vec::with_capacity(6) };
+    let (mcp, kind) = (mcp::name(call), tools::kind(&call.tool));
+    let known = mcp.is_some() || kind.is_some_and(|kind| kind != Kind::Download);
+    if call.server.is_none() || kind.is_none() {
+        let weight = if known { Weight::Named } else { Weight::Full };
+        reader.steps.push(Step { action: Action::Tool(call.tool.clone()), weight });
+    }
+    if let Some(name) = mcp {
+        for (key, access) in mcp::paths(&name) {
+            for path in reader.strings(&[key]) {
+                let reach = if access == Access::Delete { Reach::Carry } else { Reach::One };
+                reader.path(access, &path, reach, Weight::Named);
+            }
+        }
+        reader.steps.push(Action::Mcp(name).into());
+    } else if let Some(kind) = kind {
+        reader.built_in(kind);
+    }
+    reader.steps
+}
+
+struct Reader<'a> {
+    args: &'a Object<'a>,
+    world: &'a World<'a>,
+    cwd: &'a str,
+    steps: Vec<Step>,
+}
+
+impl<'a> Reader<'a> {
+    fn built_in(&mut self, kind: Kind) {
+        match kind {
+            Kind::Shell => self.shell(),
+            Kind::ForeignShell => self.unknown("the command is in a language that callgate does not read"),
+            Kind::Stdin => self.unknown("text typed into a running program can do anything"),
+            Kind::Read => {
+                let globs = self.strings(&["include"]);
+                for glob in &globs {
+                    self.glob(self.cwd, glob);
+                }
+                if globs.is_empty() || self.has(tools::PATHS) {
+                    self.files(Access::Read);
+                }
+            }
+            Kind::Editor if self.args.string("command").as_deref() == Some("view") => self.files(Access::Read),
+            Kind::Write if !self.has(tools::PATHS) && self.has(tools::PATCHES) => self.patch(),
+            Kind::Write | Kind::Editor => self.files(Access::Write),
+            Kind::Delete => self.files(Access::Delete),
+            Kind::Patch => self.patch(),
+            Kind::Search => self.search(),
+            Kind::Fetch | Kind::FetchProse => self.fetch(kind),
+            Kind::Download => {
+                for path in self.strings(&["download_path"]) {
+                    self.path(Access::Write, &path, Reach::One, Weight::Full);
+                }
+            }
+        }
+    }
+
+    fn unknown(&mut self, why: &str) {
+        self.steps.push(Action::Unknown(why.into()).into());
+    }
+
+    fn has(&self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| self.args.get(key).is_some())
+    }
+
+    /// The texts under these keys. A value of another type makes the call unknown.
+    fn strings(&mut self, keys: &[&str]) -> Vec<Cow<'a, str>> {
+        let mut found = Vec::new();
+        for key in keys {
+            let Some(value) = self.args.get(key) else { continue };
+            for item in json::items(value.get()).unwrap_or_else(|| vec![value]) {
+                match json::string(item.get()) {
+                    Some(text) => found.extend((!text.is_empty()).then_some(text)),
+                    None => self.unknown(&format!("the argument `{key}` is not text")),
+                }
+            }
+        }
+        found
+    }
+
+    fn absolute(&self, path: &str) -> String {
+        let path = posix(path.strip_prefix("file://").unwrap_or(path));
+        match path.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => [self.world.home(), rest].concat(),
+            _ => shell::join(self.cwd, &path),
+        }
+    }
+
+    fn path(&mut self, access: Access, path: &str, reach: Reach, weight: Weight) {
+        // Agents trim a path, or cut it at a NUL, before they open it.
+        let cleaned = path.split('\0').next().unwrap_or(path).trim();
+        for path in std::iter::once(path).chain((cleaned != path).then_some(cleaned)) {
+            let path = self.absolute(path);
+            let folder = access == Access::Delete && reach == Reach::One && (self.world.resolve)(&path).folder;
+            let reach = if folder { Reach::Tree } else { reach };
+            self.steps.push(Step { action: Action::Path(PathUse { access, path, reach }), weight });
+        }
+    }
+
+    fn files(&mut self, access: Access) {
+        let paths = self.strings(tools::PATHS);
+        if paths.is_empty() {
+            self.unknown("the call names no file");
+        }
+        for path in paths {
+            self.path(access, &path, Reach::One, Weight::Full);
+        }
+    }
+
+    fn search(&mut self) {
+        let mut roots = self.strings(tools::PATHS);
+        if roots.is_empty() {
+            roots.push(".".into());
+        }
+        let filters = self.strings(tools::FILTERS);
+        for root in roots {
+            self.path(Access::Read, &root, Reach::Search, Weight::Full);
+            for filter in filters.iter().filter(|filter| !filter.starts_with('!')) {
+                self.glob(&self.absolute(&root), filter);
+            }
+        }
+    }
+
+    /// Reads the files that a glob names.
+    fn glob(&mut self, root: &str, glob: &str) {
+        for pattern in rules::filter_patterns(glob) {
+            let path = shell::join(root, &pattern);
+            self.steps.push(Action::Path(PathUse { access: Access::Read, path, reach: Reach::One }).into());
+        }
+    }
+
+    fn patch(&mut self) {
+        let patches = self.strings(tools::PATCHES);
+        if patches.is_empty() {
+            self.unknown("the call holds no patch");
+        }
+        for text in patches.iter().filter(|text| *text != "apply_patch") {
+            match patch::changes(text) {
+                Ok(changes) => {
+                    for (access, path) in changes {
+                        self.path(access, path, Reach::One, Weight::Full);
+                    }
+                }
+                Err(why) => self.unknown(why),
+            }
+        }
+    }
+
+    fn fetch(&mut self, kind: Kind) {
+        let mut urls: Vec<String> = self.strings(&["url", "urls"]).into_iter().map(Cow::into_owned).collect();
+        if kind == Kind::FetchProse {
+            for prose in self.strings(&["prompt"]) {
+                urls.extend(prose.split_whitespace().flat_map(urls_in));
+            }
+        }
+        if urls.is_empty() {
+            self.unknown("the call names no URL");
+        }
+        for url in urls {
+            self.steps.push(shell::fetch(&wild::literal(&url)).into());
+        }
+    }
+
+    fn shell(&mut self) {
+        let folder = self.strings(tools::FOLDERS).first().map(|folder| self.absolute(folder));
+        let cwd = folder.as_deref().unwrap_or(self.cwd);
+        if !self.has(tools::COMMANDS) {
+            self.unknown("the call holds no command");
+        }
+        for value in tools::COMMANDS.iter().filter_map(|key| self.args.get(key)) {
+            let argv = || {
+                let words: Vec<String> = serde_json::from_str(value.get()).ok()?;
+                let quoted: Vec<String> =
+                    words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+                Some(Cow::Owned(quoted.join(" ")))
+            };
+            match json::string(value.get()).or_else(argv) {
+                Some(command) => shell::read(&command, cwd, self.world, &mut self.steps),
+                None => self.unknown("the command is not text"),
+            }
+        }
+    }
+}
+
+/// The URLs in one word of prose. Gemini takes the whole word, and a model may drop the punctuation
+/// around it, so both are judged.
+fn urls_in(word: &str) -> Vec<String> {
+    let mut urls = Vec::new();
+    let mut rest = word;
+    while let Some(mark) = rest.find("://") {
+        let start = rest[..mark].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
+        let whole = &rest[start..];
+        let end = whole.find([']', ')', '>', '"', '\'', '`']).unwrap_or(whole.len());
+        urls.push(whole[..end].trim_end_matches(['.', ',', ';', ':', '!', '?']).to_owned());
+        if whole[end..].contains(['@', '/']) && start == 0 {
+            urls.push(whole.to_owned());
+        }
+        rest = &rest[(start + end).max(mark + 3)..];
+    }
+    urls
+}

@@ -1,0 +1,44 @@
+//! The callgate engine: every judgement, with no clock, file, network or randomness.
+//!
+//! It ships as a WebAssembly component (`wit/callgate.wit`) and also builds natively for tests.
+
+mod action;
+mod call;
+#[cfg(target_arch = "wasm32")]
+mod component;
+mod import;
+mod json;
+mod limits;
+mod policy;
+mod redact;
+mod rules;
+pub mod runner;
+mod shell;
+mod template;
+mod wild;
+
+/// The types of the contract.
+#[allow(missing_docs, unsafe_code, unreachable_pub, reason = "generated from the WIT")]
+pub mod wit {
+    wit_bindgen::generate!({
+        path: "../wit",
+        world: "engine",
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        default_bindings_module: "crate::wit",
+    });
+
+    pub use self::callgate::policy::{paths::Location, types::*};
+    pub use self::exports::callgate::policy::approval::{
+        Decision, Finding, Layer, Machine, Problem, Redacted, Ruling, Source, TestReport,
+    };
+    pub use self::exports::callgate::policy::{authoring::Imported, runner::Outcome, runner::Turn};
+}
+
+pub use import::convert;
+pub use policy::Policy;
+pub use redact::redact;
+pub use rules::{compile, preset_names};
+
+/// Follows a path through symlinks: the `paths` import of the contract.
+pub type Resolve<'a> = &'a dyn Fn(&str) -> wit::Location;

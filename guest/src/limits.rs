@@ -1,0 +1,20 @@
+//! The engine's limits. docs/architecture.md lists them for users.
+
+/// Bytes in a shell command.
+pub(crate) const COMMAND_BYTES: usize = 1 << 20;
+/// Levels of substitutions, subshells, compound commands, wrappers and function calls.
+pub(crate) const NESTING: usize = 32;
+/// Commands joined by operators. The parser's tree is as deep as the chain is long.
+pub(crate) const CHAIN: usize = 2_000;
+/// Commands read in one call, counting every round of a loop.
+pub(crate) const STEPS: usize = 20_000;
+/// Bytes parsed again or produced by expansion in one call.
+pub(crate) const WORK_BYTES: usize = 16 << 20;
+/// Actions in one call.
+pub(crate) const ACTIONS: usize = 100_000;
+/// Words from one brace expansion.
+pub(crate) const BRACE_WORDS: usize = 1_024;
+/// Bytes in a path. No file system accepts more.
+pub(crate) const PATH_BYTES: usize = 4_096;
+/// Characters of a value that a reason quotes.
+pub(crate) const QUOTED_CHARS: usize = 200;

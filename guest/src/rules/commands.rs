@@ -1,0 +1,139 @@
+//! Matches programs, their operands and their options against `run` rules.
+
+use super::model::{Filter, FlagPattern, RunPattern, Side};
+use super::paths::Roots;
+use super::places::Place;
+use crate::shell::{Flag, Invocation, Operand};
+use crate::wild::{self, Fit};
+
+/// How many operands that may be options' values are tried both ways.
+const DOUBTS: usize = 8;
+
+pub(super) fn fit(pattern: &RunPattern, run: &Invocation, exact: bool, roots: Roots, side: Side) -> Fit {
+    let mut fit = program(pattern, run, roots, side);
+    if fit != Fit::No {
+        fit = fit.min(Operands { run, exact, side }.fit(&pattern.operands, &run.operands, 0));
+    }
+    for (wanted, late) in &pattern.flags {
+        if fit == Fit::No {
+            break;
+        }
+        let given = || run.flags.iter().filter(|flag| flag.late == *late);
+        fit =
+            fit.min(Fit::any(given().map(|flag| flag_fit(wanted, flag, run, side))).max(Fit::maybe(run.may_have_more)));
+        // Given twice, the last value wins.
+        let differs = |flag: &Flag| flag.is(&wanted.name) && flag_fit(wanted, flag, run, side) != Fit::Yes;
+        if side == Side::Lenient && wanted.value.is_some() && (run.may_have_more || given().any(differs)) {
+            fit = fit.min(Fit::Maybe);
+        }
+    }
+    fit
+}
+
+/// Whether the run could do other things than the rule's author had in mind.
+pub(super) fn is_altered(pattern: &RunPattern, filter: &Filter, run: &Invocation) -> bool {
+    let named =
+        || pattern.flags.iter().map(|(flag, _)| flag).chain(&filter.flags).chain(filter.only_flags.iter().flatten());
+    run.altered
+        || run
+            .flags
+            .iter()
+            .any(|flag| flag.alters && !named().any(|wanted| flag_fit(wanted, flag, run, Side::Lenient) == Fit::Yes))
+}
+
+fn program(pattern: &RunPattern, run: &Invocation, roots: Roots, side: Side) -> Fit {
+    let is_named = pattern.name == run.name()
+        || match side {
+            Side::Strict => wild::covers(&wild::fold(&pattern.name), wild::fold(run.name()).trim_end_matches(".exe")),
+            Side::Lenient => wild::covers(&pattern.name, run.name()),
+        };
+    match (&pattern.location, &run.location) {
+        _ if !is_named => Fit::No,
+        (None, _) => (side == Side::Strict || run.is_bare() || pattern.name == "\x03").into(),
+        (Some(wanted), Some(location)) => roots
+            .fit(wanted, &Place::written(location), side)
+            .max(Fit::maybe(side == Side::Strict && wild::is_exact(&pattern.name))),
+        (Some(_), None) => Fit::No,
+    }
+}
+
+struct Operands<'a> {
+    run: &'a Invocation,
+    exact: bool,
+    side: Side,
+}
+
+impl Operands<'_> {
+    fn fit(&self, wanted: &[(String, bool)], given: &[Operand], doubts: usize) -> Fit {
+        let Some((&operand, rest)) = given.split_first() else {
+            return wanted.is_empty().into();
+        };
+        let word = self.run.operand(operand);
+        let Some(((pattern, expects_doubt), more)) = wanted.split_first() else {
+            let may_vanish = |&operand: &Operand| operand.doubtful || wild::may_be_option(self.run.operand(operand));
+            return if self.exact { Fit::maybe(given.iter().all(may_vanish)) } else { Fit::Yes };
+        };
+        if word.contains(wild::SPLIT) || doubts > DOUBTS {
+            return Fit::Maybe;
+        }
+        let mut fit = wild::fit(pattern, word);
+        if fit != Fit::No {
+            fit = fit.min(self.fit(more, rest, doubts));
+        }
+        // If it is an option's value, the next operand takes its place.
+        let may_vanish = operand.doubtful && !expects_doubt || wild::may_be_option(word);
+        match self.side {
+            Side::Lenient if may_vanish && given.len() > wanted.len() => fit.min(Fit::Maybe),
+            // `*` does not let a path climb out of where the rule put it.
+            Side::Lenient
+                if fit == Fit::Yes && !pattern.contains("..") && word.split('/').any(|segment| segment == "..") =>
+            {
+                Fit::Maybe
+            }
+            Side::Strict if may_vanish && fit == Fit::No => self.fit(wanted, rest, doubts + 1).min(Fit::Maybe),
+            _ => fit,
+        }
+    }
+}
+
+fn flag_fit(wanted: &FlagPattern, flag: &Flag, run: &Invocation, side: Side) -> Fit {
+    let name = if run.is_single_dash() && wanted.name.starts_with("--") { &wanted.name[1..] } else { &wanted.name };
+    let is_start = || run.abbreviates() && !flag.is_listed() && flag.name.len() > 2 && name.starts_with(&*flag.name);
+    let fit = if flag.is(name) { Fit::Yes } else { wild::fit(name, &flag.name).max(Fit::maybe(is_start())) };
+    match (&wanted.value, run.value(flag)) {
+        _ if side == Side::Lenient && flag.guessed => fit.min(Fit::Maybe),
+        (None, _) => fit,
+        (Some(wanted), Some(value)) => fit.min(wild::fit(wanted, value)),
+        // The value of an option that is not listed may be the next word.
+        (Some(wanted), None) => {
+            let values = run.operands.iter().filter(|operand| operand.doubtful);
+            fit.min(Fit::any(values.map(|&operand| wild::fit(wanted, run.operand(operand)))))
+                .min(if side == Side::Strict { Fit::Yes } else { Fit::Maybe })
+        }
+    }
+}
+
+/// `flags`, `only_flags` and `words`. Options after a script count only if the rule names the script.
+pub(super) fn filter_fit(filter: &Filter, run: &Invocation, with_late: bool, side: Side) -> Fit {
+    let given = || run.flags.iter().filter(|flag| with_late || !flag.late);
+    let mut fit = Fit::Yes;
+    if !filter.flags.is_empty() {
+        let fits = filter.flags.iter().flat_map(|wanted| given().map(move |flag| flag_fit(wanted, flag, run, side)));
+        fit = Fit::any(fits).max(Fit::maybe(run.may_have_more));
+    }
+    if let Some(only) = &filter.only_flags {
+        let is_listed = |flag: &Flag| only.iter().any(|wanted| flag_fit(wanted, flag, run, Side::Strict) == Fit::Yes);
+        // An unlisted program's `-ab` is that word, and then its letters. Either reading will do.
+        let flags: Vec<&Flag> = given().collect();
+        let fits = flags
+            .chunk_by(|_, next| next.guessed)
+            .all(|word| is_listed(word[0]) || word.len() > 1 && word[1..].iter().all(|flag| is_listed(flag)));
+        fit = fit.min(if fits && run.may_have_more { Fit::Maybe } else { fits.into() });
+    }
+    if !filter.words.is_empty() && fit != Fit::No {
+        let texts = run.words()[1..].iter().map(String::as_str).chain(run.input.as_deref());
+        let texts = texts.map(|text| wild::fold(text).split_whitespace().collect::<Vec<_>>().join(" "));
+        fit = fit.min(Fit::any(texts.map(|text| Fit::any(filter.words.iter().map(|wanted| wild::fit(wanted, &text))))));
+    }
+    fit
+}

@@ -1,0 +1,187 @@
+//! Reads one policy file.
+
+use std::collections::BTreeMap;
+
+use toml::de::DeTable;
+
+use super::condition;
+use super::model::{Condition, Example, Origin, Rule, Side, Target};
+use super::reading::{self, File, Read, Value, items};
+use crate::shell::Wrapper;
+use crate::template;
+use crate::wit::{Problem, Verdict};
+
+/// Ids that rulings use when no rule gave them.
+const RESERVED: &[&str] = &["default", "unknown", "error", "no-action", "observe"];
+
+pub(super) struct Document {
+    /// Each preset's name, and the line that names it.
+    pub(super) extends: Vec<(String, u32)>,
+    pub(super) default: Option<(Verdict, u32)>,
+    pub(super) observe: bool,
+    pub(super) wrappers: Vec<Wrapper>,
+    pub(super) rules: Vec<Written>,
+}
+
+/// A rule with all that was written about it.
+#[derive(Clone)]
+pub(super) struct Written {
+    pub(super) rule: Rule,
+    pub(super) targets: Vec<Target>,
+    pub(super) examples: Vec<Example>,
+}
+
+/// A change to a preset's rule.
+pub(super) struct Override {
+    pub(super) enabled: bool,
+    pub(super) verdict: Option<Verdict>,
+    pub(super) observe: bool,
+    pub(super) except: Vec<Condition>,
+}
+
+pub(super) fn parse<'a>(file: &File, text: &'a str) -> Read<DeTable<'a>> {
+    let table = DeTable::parse(text).map_err(|error| Problem {
+        source: file.name.into(),
+        line: error.span().map_or(0, |span| file.line_at(span.start.min(text.trim_end().len()))),
+        message: format!("not valid TOML: {}", template::quote(error.message())),
+    })?;
+    Ok(table.into_inner())
+}
+
+pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document> {
+    if let Some(version) = table.get("version").filter(|version| reading::json(version) != 1) {
+        return Err(file.problem(version, "this callgate reads policies of `version = 1`"));
+    }
+    file.check_keys(table, &["version", "extends", "default", "observe", "wrappers", "override", "rule"])?;
+    let extends =
+        items(table.get("extends")).iter().map(|name| Ok((file.text("extends", name)?.into(), file.line(name))));
+    let rules: Vec<Written> =
+        items(table.get("rule")).iter().map(|value| rule(file, value, source)).collect::<Read<_>>()?;
+    let mut lines = BTreeMap::new();
+    for Written { rule, .. } in &rules {
+        if let Some(first) = lines.insert(&rule.id, rule.origin.line).filter(|_| !rule.id.starts_with("line-")) {
+            let message = format!("the id `{}` is already used on line {first}", rule.id);
+            return Err(Problem { source: file.name.into(), line: rule.origin.line, message });
+        }
+    }
+    Ok(Document {
+        extends: extends.collect::<Read<_>>()?,
+        default: file.verdict(table, "default")?.zip(table.get("default").map(|value| file.line(value))),
+        observe: file.switch(table, "observe")?.unwrap_or(false),
+        wrappers: items(table.get("wrappers")).iter().map(|value| wrapper(file, value)).collect::<Read<_>>()?,
+        rules,
+    })
+}
+
+fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
+    let table = file.table("rule", value)?;
+    let own = ["id", "verdict", "reason", "except", "observe", "matches", "misses"];
+    file.check_keys(table, &[&own, condition::KEYS].concat())?;
+    let line = file.line(value);
+    let text = |key| table.get(key).map(|value| file.text(key, value)).transpose();
+    let id = text("id")?.map_or_else(|| format!("line-{line}"), Into::into);
+    if id.is_empty() || id.len() > 100 || id.contains(char::is_control) || RESERVED.contains(&id.as_str()) {
+        return Err(file
+            .problem(value, format!("an id is 1 to 100 printable characters, and none of: {}", RESERVED.join(", "))));
+    }
+    let verdict = file
+        .verdict(table, "verdict")?
+        .ok_or_else(|| file.problem(value, "the rule needs a `verdict`: allow, pass, ask or deny"))?;
+    let Condition { targets, filter } = condition::read(file, table, Side::of(verdict))?;
+    if targets.is_empty() {
+        return Err(
+            file.problem(value, "the rule needs `run`, `read`, `write`, `delete`, `path`, `fetch`, `mcp` or `tool`")
+        );
+    }
+    condition::check_filter(file, table, &targets)?;
+    let mut examples = Vec::new();
+    for (key, matches) in [("matches", true), ("misses", false)] {
+        for value in items(table.get(key)) {
+            examples.push(example(file, key, value, matches)?);
+        }
+    }
+    let rule = Rule {
+        id,
+        verdict,
+        layer: 0,
+        origin: Origin { source, line },
+        observe: file.switch(table, "observe")?.unwrap_or(false),
+        preset: false,
+        reason: text("reason")?
+            .unwrap_or_default()
+            .split(|c: char| c.is_whitespace() || c.is_control())
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join(" "),
+        filter,
+        except: condition::exceptions(file, table.get("except"), &targets)?,
+    };
+    Ok(Written { rule, targets, examples })
+}
+
+fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example> {
+    let line = file.line(value);
+    let Some(table) = value.get_ref().as_table() else {
+        return Ok(Example { line, matches, tool: String::new(), server: None, text: file.text(key, value)?.into() });
+    };
+    file.check_keys(table, &["tool", "server", "args"])?;
+    let tool = table
+        .get("tool")
+        .ok_or_else(|| file.problem(value, "an example is a command, or a table with `tool` and `args`"))?;
+    Ok(Example {
+        line,
+        matches,
+        tool: file.text("tool", tool)?.into(),
+        server: table.get("server").map(|server| file.text("server", server)).transpose()?.map(Into::into),
+        text: table.get("args").map_or_else(|| "{}".into(), |args| reading::json(args).to_string()),
+    })
+}
+
+fn wrapper(file: &File, value: &Value) -> Read<Wrapper> {
+    let words = |value| {
+        let words = condition::split_words(file.text("wrappers", value)?)
+            .map_err(|why| file.problem(value, format!("bad wrapper: {why}")))?;
+        if words.is_empty() { Err(file.problem(value, "a wrapper needs a program's name")) } else { Ok(words) }
+    };
+    let Some(table) = value.get_ref().as_table() else {
+        return Ok(Wrapper { words: words(value)?, options: Vec::new(), operands: 0 });
+    };
+    file.check_keys(table, &["run", "options", "operands"])?;
+    let count = |value| {
+        reading::json(value)
+            .as_u64()
+            .filter(|&count| count < 100)
+            .ok_or_else(|| file.problem(value, "`operands` must be a number below 100"))
+    };
+    Ok(Wrapper {
+        words: words(table.get("run").ok_or_else(|| file.problem(value, "a wrapper needs `run`"))?)?,
+        options: file.each(table, "options", |option| Ok(vec![option.to_owned()]))?,
+        operands: table.get("operands").map(count).transpose()?.unwrap_or(0) as usize,
+    })
+}
+
+/// Reads `[override.ID]` tables against the presets' rules, and gives each with its rule's index.
+pub(super) fn overrides(file: &File, table: &DeTable, presets: &[Written]) -> Read<Vec<(usize, Override)>> {
+    let Some(value) = table.get("override") else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for (id, value) in file.table("override", value)? {
+        let Some(at) = presets.iter().position(|written| written.rule.id == *id.get_ref()) else {
+            let ids: Vec<&str> = presets.iter().map(|written| written.rule.id.as_str()).collect();
+            let hint = reading::suggest(id.get_ref(), &ids);
+            return Err(file.problem(
+                id,
+                format!("no preset that this policy extends has a rule `{}`. {hint}", template::quote(id.get_ref())),
+            ));
+        };
+        let table = file.table("override", value)?;
+        file.check_keys(table, &["enabled", "verdict", "observe", "except"])?;
+        let change = Override {
+            enabled: file.switch(table, "enabled")?.unwrap_or(true),
+            verdict: file.verdict(table, "verdict")?,
+            observe: file.switch(table, "observe")?.unwrap_or(false),
+            except: condition::exceptions(file, table.get("except"), &presets[at].targets)?,
+        };
+        found.push((at, change));
+    }
+    Ok(found)
+}

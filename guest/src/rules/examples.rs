@@ -1,0 +1,225 @@
+//! Runs the examples in a policy's rules, and finds rules that can never matter.
+
+use super::index::{Damaged, Index};
+use super::judge::Judge;
+use super::model::{Anchor, Example, PROJECT, PathPattern, Rule, Target};
+use super::places::Aliases;
+use crate::action::{Action, McpName, PathUse};
+use crate::call::{self, tools};
+use crate::json::Object;
+use crate::shell::{self, Invocation, World};
+use crate::template;
+use crate::wild::{self, Fit};
+use crate::wit::{Call, Location, Machine, Problem, Reach, TestReport, Verdict};
+
+const HOME: &str = "/home/dev";
+const WORKSPACE: &str = "/home/dev/project";
+
+pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
+    let gate = vec![format!("{HOME}/.config/callgate"), format!("{HOME}/.local/state/callgate")];
+    let tester = Tester {
+        index,
+        machine: Machine { home: HOME.into(), temp: vec!["/tmp".into()], gate },
+        workspace: vec![WORKSPACE.into()],
+    };
+    let mut targets = vec![Vec::new(); index.header.rules];
+    for at in 0..index.header.clauses {
+        let clause = index.clause(at)?;
+        targets.get_mut(clause.rule).ok_or(Damaged)?.push(&clause.target);
+    }
+    let mut report = TestReport { rules: 0, examples: 0, failures: Vec::new(), warnings: Vec::new() };
+    for (number, targets) in targets.iter().enumerate() {
+        let rule = index.rule(number)?;
+        let source = index.header.sources.get(rule.origin.source).ok_or(Damaged)?;
+        let problem = |line, message: String| Problem {
+            source: source.clone(),
+            line,
+            message: format!("rule `{}` {message}", rule.id),
+        };
+        report.rules += 1;
+        for example in index.examples(number)? {
+            report.examples += 1;
+            let shown = template::quote(format!("{} {}", example.tool, example.text).trim());
+            let message = match (tester.run(number, targets, &example)?, example.matches) {
+                (Fit::Yes, true) | (Fit::No, false) => continue,
+                (Fit::No, _) => "should match, but misses",
+                (Fit::Yes, _) => "should miss, but matches",
+                (Fit::Maybe, _) => "may or may not match, which gives an ask",
+            };
+            report.failures.push(problem(example.line, format!("{message}: {shown}")));
+        }
+        if !rule.preset
+            && let Some(why) = tester.why_idle(number, rule, targets)?
+        {
+            report.warnings.push(problem(rule.origin.line, format!("can never matter: {why}")));
+        }
+    }
+    Ok(report)
+}
+
+struct Tester<'a> {
+    index: &'a Index,
+    machine: Machine,
+    workspace: Vec<String>,
+}
+
+fn nowhere(_: &str) -> Location {
+    Location { real: None, folder: false }
+}
+
+impl Tester<'_> {
+    /// The rules that match an action, with their numbers.
+    fn matching(&self, action: &Action, args: &Object) -> Result<Vec<(usize, Fit)>, Damaged> {
+        let aliases = Aliases::default();
+        let judge = Judge::new(self.index, &aliases, &self.machine, &self.workspace, args, &nowhere);
+        let mut found = Vec::new();
+        judge.places(action, |place| judge.matches(action, place, |number, _, fit| found.push((number, fit))))?;
+        Ok(found)
+    }
+
+    fn run(&self, number: usize, targets: &[&Target], example: &Example) -> Result<Fit, Damaged> {
+        let (tool, args) = match example.tool.as_str() {
+            "" => ("Bash", serde_json::json!({"command": example.text}).to_string()),
+            tool => (tool, example.text.clone()),
+        };
+        let call = Call {
+            agent: String::new(),
+            tool: tool.into(),
+            server: example.server.clone(),
+            args,
+            cwd: WORKSPACE.into(),
+            workspace: self.workspace.clone(),
+        };
+        let text = call::object_text(&call.args);
+        let args = Object::parse(&text).unwrap_or_default();
+        let world = World { machine: &self.machine, wrappers: &self.index.header.wrappers, resolve: &nowhere };
+        let mut actions: Vec<Action> =
+            call::actions(&call, &args, &world).into_iter().map(|step| step.action).collect();
+        if example.tool.is_empty() && !example.text.contains(char::is_whitespace) {
+            actions.retain(|action| !matches!(action, Action::Tool(_)));
+            actions.extend(targets.iter().filter_map(|target| bare(target, &wild::literal(&example.text))));
+        }
+        let mut best = Fit::No;
+        for action in &actions {
+            best = self
+                .matching(action, &args)?
+                .into_iter()
+                .filter(|(rule, _)| *rule == number)
+                .fold(best, |best, (_, fit)| best.max(fit));
+        }
+        Ok(best)
+    }
+
+    fn why_idle(&self, number: usize, rule: &Rule, targets: &[&Target]) -> Result<Option<String>, Damaged> {
+        if rule.verdict < Verdict::Ask && rule.layer == PROJECT {
+            return Ok(Some("a project that is not trusted can only ask and deny. Run `callgate policy trust`".into()));
+        }
+        let is_judged_by_effect = |target: &&Target| matches!(target, Target::Tool(name) if tools::kind(name).is_some_and(|kind| kind != tools::Kind::Download));
+        if rule.verdict == Verdict::Allow && targets.iter().all(is_judged_by_effect) {
+            return Ok(Some(
+                "this tool is judged by what it does. Allow that with `run`, `read`, `write` or `fetch`".into(),
+            ));
+        }
+        let default = self.index.header.defaults[1][rule.layer];
+        if rule.verdict == Verdict::Allow && default.is_some_and(|default| default.verdict == Verdict::Allow) {
+            return Ok(Some("the default already allows everything".into()));
+        }
+        let mut winner = None;
+        for action in targets.iter().flat_map(|target| self.widest(target, rule)) {
+            let mut covering = None;
+            for (other_number, _) in
+                self.matching(&action, &Object::default())?.into_iter().filter(|(_, fit)| *fit == Fit::Yes)
+            {
+                let other = self.index.rule(other_number)?;
+                // Of two alike in one layer, the later one is reported.
+                let wins = other.verdict > rule.verdict && (other.layer != PROJECT || other.verdict >= Verdict::Ask)
+                    || other.verdict == rule.verdict && other.layer == rule.layer && other_number < number;
+                let is_plain = !other.observe
+                    && other.filter.args.is_empty()
+                    && other.except.iter().all(|exception| exception.filter.args.is_empty());
+                let is_unsure = !other.except.is_empty()
+                    && !wild::is_exact(&action.target().replace('*', "\x03"))
+                    && matches!(action, Action::Path(_));
+                covering = covering.or((wins && is_plain && !is_unsure).then_some(other));
+            }
+            let Some(covering) = covering else { return Ok(None) };
+            winner = Some(covering);
+        }
+        Ok(winner.map(|other| format!("rule `{}` matches all that it does, and is at least as strict", other.id)))
+    }
+
+    /// Actions that stand for everything that a target matches.
+    fn widest(&self, target: &Target, rule: &Rule) -> Vec<Action> {
+        let word = |flag: &super::model::FlagPattern| {
+            flag.value.as_ref().map_or(flag.name.clone(), |value| format!("{}={value}", flag.name))
+        };
+        match target {
+            Target::Run(run) => {
+                let flags =
+                    |late: bool| run.flags.iter().filter(move |flag| flag.1 == late).map(|(flag, _)| word(flag));
+                let operands = run.operands.iter().map(|(word, _)| word.clone());
+                // An interpreter's options come first, and a subcommand's last.
+                let start: Vec<String> = match run.ends_late {
+                    true => std::iter::once(run.name.clone())
+                        .chain(flags(false))
+                        .chain(operands)
+                        .chain(flags(true))
+                        .collect(),
+                    false => std::iter::once(run.name.clone()).chain(operands).chain(flags(false)).collect(),
+                };
+                let choices = rule
+                    .filter
+                    .flags
+                    .iter()
+                    .map(|flag| Some(word(flag)))
+                    .chain(rule.filter.flags.is_empty().then_some(None));
+                let more = (!rule.filter.exact).then(|| wild::SPLIT.to_string());
+                choices
+                    .map(|flag| {
+                        Action::Run(Invocation::parse(start.iter().cloned().chain(flag).chain(more.clone()).collect()))
+                    })
+                    .collect()
+            }
+            Target::Path(access, PathPattern { anchor, rest }) => {
+                let root = match anchor {
+                    Anchor::Root => "",
+                    Anchor::Home => HOME,
+                    Anchor::Workspace => WORKSPACE,
+                    Anchor::Temp => "/tmp",
+                    Anchor::Gate => &self.machine.gate[0],
+                    Anchor::Outside => "/elsewhere/\x04",
+                };
+                let reach = if rule.filter.recursive == Some(true) { Reach::Tree } else { Reach::One };
+                vec![Action::Path(PathUse { access: *access, path: format!("{root}/{rest}"), reach })]
+            }
+            Target::Fetch(url) => {
+                let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
+                vec![Action::Fetch(format!("{}://{}{port}{}", url.scheme, url.host, url.path))]
+            }
+            Target::Mcp { server, tool } => vec![Action::Mcp(McpName::Split {
+                server: Some(wild::show(server).into()),
+                tool: wild::show(tool).into(),
+            })],
+            Target::Tool(name) => vec![Action::Tool(wild::show(name).into())],
+        }
+    }
+}
+
+/// An example of one word is also read as a path, URL or name of the rule's kind.
+fn bare(target: &Target, text: &str) -> Option<Action> {
+    Some(match target {
+        Target::Run(_) => return None,
+        Target::Path(access, _) => {
+            let path =
+                text.strip_prefix('~').map_or_else(|| shell::join(WORKSPACE, text), |rest| [HOME, rest].concat());
+            Action::Path(PathUse { access: *access, path, reach: Reach::One })
+        }
+        Target::Fetch(_) => shell::fetch(text),
+        Target::Mcp { .. } => {
+            let (server, tool) =
+                text.split_once('/').map_or((None, text), |(server, tool)| (Some(server.into()), tool));
+            Action::Mcp(McpName::Split { server, tool: tool.into() })
+        }
+        Target::Tool(_) => Action::Tool(text.into()),
+    })
+}

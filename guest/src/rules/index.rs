@@ -1,0 +1,213 @@
+//! The compiled form of a policy: a hash index over clauses that are decoded only when needed.
+//!
+//! Loading does no work per rule, so a process that decides one call costs the same for any size.
+//! The bytes are little-endian words: the counts of slots, postings and records; the slots (key,
+//! first posting, count); the postings; where each record ends; and then the records. Those are the
+//! header, the rules, the clauses, and each rule's examples.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+
+use super::document::Written;
+use super::model::{Clause, Example, Header, Rule, Target};
+use crate::wild;
+use crate::wit::Access;
+
+/// The hash of what a clause is filed under. Two that collide only share a list.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Key(u32);
+
+impl Key {
+    pub(super) const RUN: Self = Self(0x811c_9dc5);
+    pub(super) const FETCH: Self = Self(0x3c6e_f372);
+    pub(super) const MCP: Self = Self(0xa54f_f53a);
+    pub(super) const TOOL: Self = Self(0x510e_527f);
+
+    pub(super) fn path(access: Access) -> Self {
+        Self(0x9b05_688c_u32.wrapping_mul(access as u32 + 1))
+    }
+
+    /// The clauses under this key that need this text, in any case.
+    pub(super) fn with(self, text: &str) -> Self {
+        let hash = |text: &str| {
+            text.bytes()
+                .fold(self.0.rotate_left(7), |hash, byte| (hash ^ u32::from(byte | 0x20)).wrapping_mul(0x0100_0193))
+        };
+        Self(if text.is_ascii() { hash(text) } else { hash(&wild::fold(text)) })
+    }
+
+    /// Every clause under this key, for actions that are not known well enough to look up.
+    pub(super) fn all(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+/// From the last dot of a name on.
+pub(super) fn extension(name: &str) -> Option<&str> {
+    name.rfind('.').map(|dot| &name[dot..])
+}
+
+/// The key of a clause's kind, and the texts of which an action that it matches has every one.
+fn needs(target: &Target) -> (Key, Vec<&str>) {
+    let (key, texts): (Key, Vec<&str>) = match target {
+        Target::Run(run) if wild::is_exact(&run.name) => {
+            (Key::RUN.with(&run.name), run.operands.iter().map(|(word, _)| word.as_str()).collect())
+        }
+        Target::Run(_) => (Key::RUN, Vec::new()),
+        Target::Path(access, pattern) => {
+            let segments = pattern
+                .rest
+                .split('/')
+                .filter_map(|segment| if wild::is_exact(segment) { Some(segment) } else { extension(segment) });
+            (Key::path(*access), segments.collect())
+        }
+        Target::Fetch(url) => (Key::FETCH, url.host.split('.').chain(url.path.split('/')).collect()),
+        Target::Mcp { server, tool } => (Key::MCP, vec![server, tool]),
+        Target::Tool(name) => (Key::TOOL, vec![name]),
+    };
+    (key, texts.into_iter().filter(|text| !text.is_empty() && wild::is_exact(text)).collect())
+}
+
+pub(super) fn write(mut header: Header, written: Vec<Written>) -> postcard::Result<Vec<u8>> {
+    let clauses = || {
+        written.iter().enumerate().flat_map(|(rule, written)| written.targets.iter().map(move |target| (rule, target)))
+    };
+    let mut counts = BTreeMap::<Key, usize>::new();
+    for (key, texts) in clauses().map(|(_, target)| needs(target)) {
+        texts.iter().for_each(|text| *counts.entry(key.with(text)).or_default() += 1);
+    }
+    let mut lists = BTreeMap::<Key, Vec<usize>>::new();
+    for (at, (key, texts)) in clauses().map(|(_, target)| needs(target)).enumerate() {
+        let rarest = texts.iter().map(|text| key.with(text)).min_by_key(|key| counts.get(key));
+        for key in [rarest.unwrap_or(key), key.all()] {
+            lists.entry(key).or_default().push(at);
+        }
+    }
+    let mut slots = vec![[0; 3]; (lists.len() * 3 / 2 + 1).next_power_of_two()];
+    let (mask, mut postings) = (slots.len() - 1, Vec::new());
+    for (key, list) in lists {
+        let free = (slot_of(key)..).map(|at| at & mask).find(|&at| slots[at][2] == 0).unwrap_or(0);
+        slots[free] = [key.0 as usize, postings.len(), list.len()];
+        postings.extend(list);
+    }
+    (header.rules, header.clauses) = (written.len(), clauses().count());
+    let mut records = postcard::to_allocvec(&header)?;
+    let mut ends = vec![records.len()];
+    let mut add = |record: postcard::Result<Vec<u8>>| {
+        records.extend(record?);
+        ends.push(records.len());
+        Ok::<_, postcard::Error>(())
+    };
+    written.iter().try_for_each(|written| add(postcard::to_allocvec(&written.rule)))?;
+    clauses().try_for_each(|clause| add(postcard::to_allocvec(&clause)))?;
+    written.iter().try_for_each(|written| add(postcard::to_allocvec(&written.examples)))?;
+    let words = [slots.len(), postings.len(), ends.len()]
+        .into_iter()
+        .chain(slots.into_iter().flatten())
+        .chain(postings)
+        .chain(ends);
+    Ok(words.flat_map(|word| (word as u32).to_le_bytes()).chain(records).collect())
+}
+
+fn slot_of(key: Key) -> usize {
+    ((key.0 ^ key.0 >> 15) & 0x7fff_ffff) as usize
+}
+
+/// A compiled policy that cannot be decoded.
+pub(crate) struct Damaged;
+
+pub(crate) struct Index {
+    pub(crate) header: Header,
+    bytes: Vec<u8>,
+    slots: usize,
+    /// Where each part starts, in words.
+    postings_at: usize,
+    ends_at: usize,
+    records_at: usize,
+    rules: Vec<OnceCell<Box<Rule>>>,
+    clauses: Vec<OnceCell<Box<Clause>>>,
+}
+
+impl Index {
+    pub(crate) fn load(bytes: Vec<u8>) -> Result<Self, Damaged> {
+        let (rules, clauses) = (Vec::new(), Vec::new());
+        let mut index = Self {
+            header: Header::default(),
+            bytes,
+            slots: 0,
+            postings_at: 0,
+            ends_at: 0,
+            records_at: 0,
+            rules,
+            clauses,
+        };
+        let [slots, postings, records] = [index.word(0)?, index.word(1)?, index.word(2)?];
+        if !slots.is_power_of_two() || slots.max(postings).max(records) > index.bytes.len() / 4 {
+            return Err(Damaged);
+        }
+        (index.slots, index.postings_at) = (slots, 3 + 3 * slots);
+        (index.ends_at, index.records_at) = (index.postings_at + postings, index.postings_at + postings + records);
+        index.header = index.record(0)?;
+        let Header { rules, clauses, .. } = index.header;
+        let is_whole = index.word(index.records_at - 1)?.checked_add(4 * index.records_at) == Some(index.bytes.len());
+        if !is_whole || rules.max(clauses) > records || 1 + 2 * rules + clauses != records {
+            return Err(Damaged);
+        }
+        index.rules.resize_with(rules, OnceCell::new);
+        index.clauses.resize_with(clauses, OnceCell::new);
+        Ok(index)
+    }
+
+    fn word(&self, at: usize) -> Result<usize, Damaged> {
+        self.bytes.as_chunks::<4>().0.get(at).map(|word| u32::from_le_bytes(*word) as usize).ok_or(Damaged)
+    }
+
+    fn record<T: DeserializeOwned>(&self, at: usize) -> Result<T, Damaged> {
+        let start = if at == 0 { 0 } else { self.word(self.ends_at + at - 1)? };
+        let records = self.bytes.get(4 * self.records_at..).ok_or(Damaged)?;
+        postcard::from_bytes(records.get(start..self.word(self.ends_at + at)?).ok_or(Damaged)?).map_err(|_| Damaged)
+    }
+
+    fn cached<'a, T: DeserializeOwned>(
+        &self,
+        cell: Option<&'a OnceCell<Box<T>>>,
+        record: usize,
+    ) -> Result<&'a T, Damaged> {
+        let cell = cell.ok_or(Damaged)?;
+        match cell.get() {
+            Some(value) => Ok(value),
+            None => self.record(record).map(|value| &**cell.get_or_init(|| value)),
+        }
+    }
+
+    pub(super) fn rule(&self, at: usize) -> Result<&Rule, Damaged> {
+        self.cached(self.rules.get(at), at.saturating_add(1))
+            .and_then(|rule| if rule.layer < super::model::LAYERS { Ok(rule) } else { Err(Damaged) })
+    }
+
+    pub(super) fn clause(&self, at: usize) -> Result<&Clause, Damaged> {
+        self.cached(self.clauses.get(at), at.saturating_add(1 + self.header.rules))
+    }
+
+    pub(super) fn examples(&self, rule: usize) -> Result<Vec<Example>, Damaged> {
+        self.record(1 + self.header.rules + self.header.clauses + rule)
+    }
+
+    /// The clauses filed under a key, each as the bytes of its number.
+    pub(super) fn list(&self, key: Key) -> Result<&[[u8; 4]], Damaged> {
+        for probe in 0..self.slots {
+            let slot = 3 + 3 * ((slot_of(key) + probe) & (self.slots - 1));
+            let count = self.word(slot + 2)?;
+            if count == 0 {
+                break;
+            }
+            if self.word(slot)? == key.0 as usize {
+                let first = self.postings_at.saturating_add(self.word(slot + 1)?);
+                return self.bytes.as_chunks::<4>().0.get(first..first.saturating_add(count)).ok_or(Damaged);
+            }
+        }
+        Ok(&[])
+    }
+}

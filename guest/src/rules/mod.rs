@@ -1,0 +1,24 @@
+//! Policies: reading them, compiling them to an index, and judging actions by them.
+
+mod args;
+mod commands;
+mod condition;
+mod document;
+mod examples;
+mod globs;
+mod index;
+mod judge;
+mod layers;
+mod model;
+mod names;
+mod paths;
+mod places;
+mod reading;
+
+pub(crate) use self::examples::test;
+pub(crate) use self::globs::filter_patterns;
+pub(crate) use self::index::{Damaged, Index};
+pub(crate) use self::judge::{Hit, Judge};
+pub(crate) use self::layers::check;
+pub use self::layers::{compile, preset_names};
+pub(crate) use self::places::{Aliases, normalize};

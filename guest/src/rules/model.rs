@@ -1,0 +1,184 @@
+//! A policy as it is compiled. Patterns are in the form of [`crate::wild`].
+
+use serde::{Deserialize, Serialize};
+
+use super::args::ArgTest;
+use crate::shell::Wrapper;
+use crate::wit::{Access, Verdict};
+
+/// The layers, as indices. The first protects callgate itself under every policy.
+pub(super) const GUARD: usize = 0;
+pub(super) const ADMIN: usize = 1;
+pub(super) const USER: usize = 2;
+pub(super) const PROJECT: usize = 3;
+pub(super) const LAYERS: usize = 4;
+
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "Verdict")]
+enum VerdictForm {
+    Allow,
+    Pass,
+    Ask,
+    Deny,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(remote = "Access")]
+enum AccessForm {
+    Read,
+    Write,
+    Delete,
+}
+
+/// Which way a match errs. A deny must catch every spelling, and an allow only what it surely names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Strict,
+    Lenient,
+}
+
+impl Side {
+    pub(super) fn of(verdict: Verdict) -> Self {
+        if verdict >= Verdict::Ask { Self::Strict } else { Self::Lenient }
+    }
+
+    pub(super) fn opposite(self) -> Self {
+        if self == Self::Strict { Self::Lenient } else { Self::Strict }
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+pub(super) struct Origin {
+    /// An index into [`Header::sources`].
+    pub(super) source: usize,
+    pub(super) line: u32,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub(super) struct Fallback {
+    #[serde(with = "VerdictForm")]
+    pub(super) verdict: Verdict,
+    pub(super) origin: Origin,
+}
+
+/// What every decision needs, decoded when a policy is loaded.
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Header {
+    pub(super) sources: Vec<String>,
+    /// Each layer's default: as enforced, and as it would be if nothing were only observed.
+    pub(super) defaults: [[Option<Fallback>; LAYERS]; 2],
+    pub(crate) wrappers: Vec<Wrapper>,
+    /// Some rule or default is only observed.
+    pub(super) observes: bool,
+    /// A whole policy is only observed, so silence is not an ask.
+    pub(super) lenient_silence: bool,
+    /// Every policy is only observed.
+    pub(super) enforces_nothing: bool,
+    /// The folders that asks and denies name, which may be links to elsewhere.
+    pub(super) guarded_folders: Vec<PathPattern>,
+    pub(super) rules: usize,
+    pub(super) clauses: usize,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct Rule {
+    pub(super) id: String,
+    #[serde(with = "VerdictForm")]
+    pub(super) verdict: Verdict,
+    pub(super) layer: usize,
+    pub(super) origin: Origin,
+    pub(super) observe: bool,
+    pub(super) preset: bool,
+    pub(super) reason: String,
+    pub(super) filter: Filter,
+    pub(super) except: Vec<Condition>,
+}
+
+/// One target of a rule. A rule matches an action if any of its clauses does.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Clause {
+    pub(super) rule: usize,
+    pub(super) target: Target,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub(super) struct Condition {
+    pub(super) targets: Vec<Target>,
+    pub(super) filter: Filter,
+}
+
+/// What must hold besides the target.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub(super) struct Filter {
+    /// Any one of them.
+    pub(super) flags: Vec<FlagPattern>,
+    pub(super) only_flags: Option<Vec<FlagPattern>>,
+    pub(super) exact: bool,
+    pub(super) words: Vec<String>,
+    pub(super) recursive: Option<bool>,
+    pub(super) args: Vec<ArgTest>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) enum Target {
+    Run(RunPattern),
+    Path(#[serde(with = "AccessForm")] Access, PathPattern),
+    Fetch(UrlPattern),
+    Mcp { server: String, tool: String },
+    Tool(String),
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct RunPattern {
+    pub(super) name: String,
+    /// Where the program is, if the rule names it by a path.
+    pub(super) location: Option<PathPattern>,
+    /// Each, and whether it follows an option that is not listed.
+    pub(super) operands: Vec<(String, bool)>,
+    /// All of them, each with whether it is late.
+    pub(super) flags: Vec<(FlagPattern, bool)>,
+    pub(super) ends_late: bool,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct FlagPattern {
+    pub(super) name: String,
+    pub(super) value: Option<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Anchor {
+    Root,
+    Home,
+    Workspace,
+    Temp,
+    Gate,
+    Outside,
+}
+
+#[derive(Clone, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct PathPattern {
+    pub(super) anchor: Anchor,
+    /// Empty, or segments that each start with a slash.
+    pub(super) rest: String,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct UrlPattern {
+    pub(super) scheme: String,
+    pub(super) host: String,
+    pub(super) port: Option<u16>,
+    pub(super) path: String,
+}
+
+/// A call that a rule must match, or must not.
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct Example {
+    pub(super) line: u32,
+    pub(super) matches: bool,
+    /// Empty for a command, or for a bare path, URL or name.
+    pub(super) tool: String,
+    pub(super) server: Option<String>,
+    /// The arguments as JSON, or with no tool, the text.
+    pub(super) text: String,
+}

@@ -1,0 +1,85 @@
+//! Matches URLs and MCP tools.
+
+use super::model::{Side, UrlPattern};
+use super::paths;
+use crate::action::McpName;
+use crate::wild::{self, Fit};
+
+const ANYTHING: &str = "\x03";
+
+/// The parts of a URL that [`crate::shell::fetch`] has normalised.
+pub(super) struct Url<'a> {
+    scheme: &'a str,
+    pub(super) host: &'a str,
+    port: Option<u16>,
+    pub(super) path: &'a str,
+}
+
+impl<'a> Url<'a> {
+    pub(super) fn split(url: &'a str) -> Option<Self> {
+        let (scheme, rest) = url.split_once("://")?;
+        let (authority, path) = rest.split_at(rest.find('/')?);
+        let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+            Some((host, port)) => (host, port.parse().ok()),
+            None => (
+                authority,
+                [("http", 80), ("https", 443)].into_iter().find(|(known, _)| *known == scheme).map(|(_, port)| port),
+            ),
+        };
+        Some(Self { scheme, host, port, path: path.split('?').next()? })
+    }
+}
+
+pub(super) fn url_fit(pattern: &UrlPattern, url: &str, side: Side) -> Fit {
+    let takes_any_path = pattern.path == "/\x04";
+    let Some(url) = Url::split(url) else {
+        return if pattern.scheme == ANYTHING && pattern.host == ANYTHING && pattern.port.is_none() && takes_any_path {
+            Fit::Yes
+        } else {
+            Fit::Maybe
+        };
+    };
+    // A host that is denied over https is not to be reached over http instead.
+    let is_web = |scheme: &str| matches!(scheme, "http" | "https");
+    let same_scheme = wild::covers(&pattern.scheme, url.scheme)
+        || side == Side::Strict && is_web(&pattern.scheme) && is_web(url.scheme);
+    if !same_scheme || !wild::covers(&pattern.host, url.host) || pattern.port.is_some() && pattern.port != url.port {
+        return Fit::No;
+    }
+    let is_covered = paths::covers(pattern.path.split('/').skip(1), url.path, side);
+    match takes_any_path || !is_murky(url.path) {
+        true => is_covered.into(),
+        false if is_covered && side == Side::Strict => Fit::Yes,
+        false => Fit::Maybe,
+    }
+}
+
+/// Whether the client or the server could read the path as another one.
+pub(super) fn is_murky(path: &str) -> bool {
+    !wild::is_exact(path) || ["%2f", "%5c", "%7b", "..;", "["].iter().any(|odd| wild::fold(path).contains(odd))
+}
+
+pub(super) fn name_fit(pattern: &str, name: &str, side: Side) -> bool {
+    let name = wild::literal(name);
+    wild::covers(pattern, &name) || side == Side::Strict && wild::covers(&wild::fold(pattern), &wild::fold(&name))
+}
+
+pub(super) fn mcp_fit(server: &str, tool: &str, name: &McpName, side: Side) -> Fit {
+    match name {
+        McpName::Split { tool: given, .. } if !name_fit(tool, given, side) => Fit::No,
+        McpName::Split { server: Some(given), .. } => name_fit(server, given, side).into(),
+        McpName::Split { server: None, .. } if server == ANYTHING => Fit::Yes,
+        McpName::Split { .. } => Fit::Maybe,
+        McpName::Joined { name, separator } => Fit::any(name.match_indices(*separator).take(64).map(|(at, _)| {
+            let (start, end) = (&name[..at], &name[at + 1..]);
+            // `github/*` must not allow the tools of a server called `github-evil`.
+            let is_clear =
+                side == Side::Strict || wild::is_exact(tool) || server == ANYTHING || !end.contains(*separator);
+            Fit::from(name_fit(server, start, side) && name_fit(tool, end, side)).min(if is_clear {
+                Fit::Yes
+            } else {
+                Fit::Maybe
+            })
+        })),
+    }
+}

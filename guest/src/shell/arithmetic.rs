@@ -1,0 +1,119 @@
+//! Arithmetic and `[[ ]]`. Bash evaluates a variable's text as an expression there, and a subscript
+//! in that text can run a command, so only numbers may flow in.
+
+use rable::ast::{Node, NodeKind};
+
+use super::expand::Place;
+use super::state::is_number;
+use super::{Reader, variables};
+use crate::wild;
+
+const UNSAFE: &str = "arithmetic on text that is not a number can run commands";
+
+impl Reader<'_> {
+    pub(super) fn arithmetic(&mut self, raw: &str) {
+        let text = self.expand_one(&self.without_outside_variables(raw), Place::Quoted);
+        self.expression(&text);
+    }
+
+    /// The user's own environment is trusted to hold numbers, so `$COLUMNS` is read like `COLUMNS`.
+    fn without_outside_variables(&self, raw: &str) -> String {
+        let mut pieces = raw.split('$');
+        let mut out = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let name = piece.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+            let is_outside = variables::is_name(name) && self.holds_number(name) && self.state.variable(name).is_none();
+            out.extend(if is_outside && !raw.contains(['(', '`', '{']) {
+                ["0", &piece[name.len()..]]
+            } else {
+                ["$", piece]
+            });
+        }
+        out
+    }
+
+    fn holds_number(&self, name: &str) -> bool {
+        match self.state.variable(name) {
+            Some(variable) => variable.items.iter().all(|item| is_number(item)),
+            None => {
+                !matches!(name, "_" | "REPLY" | "OPTARG" | "MAPFILE" | "PWD" | "OLDPWD" | "DIRSTACK" | "FUNCNAME")
+                    && !name.starts_with("BASH_")
+            }
+        }
+    }
+
+    /// Checks an expression that has been expanded, and notes the variables that it sets.
+    pub(super) fn expression(&mut self, text: &str) {
+        if text
+            .contains(|c: char| matches!(c, '$' | '`') || c.is_ascii() && wild::is_mark(c as u8) && c != wild::DIGITS)
+        {
+            return self.unknown(UNSAFE);
+        }
+        let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#' | wild::DIGITS);
+        let mut rest = text;
+        while let Some(start) = rest.find(in_name) {
+            let (before, token) = rest.split_at(start);
+            let (name, after) = token.split_at(token.find(|c| !in_name(c)).unwrap_or(token.len()));
+            rest = after;
+            if name.starts_with(|c: char| c.is_ascii_digit() || c == wild::DIGITS) {
+                continue;
+            }
+            let next = after.trim_start();
+            let replaces = next.starts_with('=') && !next.starts_with("==");
+            if !variables::is_name(name) || !replaces && !self.holds_number(name) {
+                return self.unknown(UNSAFE);
+            }
+            let compounds =
+                next.trim_start_matches(['+', '-', '*', '/', '%', '&', '|', '^', '<', '>']).starts_with('=');
+            let steps = ["++", "--"].iter().any(|step| next.starts_with(step) || before.trim_end().ends_with(step));
+            let compares = ["==", "<=", ">="].iter().any(|comparison| next.starts_with(comparison));
+            if next.starts_with('[') && text.contains('=')
+                || replaces && text.contains(['?', '&', '|']) && !self.holds_number(name)
+            {
+                self.forget(name);
+            } else if steps || compounds && !compares {
+                self.assign(name, vec![wild::DIGITS.into()]);
+            }
+        }
+    }
+
+    pub(super) fn condition(&mut self, root: &Node) {
+        let mut todo = vec![root];
+        let before = self.state.clone();
+        while let Some(node) = todo.pop() {
+            match &node.kind {
+                NodeKind::CondAnd { left, right } | NodeKind::CondOr { left, right } => todo.extend([&**right, left]),
+                NodeKind::CondNot { operand: inner } | NodeKind::CondParen { inner } => todo.push(inner),
+                NodeKind::UnaryTest { op, operand } => {
+                    let value = self.term(operand, Place::Word);
+                    if matches!(op.as_str(), "-v" | "-R") && !variables::is_name(&value) {
+                        self.unknown(UNSAFE);
+                    }
+                }
+                NodeKind::BinaryTest { op, left, right }
+                    if matches!(op.as_str(), "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge") =>
+                {
+                    for side in [left, right] {
+                        let raw = self.raw(side);
+                        let value = self.expand_one(&self.without_outside_variables(raw), Place::Word);
+                        self.expression(&value);
+                    }
+                }
+                NodeKind::BinaryTest { op, left, right } => {
+                    self.term(left, Place::Word);
+                    self.term(right, if op == "=~" { Place::Loose } else { Place::Word });
+                }
+                _ => drop(self.term(node, Place::Word)),
+            }
+        }
+        self.merge(Some(before));
+    }
+
+    fn term(&mut self, node: &Node, place: Place) -> String {
+        let raw = self.raw(node);
+        if matches!(raw, "]]" | ";" | "&" | "&&" | "||") {
+            self.unknown("a syntax error in a test");
+        }
+        self.expand_one(raw, place)
+    }
+}

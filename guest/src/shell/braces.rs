@@ -1,0 +1,96 @@
+//! Brace expansion: `a{b,c}` and `{1..3}`.
+
+use super::guard;
+use crate::{limits, wild};
+
+/// The words that a word's braces give, still quoted. `None` if there are too many.
+pub(super) fn expand(word: &str) -> Option<Vec<String>> {
+    let (mut done, mut todo, mut work) = (Vec::new(), vec![word.to_owned()], 0);
+    while let Some(word) = todo.pop() {
+        match first_group(&word, &mut work) {
+            Some((open, close, items)) => {
+                work += word.len().saturating_mul(items.len());
+                if work > limits::COMMAND_BYTES * 4 {
+                    return None;
+                }
+                todo.extend(items.iter().rev().map(|item| [&word[..open], item, &word[close + 1..]].concat()));
+            }
+            None => done.push(word),
+        }
+        if done.len() + todo.len() > limits::BRACE_WORDS || work > limits::COMMAND_BYTES * 4 {
+            return None;
+        }
+    }
+    Some(done)
+}
+
+/// The next position after the character, quote or expansion at `at`.
+fn step(word: &str, at: usize) -> usize {
+    match word.as_bytes()[at] {
+        b'\\' | b'\'' | b'"' | b'`' | b'$' => guard::end_of(word, at, false).unwrap_or(word.len()),
+        _ => at + 1,
+    }
+}
+
+fn first_group(word: &str, work: &mut usize) -> Option<(usize, usize, Vec<String>)> {
+    let bytes = word.as_bytes();
+    let mut open = 0;
+    while open < bytes.len() && *work <= limits::COMMAND_BYTES * 4 {
+        if bytes[open] == b'{' && !(open == 0 && word.starts_with("{}")) {
+            let (mut at, mut level, mut cuts) = (open + 1, 0, vec![open]);
+            while at < bytes.len() {
+                match bytes[at] {
+                    b'{' => level += 1,
+                    b',' if level == 0 => cuts.push(at),
+                    b'}' if level > 0 => level -= 1,
+                    // Bash reads on past a closing brace until it has seen a comma.
+                    b'}' if cuts.len() > 1 => {
+                        cuts.push(at);
+                        return Some((open, at, cuts.windows(2).map(|cut| word[cut[0] + 1..cut[1]].into()).collect()));
+                    }
+                    b'}' => {
+                        if let Some(items) = sequence(&word[open + 1..at]) {
+                            return Some((open, at, items));
+                        }
+                    }
+                    _ => {}
+                }
+                at = step(word, at);
+            }
+            *work += bytes.len() - open;
+        }
+        open = step(word, open);
+    }
+    None
+}
+
+fn sequence(text: &str) -> Option<Vec<String>> {
+    let mut parts = text.get(..text.len().min(64))?.split("..");
+    let (from, to) = (parts.next()?, parts.next()?);
+    let stride = parts.next().map_or(Some(1), |stride| stride.parse::<i64>().ok())?.unsigned_abs().max(1);
+    let range = |from: i64, to: i64| {
+        let count = (from.abs_diff(to) / stride).saturating_add(1);
+        let values = (0..count).map(move |index| match from <= to {
+            true => from.wrapping_add_unsigned(index * stride),
+            false => from.wrapping_sub_unsigned(index * stride),
+        });
+        (count, values)
+    };
+    if let ([from], [to]) = (from.as_bytes(), to.as_bytes())
+        && from.is_ascii_alphabetic()
+        && to.is_ascii_alphabetic()
+    {
+        // Between the two cases lie a backslash and a backtick, which bash goes on to interpret.
+        let letter = |code| {
+            u8::try_from(code).ok().filter(u8::is_ascii_alphabetic).map_or("`".into(), |byte| char::from(byte).into())
+        };
+        return Some(range((*from).into(), (*to).into()).1.map(letter).collect());
+    }
+    let (count, values) = range(from.parse().ok()?, to.parse().ok()?);
+    if count > 256 {
+        return Some(vec![wild::DIGITS.into(); 2]);
+    }
+    let padded = |end: &str| end.len() > 1 && end.trim_start_matches('-').starts_with('0');
+    let width = if padded(from) || padded(to) { from.len().max(to.len()) } else { 0 };
+    Some(values.map(|value| format!("{value:0width$}")).collect())
+}

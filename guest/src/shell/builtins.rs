@@ -1,0 +1,318 @@
+//! The builtins that change the shell, or hand it more code.
+
+use super::invocation::Invocation;
+use super::state::Variable;
+use super::walk::Failure;
+use super::{Reader, Stream, UNKNOWN, files, variables};
+use crate::action::Weight;
+use crate::wild::{self, SPLIT};
+use crate::wit::{Access, Reach};
+
+pub(super) fn is_builtin(name: &str) -> bool {
+    matches!(
+        name,
+        "." | "alias"
+            | "bind"
+            | "break"
+            | "builtin"
+            | "cd"
+            | "command"
+            | "compgen"
+            | "complete"
+            | "continue"
+            | "declare"
+            | "echo"
+            | "enable"
+            | "eval"
+            | "exec"
+            | "exit"
+            | "export"
+            | "fc"
+            | "getopts"
+            | "hash"
+            | "history"
+            | "jobs"
+            | "let"
+            | "local"
+            | "mapfile"
+            | "popd"
+            | "printf"
+            | "pushd"
+            | "pwd"
+            | "read"
+            | "readarray"
+            | "readonly"
+            | "return"
+            | "set"
+            | "setopt"
+            | "shift"
+            | "shopt"
+            | "source"
+            | "test"
+            | "trap"
+            | "typeset"
+            | "unset"
+            | "wait"
+    )
+}
+
+impl Reader<'_> {
+    pub(super) fn builtin(&mut self, run: &Invocation, weight: Weight, seen_through: &mut bool) -> Failure {
+        let (name, arguments) = (run.words[0].as_str(), &run.words[1..]);
+        match name {
+            "cd" | "pushd" | "popd" => return self.change_folder(run),
+            "command" | "builtin" | "exec" => {
+                let at = run.command_at.filter(|_| !run.has("-v") && !run.has("-V"))?;
+                *seen_through = true;
+                return self.nested(|reader| reader.run(run.words[at..].to_vec(), weight, name != "exec"));
+            }
+            "exit" => self.state.gone |= arguments.len() < 2 && !run.may_have_more && run.flags.is_empty(),
+            "break" | "continue" | "return" => self.escape(name, arguments),
+            "eval" => {
+                let text = arguments.strip_prefix(&["--".to_owned()]).unwrap_or(arguments).join(" ");
+                self.code(&text);
+            }
+            "trap" => {
+                if let Some(text) = run.own_operands().next().filter(|text| *text != "-") {
+                    self.trap(
+                        text,
+                        run.own_operands()
+                            .skip(1)
+                            .all(|signal| signal != "DEBUG" && signal != "ERR" && signal != "RETURN"),
+                    );
+                }
+            }
+            "source" | "." => self.source(run),
+            "export" | "local" | "declare" | "typeset" | "readonly" => self.declare(run),
+            "unset" | "read" | "mapfile" | "readarray" | "getopts" | "wait" => self.take_names(run),
+            "set" | "shift" | "shopt" | "setopt" => self.set(run),
+            "let" => arguments.iter().for_each(|text| self.expression(text)),
+            "pwd" if !run.has("-P") => self.output = Stream::Word(self.scalar("PWD")),
+            "echo" | "printf" => self.print(run),
+            "test" => {
+                let names = arguments.windows(2).filter(|pair| matches!(pair[0].as_str(), "-v" | "-R"));
+                if names.into_iter().any(|pair| !variables::is_name(&pair[1])) {
+                    self.unknown("`test -v` on a name that is not plain can run commands");
+                }
+            }
+            "alias" | "bind" | "enable" | "fc" | "complete" | "compgen" | "hash" | "history" | "jobs" => {
+                let only_lists = |word: &String| {
+                    matches!(word.as_str(), "-r" | "-l" | "-c") && name != "history"
+                        || name == "jobs" && word == "-p"
+                        || variables::is_name(word)
+                        || super::state::is_number(word)
+                };
+                if name == "fc" || name == "enable" || !arguments.iter().all(only_lists) {
+                    self.unknown("the builtin can change what later commands mean, or run others");
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn change_folder(&mut self, run: &Invocation) -> Failure {
+        let (name, operands) = (run.name(), run.own_operands().collect::<Vec<_>>());
+        let here = self.scalar("PWD");
+        let has_odd_flag = run.flags.iter().any(|flag| !flag.is("-P") && !flag.is("-L"));
+        let target = match (name, &operands[..]) {
+            _ if has_odd_flag => UNKNOWN.into(),
+            ("popd", []) => self.state.edit().folder_stack.pop().map_or(UNKNOWN.into(), |folder| folder.to_string()),
+            ("cd", []) => self.scalar("HOME"),
+            ("cd", ["-"]) => self.scalar("OLDPWD"),
+            ("cd" | "pushd", [target]) if !target.starts_with(['+', '-']) => (*target).into(),
+            _ => UNKNOWN.into(),
+        };
+        let failure = self.enter(&target, run.has("-P"));
+        if target == UNKNOWN {
+            self.state.edit().folder_stack.clear();
+        } else if name == "pushd" {
+            self.state.edit().folder_stack.push(here.into());
+        }
+        failure
+    }
+
+    fn escape(&mut self, name: &str, arguments: &[String]) {
+        if if name == "return" { self.calls == 0 } else { self.loops == 0 } {
+            return;
+        }
+        match &mut self.escaped {
+            Some(escaped) => escaped.merge(&self.state),
+            none => *none = Some(self.state.clone()),
+        }
+        self.spend(self.state.size());
+        self.state.gone |= arguments.len() < 2;
+    }
+
+    /// A trap runs later, when the shell may be anywhere.
+    fn trap(&mut self, text: &str, at_the_end: bool) {
+        let before = self.state.clone();
+        self.subshell(|reader| {
+            reader.code(text);
+            if !at_the_end && (reader.state.cwd != before.cwd || reader.state.scope != before.scope) {
+                reader.unknown("a trap changes the shell between commands");
+            }
+        });
+        self.traps.push(text.into());
+    }
+
+    fn source(&mut self, run: &Invocation) {
+        let Some(file) = run.own_operands().next() else { return };
+        if file == files::PIPE || file.starts_with("/dev/") || file.starts_with("/proc/") {
+            self.script_on_input();
+        }
+        self.path(Access::Read, file, Reach::One);
+        self.state.lose_values(|_| false);
+    }
+
+    fn declare(&mut self, run: &Invocation) {
+        let name = run.name();
+        if run.has("-f") || run.has("-F") || run.has("-p") {
+            return;
+        }
+        let is_plain = |flag: &super::Flag| ["-a", "-x", "-r", "-g", "-A"].iter().any(|plain| flag.is(plain));
+        if !run.flags.iter().all(is_plain) {
+            self.unknown("a declaration changes how a variable is read, which can run commands");
+        }
+        for word in run.own_operands() {
+            let variable = match variables::split_assignment(word) {
+                Some((target, value)) => {
+                    // Declared as an array, or already one, a quoted list is expanded again.
+                    if value.starts_with('(') || (run.has("-a") || run.has("-A")) && wild::is_unknown(value) {
+                        self.unknown("a declaration expands its value again");
+                    }
+                    let earlier = self.state.variable(target).cloned();
+                    let variable = self.store(target, vec![value.into()], false);
+                    // Outside a function `local` fails, and the old value stays.
+                    if name == "local" && self.calls == 0 {
+                        self.restore(variable, earlier);
+                        self.forget(variable);
+                    }
+                    variable
+                }
+                None if !variables::is_name(word) => {
+                    self.unknown("a declaration sets variables whose names are not known");
+                    self.state.lose_values(|_| false);
+                    continue;
+                }
+                None if matches!(name, "export" | "readonly") => word,
+                None => {
+                    self.forget(word);
+                    word
+                }
+            };
+            if let Some(known) = self.state.edit().variables.get_mut(variable) {
+                known.exported |= name == "export" || run.has("-x");
+                known.read_only |= name == "readonly" || run.has("-r");
+            }
+            if self.calls > 0 && !matches!(name, "export" | "readonly") {
+                self.locals.push(variable.into());
+            }
+        }
+    }
+
+    /// Builtins that set or unset the variables that they name.
+    fn take_names(&mut self, run: &Invocation) {
+        let name = run.name();
+        if run.has("-C") {
+            self.unknown("`mapfile -C` runs a command");
+        }
+        let skipped = match name {
+            "getopts" => 1,
+            "wait" => usize::MAX,
+            _ => 0,
+        };
+        let named = run.own_operands().skip(skipped).take(if name == "getopts" { 1 } else { usize::MAX });
+        for variable in named.chain(run.values("-a")).chain(run.values("-p").filter(|_| name == "wait")) {
+            if name == "unset" && !run.has("-v") && self.state.scope.functions.contains_key(variable) {
+                self.state.edit().functions.entry(variable.into()).or_default().push(None);
+            }
+            if !run.has("-f") {
+                self.forget(variable);
+            }
+        }
+        if name == "read" && run.operands.is_empty() {
+            self.forget("REPLY");
+        }
+    }
+
+    fn set(&mut self, run: &Invocation) {
+        let arguments = &run.words[1..];
+        let has = |words: &[&str]| arguments.iter().any(|word| words.contains(&word.as_str()));
+        match run.name() {
+            "shift" => {
+                let count = arguments.first().map_or(Some(1), |count| count.parse::<usize>().ok());
+                let items =
+                    self.state.variable("@").map(|variable| &variable.items).zip(count).and_then(|(items, count)| {
+                        let (dropped, kept) = items.split_at_checked(count).unwrap_or((&[], items));
+                        (items.iter().all(|item| !item.contains(SPLIT))
+                            && dropped.iter().all(|item| wild::is_exact(item)))
+                        .then(|| kept.to_vec())
+                    });
+                self.assign("@", items.unwrap_or_else(|| Variable::unknown().items));
+            }
+            "set" => {
+                if run.has("-k")
+                    || run.has("-H")
+                    || run.has("-P")
+                    || run.may_have_more && !has(&["--"])
+                    || has(&["keyword", "histexpand", "physical", "+B", "braceexpand"])
+                {
+                    self.unknown("`set` changes how later commands are read");
+                }
+                match arguments.split_first() {
+                    Some((first, rest)) if first == "--" => self.assign("@", rest.to_vec()),
+                    _ if !run.operands.is_empty() || has(&["--"]) => self.forget("@"),
+                    _ => {}
+                }
+            }
+            _ => {
+                let known = [
+                    "-s",
+                    "-u",
+                    "-q",
+                    "-p",
+                    "dotglob",
+                    "nullglob",
+                    "globstar",
+                    "failglob",
+                    "extglob",
+                    "nocasematch",
+                    "inherit_errexit",
+                    "lastpipe",
+                ];
+                if !arguments.iter().all(|word| known.contains(&word.as_str())) {
+                    self.unknown("a shell option changes how later commands are read");
+                }
+                self.state.edit().dot_glob |= has(&["dotglob"]);
+            }
+        }
+    }
+
+    fn print(&mut self, run: &Invocation) {
+        let arguments = &run.words[1..];
+        if run.name() == "echo" {
+            let text =
+                arguments.iter().skip_while(|word| matches!(word.as_str(), "-n" | "-e" | "-E")).map(String::as_str);
+            let text = text.collect::<Vec<_>>().join(" ");
+            // Shells disagree on what a backslash means here.
+            self.output =
+                Stream::Text(if text.contains('\\') { text.replace("\\n", "\n") + "\n\x05" } else { text }.into());
+            return;
+        }
+        if arguments
+            .first()
+            .is_some_and(|first| first.contains(SPLIT) || first.starts_with(wild::ANY) && arguments.len() > 1)
+        {
+            self.unknown("`printf` is given a word that could be `-v`");
+        }
+        for name in run.values("-v") {
+            self.forget(name);
+        }
+        if run.own_operands().next().is_some_and(|format| format.contains("%n")) {
+            self.state.lose_values(|_| false);
+        }
+        self.output =
+            Stream::Text((run.own_operands().collect::<Vec<_>>().join("\n").replace("\\n", "\n") + "\n\x05").into());
+    }
+}

@@ -1,0 +1,190 @@
+//! Simple commands: their words, assignments and redirects, and which program or function runs.
+
+use rable::ast::Node;
+
+use super::invocation::Invocation;
+use super::walk::Failure;
+use super::{Reader, Stream, join, variables};
+use crate::action::{Action, Step, Weight};
+use crate::rules::normalize;
+use crate::wild;
+
+const RESERVED: &[&str] = &["]]", "then", "else", "elif", "fi", "do", "done", "esac", "in", "}", "{", "[[", "!"];
+
+impl Reader<'_> {
+    pub(super) fn simple(&mut self, assignments: &[Node], nodes: &[Node], redirects: &[Node]) -> Failure {
+        let first = nodes.first().map_or("", |node| self.raw(node));
+        if RESERVED.contains(&first) && assignments.is_empty() {
+            self.unknown("a syntax error: a keyword is out of place");
+        }
+        let declares = matches!(first, "export" | "local" | "declare" | "typeset" | "readonly");
+        let words = if declares { self.declaration(nodes) } else { self.words(nodes) };
+        let input = (!redirects.is_empty()).then(|| self.input.clone());
+        if words.is_empty() {
+            // Bash assigns first here, so the redirects are read both ways.
+            self.redirects(redirects);
+            for node in assignments {
+                let raw = self.raw(node);
+                self.assignment(raw);
+            }
+            if !assignments.is_empty() {
+                self.redirects(redirects);
+            }
+            self.output = Stream::Unknown;
+            self.input = input.unwrap_or_else(|| self.input.clone());
+            return None;
+        }
+        let skipped = self.redirects(redirects).then(|| self.state.clone());
+        let before = (!assignments.is_empty()).then(|| self.state.clone());
+        let mut names = Vec::new();
+        for node in assignments {
+            let raw = self.raw(node);
+            if let Some(name) = self.assignment(raw) {
+                self.export(name);
+                names.push(name);
+            }
+        }
+        let keeps_input = words == ["exec"];
+        // POSIX shells keep an assignment that comes before one of these.
+        let may_keep = matches!(
+            words[0].as_str(),
+            ":" | "." | "eval" | "export" | "readonly" | "set" | "declare" | "local" | "typeset" | "read"
+        );
+        let is_function = self.state.scope.functions.contains_key(&words[0]);
+        let mut failure = self.dispatch(words);
+        if let Some(before) = before {
+            for state in std::iter::once(&mut self.state).chain(&mut failure) {
+                let scope = state.edit();
+                for &name in &names {
+                    match before.variable(name) {
+                        _ if may_keep || is_function => {
+                            scope.variables.insert(name.into(), super::state::Variable::unknown())
+                        }
+                        Some(earlier) => scope.variables.insert(name.into(), earlier.clone()),
+                        None => scope.variables.remove(name),
+                    };
+                }
+                // `IFS= read` is common, and `read` sets no variable but those that it names.
+                if first == "read" && before.variable("IFS").is_none() && !nodes.iter().any(|node| node_is(node, "IFS"))
+                {
+                    scope.variables.remove("IFS");
+                }
+                if !may_keep && !is_function {
+                    scope.altered_by.clone_from(&before.scope.altered_by);
+                }
+            }
+        }
+        if let Some(input) = input.filter(|_| !keeps_input) {
+            self.input = input;
+        }
+        if redirects.iter().any(|redirect| super::redirect::changes_output(redirect)) {
+            self.output = Stream::Unknown;
+        }
+        self.or_skipped(failure, skipped)
+    }
+
+    /// The words of `export` and its kin, whose assignments are not split.
+    fn declaration(&mut self, nodes: &[Node]) -> Vec<String> {
+        let mut words = Vec::new();
+        for node in nodes {
+            let raw = self.raw(node);
+            match variables::split_assignment(raw) {
+                Some((target, value)) if value.starts_with('(') => {
+                    self.assignment(raw);
+                    words.push(target.trim_end_matches('+').into());
+                }
+                Some((target, value)) => {
+                    if value.contains('{') && value.contains(',') && !value.starts_with(['\'', '"']) {
+                        self.unknown("a declaration holds a brace expansion");
+                    }
+                    words.push(format!("{target}={}", self.expand_one(value, super::expand::Place::Word)));
+                }
+                None => self.expand_into(raw, &mut words),
+            }
+        }
+        words
+    }
+
+    /// Runs a function of that name if there is one, and the builtin or program if there may not be.
+    fn dispatch(&mut self, words: Vec<String>) -> Failure {
+        let Some(bodies) = self.state.scope.functions.get(&words[0]).cloned() else {
+            return self.run(words, Weight::Full, true);
+        };
+        let start = self.state.clone();
+        let mut ends = Vec::new();
+        for body in &bodies {
+            self.state = start.clone();
+            match body {
+                Some(body) => self.call(body, &words[1..]),
+                None => ends.extend(self.run(words.clone(), Weight::Full, true)),
+            }
+            ends.push(self.state.clone());
+        }
+        for end in ends {
+            self.merge(Some(end));
+        }
+        self.output = Stream::Unknown;
+        None
+    }
+
+    /// Runs a program, or a builtin if the shell itself runs the words.
+    pub(super) fn run(&mut self, words: Vec<String>, weight: Weight, in_shell: bool) -> Failure {
+        self.commands += 1;
+        self.output = Stream::Unknown;
+        let first = words.first()?;
+        if !self.spend(8 * words.len()) {
+            return None;
+        }
+        if !wild::is_exact(first) && first != "[" {
+            self.unknown("the program is named by a variable, a substitution or a glob");
+            // If the word is empty, the next one is the program.
+            if first == "\x06" && words.len() > 1 {
+                self.subshell(|reader| {
+                    drop(reader.nested(|reader| reader.run(words[1..].to_vec(), Weight::Named, in_shell)))
+                });
+            }
+            if !wild::is_exact(super::files::name(first)) {
+                return None;
+            }
+        } else if first.starts_with('=') {
+            self.unknown("zsh reads a word that starts with `=` as a program's path");
+        }
+        let mut invocation = Invocation::parse(words);
+        if invocation.words[0] == "[" {
+            let mut words = invocation.words;
+            words[0] = "test".into();
+            words.pop_if(|last| last == "]");
+            invocation = Invocation::parse(words);
+        }
+        if !invocation.is_bare() {
+            invocation.location = Some(normalize(&join(&self.state.cwd, &invocation.words[0])).into_owned());
+        }
+        if let Stream::Text(text) = &self.input {
+            invocation.input = Some(text.clone());
+        }
+        let is_builtin =
+            in_shell && !invocation.words[0].contains('/') && super::builtins::is_builtin(&invocation.words[0]);
+        invocation.altered = !is_builtin && self.state.scope.altered_by.is_some();
+        // The run comes before its effects, and is filled in once they have been read.
+        let slot = self.steps.len();
+        self.steps.push(Action::Tool(String::new()).into());
+        let mut seen_through = false;
+        let failure = if is_builtin {
+            self.builtin(&invocation, weight, &mut seen_through)
+        } else {
+            seen_through = self.program(&mut invocation, weight);
+            None
+        };
+        let weight = match weight {
+            _ if invocation.altered || invocation.flags.iter().any(|flag| flag.alters) => Weight::Full,
+            _ if seen_through && invocation.is_bare() => Weight::Named,
+            weight => weight,
+        };
+        self.steps[slot] = Step { action: Action::Run(invocation), weight };
+        failure
+    }
+}
+
+fn node_is(node: &Node, text: &str) -> bool {
+    matches!(&node.kind, rable::ast::NodeKind::Word { value, .. } if value.contains(text))
+}

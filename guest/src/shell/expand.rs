@@ -1,0 +1,346 @@
+//! Expands words: quotes, `~`, substitutions, splitting and globs.
+
+use rable::ast::{Node, NodeKind};
+
+use super::{Reader, Stream, UNKNOWN, braces, files, guard, quotes};
+use crate::wild::{self, ANY, CLOSE, DEEP, NAME, ONE, OPEN, SPLIT, STAR};
+
+/// Where text stands, which decides what is special in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    /// An unquoted word of a command.
+    Word,
+    /// Unquoted, in a place where the parser has not checked for spaces and operators.
+    Loose,
+    Quoted,
+    Document,
+}
+
+impl Place {
+    pub(super) fn is_quoted(self) -> bool {
+        matches!(self, Self::Quoted | Self::Document)
+    }
+}
+
+/// Collects the words that an expansion gives.
+pub(super) struct Fields<'a> {
+    done: &'a mut Vec<String>,
+    word: String,
+    /// An empty word counts only if it had quotes.
+    started: bool,
+    /// Whether results are split and globbed, as they are not in an assignment.
+    pub(super) splits: bool,
+    globs: bool,
+    star: char,
+}
+
+impl Fields<'_> {
+    pub(super) fn quoted(&mut self, text: &str) {
+        self.word.push_str(text);
+        self.started = true;
+    }
+
+    fn unquoted(&mut self, c: char) {
+        let c = match c {
+            '*' if self.splits => self.star,
+            '?' if self.splits => ONE,
+            '[' if self.splits => OPEN,
+            ']' if self.splits && self.globs => CLOSE,
+            _ => return self.word.push(c),
+        };
+        self.globs = true;
+        self.word.push(c);
+    }
+
+    /// Adds the result of an expansion.
+    pub(super) fn value(&mut self, text: &str, place: Place) {
+        if place.is_quoted() || !self.splits {
+            return self.quoted(&text.replace(SPLIT, UNKNOWN));
+        }
+        for c in text.chars() {
+            match c {
+                ' ' | '\t' | '\n' => self.end(),
+                ANY => self.word.push(SPLIT),
+                _ => self.unquoted(c),
+            }
+        }
+    }
+
+    /// Takes back the empty word of a `"$@"` that has no items.
+    pub(super) fn unstart(&mut self) {
+        self.started = false;
+    }
+
+    pub(super) fn end(&mut self) {
+        let mut word = std::mem::take(&mut self.word);
+        if std::mem::take(&mut self.globs) {
+            word = finish_glob(&word, self.star);
+        }
+        if std::mem::take(&mut self.started) || !word.is_empty() {
+            self.done.push(word);
+        }
+    }
+}
+
+/// Turns brackets that make no class back into text, and `**` into any number of folders.
+fn finish_glob(word: &str, star: char) -> String {
+    let segment = |segment: &str| {
+        if segment.len() == 2 && segment.chars().all(|c| c == star) {
+            return [DEEP, '/', star].iter().collect();
+        }
+        let class = segment.find(OPEN).zip(segment.rfind(CLOSE)).filter(|(open, close)| open + 1 < *close);
+        let plain = |(at, c): (usize, char)| match c {
+            OPEN if class.is_none_or(|(open, _)| open != at) => '[',
+            CLOSE if class.is_none_or(|(_, close)| close != at) => ']',
+            _ => c,
+        };
+        let segment: String = segment.char_indices().map(plain).collect();
+        if star == NAME && segment.starts_with([ONE, OPEN]) { format!("{NAME}{segment}") } else { segment }
+    };
+    let joined = word.split('/').map(segment).collect::<Vec<_>>().join("/");
+    joined.replace(&format!("{DEEP}/{star}/"), &format!("{DEEP}/"))
+}
+
+const fn is_special(byte: u8) -> bool {
+    matches!(
+        byte,
+        b'\''
+            | b'"'
+            | b'\\'
+            | b'$'
+            | b'`'
+            | b'*'
+            | b'?'
+            | b'['
+            | b']'
+            | b'{'
+            | b'~'
+            | b'('
+            | b')'
+            | b'<'
+            | b'>'
+            | b';'
+            | b'&'
+            | b'|'
+            | b' '
+            | b'\t'
+            | b'\n'
+    )
+}
+
+/// The word's value, if that is its text with at most the outer quotes removed.
+fn plain(raw: &str) -> Option<&str> {
+    match raw.as_bytes() {
+        [b'\'', inner @ .., b'\''] if !inner.contains(&b'\'') => Some(&raw[1..raw.len() - 1]),
+        [b'"', inner @ .., b'"'] if !inner.iter().any(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'`')) => {
+            Some(&raw[1..raw.len() - 1])
+        }
+        bytes => (!bytes.is_empty() && !bytes.iter().any(|&byte| is_special(byte))).then_some(raw),
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn raw<'n>(&mut self, node: &'n Node) -> &'n str {
+        match &node.kind {
+            NodeKind::Word { value, .. } | NodeKind::CondTerm { value, .. } if !value.is_empty() => value,
+            _ => {
+                self.unknown("a syntax error: a word is missing");
+                UNKNOWN
+            }
+        }
+    }
+
+    pub(super) fn words(&mut self, nodes: &[Node]) -> Vec<String> {
+        let mut words = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            let raw = self.raw(node);
+            self.expand_into(raw, &mut words);
+        }
+        words
+    }
+
+    pub(super) fn expand_fields(&mut self, raw: &str) -> Vec<String> {
+        let mut words = Vec::new();
+        self.expand_into(raw, &mut words);
+        words
+    }
+
+    pub(super) fn expand_into(&mut self, raw: &str, words: &mut Vec<String>) {
+        if !self.spend(raw.len() + 8) {
+            return;
+        }
+        if let Some(text) = plain(raw) {
+            return words.push(text.into());
+        }
+        let alternatives = raw.contains('{').then(|| braces::expand(raw));
+        let star = if self.state.scope.dot_glob { NAME } else { STAR };
+        let mut fields = Fields { done: words, word: String::new(), started: false, splits: true, globs: false, star };
+        match alternatives {
+            None => self.word(raw, &mut fields),
+            Some(None) => self.unknown("a brace expansion gives more than 1,024 words"),
+            Some(Some(alternatives)) => {
+                for raw in alternatives {
+                    self.spend(raw.len() + 8);
+                    self.word(&raw, &mut fields);
+                }
+            }
+        }
+    }
+
+    fn word(&mut self, raw: &str, fields: &mut Fields) {
+        // Bash also expands `~` after the `=` of a word that looks like an assignment.
+        let name = raw.find("=~").filter(|&at| super::variables::is_name(&raw[..at])).map_or(0, |at| at + 1);
+        fields.word.push_str(&raw[..name]);
+        let rest = self.tilde(&raw[name..], fields);
+        self.text(rest, Place::Word, fields);
+        fields.end();
+    }
+
+    /// Expands a word that is neither split nor globbed.
+    pub(super) fn one_word(&mut self, node: &Node) -> String {
+        let raw = self.raw(node);
+        self.expand_one(raw, Place::Word)
+    }
+
+    pub(super) fn expand_one(&mut self, raw: &str, place: Place) -> String {
+        let mut words = Vec::new();
+        let mut fields =
+            Fields { done: &mut words, word: String::new(), started: true, splits: false, globs: false, star: STAR };
+        if self.spend(raw.len()) {
+            let rest = if place.is_quoted() { raw } else { self.tilde(raw, &mut fields) };
+            self.text(rest, place, &mut fields);
+        }
+        fields.word
+    }
+
+    /// Expands a leading `~`, and gives the rest.
+    pub(super) fn tilde<'t>(&mut self, raw: &'t str, fields: &mut Fields) -> &'t str {
+        let Some(rest) = raw.strip_prefix('~') else { return raw };
+        let (user, after) = rest.split_at(rest.find(['/', ':']).unwrap_or(rest.len()));
+        let home = self.world.home();
+        let folder = match user {
+            _ if user.bytes().any(is_special) => return raw,
+            "" => self.scalar("HOME"),
+            "+" => self.scalar("PWD"),
+            "-" => self.scalar("OLDPWD"),
+            _ if files::name(home) == user => home.into(),
+            _ => UNKNOWN.into(),
+        };
+        fields.value(&folder, Place::Quoted);
+        after
+    }
+
+    pub(super) fn text(&mut self, text: &str, place: Place, fields: &mut Fields) {
+        let bytes = text.as_bytes();
+        let mut at = 0;
+        while at < bytes.len() && !self.stopped {
+            let ordinary = match place.is_quoted() {
+                true => memchr::memchr3(b'\\', b'$', b'`', &bytes[at..]),
+                false => bytes[at..].iter().position(|&byte| is_special(byte)),
+            };
+            let ordinary = ordinary.unwrap_or(bytes.len() - at);
+            fields.word.push_str(&text[at..at + ordinary]);
+            at += ordinary;
+            at = match &bytes[at..] {
+                [] => return,
+                [b'\\', ..] => escape(text, at, place, fields),
+                [b'$', b'\'' | b'"', ..] if place.is_quoted() => {
+                    fields.word.push('$');
+                    at + 1
+                }
+                [b'$', b'"', ..] => at + 1,
+                [b'$', b'\'' | b'(' | b'{' | b'[', ..] | [b'\'' | b'"' | b'`', ..] | [b'<' | b'>', b'(', ..] => {
+                    let Some(end) = guard::end_of(text, at, place.is_quoted()) else {
+                        fields.word.push(SPLIT);
+                        return self.unknown("a quote or substitution has no end that callgate can find");
+                    };
+                    self.spend(end - at);
+                    self.enclosed(&text[at..end], place, fields);
+                    end
+                }
+                [b'$', ..] => at + 1 + self.short_parameter(&text[at + 1..], place, fields),
+                [byte, ..] => {
+                    if place == Place::Word && b"()<>;&| \t\n".contains(byte) {
+                        self.unknown("a word holds an operator or a pattern that callgate does not read");
+                    }
+                    fields.unquoted(char::from(*byte));
+                    at + 1
+                }
+            };
+        }
+    }
+
+    /// Expands one quote or bracketed expansion.
+    fn enclosed(&mut self, text: &str, place: Place, fields: &mut Fields) {
+        let inner = |open: usize| text.get(open..text.len() - 1).unwrap_or_default();
+        match text.as_bytes() {
+            [b'\'', ..] => fields.quoted(inner(1)),
+            [b'"', ..] => {
+                fields.started = true;
+                self.text(inner(1), Place::Quoted, fields);
+            }
+            [b'`', ..] => self.substitute(&quotes::backticks(inner(1), place == Place::Quoted), place, fields),
+            [b'$', b'\'', ..] => fields.quoted(&quotes::ansi_c(inner(2))),
+            [b'$', b'{', ..] => self.nested(|reader| reader.parameter(inner(2), place, fields)),
+            [b'$', b'[', ..] => {
+                self.nested(|reader| reader.arithmetic(inner(2)));
+                fields.word.push(wild::DIGITS);
+            }
+            [b'$', b'(', b'(', ..] if guard::end_of(text, 2, false) == Some(text.len() - 1) => {
+                self.nested(|reader| reader.arithmetic(&text[3..text.len() - 2]));
+                fields.word.push(wild::DIGITS);
+            }
+            [b'$', ..] => self.substitute(inner(2), place, fields),
+            [direction, ..] => {
+                self.subshell(|reader| {
+                    if *direction == b'>' {
+                        reader.input = Stream::Unknown;
+                    }
+                    reader.nested(|reader| reader.script(inner(2)));
+                });
+                fields.quoted(files::PIPE);
+            }
+            [] => {}
+        }
+    }
+
+    fn substitute(&mut self, command: &str, place: Place, fields: &mut Fields) {
+        self.output = Stream::Unknown;
+        self.subshell(|reader| reader.nested(|reader| reader.script(command)));
+        match std::mem::replace(&mut self.output, Stream::Unknown) {
+            Stream::Word(word) => self.insert(&word, place, fields),
+            Stream::Paths(paths) if !place.is_quoted() && fields.splits => {
+                for (index, path) in paths.iter().enumerate() {
+                    if index > 0 {
+                        fields.end();
+                    }
+                    self.insert(path, place, fields);
+                }
+            }
+            _ => fields.value(UNKNOWN, place),
+        }
+    }
+
+    /// Adds a value, which is split in unknown places once `IFS` has been set.
+    pub(super) fn insert(&mut self, value: &str, place: Place, fields: &mut Fields) {
+        let resplit = !place.is_quoted() && fields.splits && self.state.variable("IFS").is_some();
+        if self.spend(value.len()) {
+            fields.value(if resplit { UNKNOWN } else { value }, place);
+        }
+    }
+}
+
+/// Reads the backslash at `at`, and gives the position after what it escapes.
+fn escape(text: &str, at: usize, place: Place, fields: &mut Fields) -> usize {
+    match text[at + 1..].chars().next() {
+        Some('\n') => at + 2,
+        Some(c) if !place.is_quoted() || matches!(c, '$' | '`' | '\\') || c == '"' && place == Place::Quoted => {
+            fields.word.push(c);
+            at + 1 + c.len_utf8()
+        }
+        _ => {
+            fields.word.push('\\');
+            at + 1
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Path actions, and what earlier parts of a command do to the disk.
+
+use std::rc::Rc;
+
+use super::walk::Failure;
+use super::{Reader, UNKNOWN, join};
+use crate::action::{Action, PathUse, Step, Weight};
+use crate::rules::normalize;
+use crate::wild;
+use crate::wit::{Access, Reach};
+
+/// What a process substitution expands to.
+pub(super) const PIPE: &str = "/dev/fd/63";
+
+/// The most links and new folders that are tracked in one command.
+const TRACKED: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Disk {
+    folders: Vec<String>,
+    /// Each link that the command makes or moves, and where it can lead.
+    links: Vec<(String, String)>,
+    /// Something was removed or locked, so a folder that exists now may be gone later.
+    pub(super) disturbed: bool,
+}
+
+/// The last name in a path.
+pub(super) fn name(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+}
+
+impl Reader<'_> {
+    pub(super) fn path(&mut self, access: Access, path: &str, reach: Reach) {
+        self.weighted_path(access, path, reach, Weight::Full);
+    }
+
+    pub(super) fn weighted_path(&mut self, access: Access, path: &str, reach: Reach, weight: Weight) {
+        let is_stream = match access {
+            Access::Read => matches!(path, "/dev/stdin" | "/dev/fd/0" | PIPE),
+            Access::Write => matches!(path, "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2" | PIPE),
+            Access::Delete => false,
+        };
+        if is_stream || path.is_empty() || !self.spend(path.len() + self.state.cwd.len()) {
+            return;
+        }
+        self.disk.disturbed |= access == Access::Delete;
+        self.absolute_path(access, join(&self.state.cwd, path), reach, weight);
+        if !path.starts_with(['/', wild::ANY, wild::SPLIT]) && weight == Weight::Full {
+            for folder in self.state.scope.other_folders.clone() {
+                self.absolute_path(access, join(&folder, path), reach, Weight::Tentative);
+            }
+        }
+    }
+
+    fn absolute_path(&mut self, access: Access, path: String, reach: Reach, weight: Weight) {
+        let mut forms = vec![];
+        if !self.disk.links.is_empty() {
+            // The newest link first, since its target can lead through an older one.
+            forms.push(path.clone());
+            for (link, target) in self.disk.links.iter().rev() {
+                let through: Vec<String> =
+                    forms.iter().filter_map(|form| through(form, link, target, access)).collect();
+                forms.extend(through);
+                if forms.len() > TRACKED {
+                    forms = vec![path.clone(), UNKNOWN.into()];
+                    break;
+                }
+            }
+            self.work += 16 * self.disk.links.len() * forms.len();
+        }
+        for path in std::iter::once(path).chain(forms.into_iter().skip(1)) {
+            self.steps.push(Step { action: Action::Path(PathUse { access, path, reach }), weight });
+        }
+    }
+
+    /// Notes that `link` now leads to `target`. Both are as seen from the current folder.
+    pub(super) fn link(&mut self, link: &str, target: &str) {
+        if self.disk.links.len() == TRACKED {
+            return self.unknown("the command makes or moves more links than callgate follows");
+        }
+        self.disk.links.push((normalize(&join(&self.state.cwd, link)).into_owned(), join(&self.state.cwd, target)));
+    }
+
+    /// Whether moving this path can move a link, or a folder with links in it.
+    pub(super) fn may_hold_link(&self, path: &str) -> bool {
+        let path = join(&self.state.cwd, path);
+        let location = wild::is_exact(&path).then(|| (self.world.resolve)(&path));
+        !self.disk.links.is_empty() && self.disk.links.len() < TRACKED / 2
+            || location.is_some_and(|location| location.folder || location.real.is_some())
+    }
+
+    pub(super) fn made_folder(&mut self, path: &str) {
+        if self.disk.folders.len() < TRACKED {
+            self.disk.folders.push(normalize(&join(&self.state.cwd, path)).into_owned());
+        }
+    }
+
+    pub(super) fn is_folder(&self, path: &str) -> bool {
+        let path = join(&self.state.cwd, path);
+        self.disk.folders.iter().any(|made| *made == normalize(&path))
+            || wild::is_exact(&path) && (self.world.resolve)(&path).folder
+    }
+
+    /// Moves to a folder. Unless it surely exists, the shell may stay where it is.
+    pub(super) fn enter(&mut self, target: &str, physical: bool) -> Failure {
+        let before = self.state.clone();
+        let searches = self.state.variable("CDPATH").is_some() && !target.starts_with(['/', '.']);
+        let is_sure = !self.disk.disturbed && before.scope.other_folders.is_empty() && self.is_folder(target);
+        let moved = |from: &str| -> Rc<str> {
+            let path = join(from, target);
+            match path {
+                _ if searches || wild::is_unknown(&path) || path.len() > crate::limits::PATH_BYTES => UNKNOWN.into(),
+                // Keeping `..` leaves it to be resolved through links.
+                _ if physical => path.into(),
+                _ => normalize(&path).into(),
+            }
+        };
+        let cwd = moved(&before.cwd);
+        let mut others: Vec<Rc<str>> = before.scope.other_folders.iter().map(|folder| moved(folder)).collect();
+        others.retain(|folder| *folder != cwd);
+        let scope = self.state.edit();
+        scope.previous_folder = scope.other_folders.is_empty().then(|| before.cwd.clone());
+        scope.other_folders = others;
+        scope.variables.retain(|name, _| name != "PWD" && name != "OLDPWD");
+        self.state.cwd = cwd;
+        Some(super::State { gone: before.gone || is_sure, ..before })
+    }
+}
+
+/// Where `path` leads if it passes through `link`.
+fn through(path: &str, link: &str, target: &str, access: Access) -> Option<String> {
+    if wild::is_unknown(link) {
+        return Some(UNKNOWN.into());
+    }
+    let depth = link.matches('/').count();
+    let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]).take(256);
+    let end = ends.find(|&end| {
+        let start = normalize(&path[..end]);
+        let same = |(ours, theirs): (&str, &str)| {
+            ours == theirs
+                || !(wild::is_exact(ours) && wild::is_exact(theirs))
+                    && wild::overlaps(&wild::without_classes(ours), &wild::without_classes(theirs))
+        };
+        start.matches('/').count() == depth && link.split('/').zip(start.split('/')).all(same)
+    })?;
+    // Deleting a link leaves its target alone.
+    (access != Access::Delete || end < path.len()).then(|| [target, &path[end..]].concat())
+}

@@ -1,0 +1,282 @@
+//! Checks around the parser, which recurses without a limit and accepts some text that bash does not.
+
+use std::ops::Range;
+
+use crate::limits;
+
+pub(super) const TOO_DEEP: &str = "the command is nested more than 32 levels deep";
+const TOO_LONG: &str = "the command joins more than 2,000 commands";
+
+type Scan = Result<(), &'static str>;
+
+/// Refuses text that is too deep or too long to parse, or that the parser is known to misread.
+pub(super) fn check(text: &str) -> Scan {
+    let opens = |byte: &u8| matches!(byte, b'(' | b'{' | b'&');
+    if text.len() < 200 && !text.contains("<<") && !text.as_bytes().iter().any(opens) {
+        return Ok(());
+    }
+    let mut scanner = Scanner::new(text, 0);
+    scanner.code(0, false)?;
+    scanner.oddity.map_or(Ok(()), Err)
+}
+
+/// The bodies of the here-documents in a command.
+pub(crate) fn here_documents(text: &str) -> Vec<Range<usize>> {
+    let mut scanner = Scanner::new(text, 0);
+    scanner.separator_limit = usize::MAX;
+    // Past the depth limit, the bodies found so far are still right.
+    let _ = scanner.code(0, false);
+    scanner.bodies
+}
+
+/// Where the quote or expansion that starts at `start` ends, if it does.
+pub(super) fn end_of(text: &str, start: usize, quoted: bool) -> Option<usize> {
+    let mut scanner = Scanner::new(text, start);
+    match text.as_bytes().get(start..)? {
+        [b'<' | b'>', b'(', ..] => {
+            scanner.at += 2;
+            scanner.code(1, true).ok()?;
+        }
+        [b'(', ..] => {
+            scanner.at += 1;
+            scanner.balanced(1, b'(', b')', false).ok()?;
+        }
+        _ => scanner.piece(0, quoted).ok()?,
+    }
+    (!scanner.unclosed).then_some(scanner.at.min(text.len()))
+}
+
+struct Document {
+    delimiter: Vec<u8>,
+    strip_tabs: bool,
+    quoted: bool,
+}
+
+/// Follows quotes, brackets and here-documents, and no more of the grammar than that.
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    separators: usize,
+    separator_limit: usize,
+    pending: Vec<Document>,
+    bodies: Vec<Range<usize>>,
+    unclosed: bool,
+    oddity: Option<&'static str>,
+}
+
+const fn ends_word(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>')
+}
+
+impl<'a> Scanner<'a> {
+    fn new(text: &'a str, at: usize) -> Self {
+        Self {
+            bytes: text.as_bytes(),
+            at,
+            separators: 0,
+            separator_limit: 2 * limits::CHAIN,
+            pending: Vec::new(),
+            bodies: Vec::new(),
+            unclosed: false,
+            oddity: None,
+        }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        self.bytes.get(self.at..).unwrap_or_default()
+    }
+
+    /// Scans commands, up to and including the closing parenthesis if they are `inside` one.
+    fn code(&mut self, depth: usize, inside: bool) -> Scan {
+        let (mut compounds, mut cases, mut starts_command) = (0usize, 0usize, true);
+        loop {
+            if depth + compounds > limits::NESTING {
+                return Err(TOO_DEEP);
+            }
+            if self.separators > self.separator_limit {
+                return Err(TOO_LONG);
+            }
+            match self.rest() {
+                [] => {
+                    self.unclosed |= inside;
+                    return Ok(());
+                }
+                [b' ' | b'\t', ..] => self.at += 1,
+                [b'\\', b'\n', ..] => self.at += 2,
+                rest @ [b'#', ..] => self.at += memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+                [b')', ..] => {
+                    self.at += 1;
+                    if inside && cases == 0 {
+                        return Ok(());
+                    }
+                    starts_command = true;
+                }
+                [b'(', next, ..] if *next == b'(' => {
+                    self.at += 1;
+                    self.balanced(depth + compounds + 1, b'(', b')', false)?;
+                }
+                [b'(', ..] => {
+                    self.at += 1;
+                    self.code(depth + compounds + 1, true)?;
+                    starts_command = true;
+                }
+                [b'<', b'<', b'<', ..] => self.at += 3,
+                [b'<', b'<', ..] => self.document(),
+                [b'<' | b'>', b'&', ..] => self.at += 2,
+                [b'<' | b'>', ..] => self.at += 1,
+                [b'&', b'&', ..] | [b'|', b'|', ..] => {
+                    (self.at, self.separators, starts_command) = (self.at + 2, self.separators + 2, true);
+                }
+                [byte @ (b'\n' | b';' | b'&' | b'|'), rest @ ..] => {
+                    let next = rest.iter().position(|byte| !matches!(byte, b' ' | b'\t')).map(|at| &rest[at..]);
+                    if *byte == b'&' && next.is_some_and(|next| next.starts_with(b";") && !next.starts_with(b";;")) {
+                        self.oddity = Some("a syntax error: `&` is followed by `;`");
+                    }
+                    // Lines at the top are parsed one by one, so they make no chain.
+                    let chains = !starts_command && (*byte != b'\n' || depth + compounds > 0);
+                    (self.at, self.separators) = (self.at + 1, self.separators + 2 * usize::from(chains));
+                    starts_command = true;
+                    if *byte == b'\n' {
+                        self.bodies();
+                    }
+                }
+                _ => {
+                    let start = self.at;
+                    while self.rest().first().is_some_and(|&byte| !ends_word(byte)) {
+                        self.piece(depth + compounds, false)?;
+                    }
+                    let word = self.bytes.get(start..self.at).filter(|_| starts_command).unwrap_or_default();
+                    match word {
+                        b"if" | b"while" | b"until" | b"for" | b"select" | b"case" | b"{" => compounds += 1,
+                        b"fi" | b"done" | b"esac" | b"}" => compounds = compounds.saturating_sub(1),
+                        b"!" | b"time" => self.separators += 2,
+                        _ => {}
+                    }
+                    cases = (cases + usize::from(word == b"case")).saturating_sub(usize::from(word == b"esac"));
+                    starts_command = matches!(
+                        word,
+                        b"if" | b"while" | b"until" | b"{" | b"then" | b"do" | b"else" | b"elif" | b"!" | b"time"
+                    );
+                }
+            }
+        }
+    }
+
+    /// Scans one character, escape, quote or expansion.
+    fn piece(&mut self, depth: usize, quoted: bool) -> Scan {
+        let rest = self.rest();
+        self.at += 1;
+        match rest {
+            [b'\\', ..] | [b'$', b'$', ..] => self.at += 1,
+            [b'\'', ..] if !quoted => self.skip_to(b'\'', false),
+            [b'`', ..] => self.skip_to(b'`', true),
+            [b'"', ..] => return self.balanced(depth, b'"', b'"', true),
+            [b'$', b'\'', ..] if !quoted => {
+                self.at += 1;
+                self.skip_to(b'\'', true);
+            }
+            [b'$', open @ (b'(' | b'{' | b'['), next @ ..] => {
+                self.at += 1;
+                return match (open, next) {
+                    (b'(', [b'(', ..]) => self.balanced(depth + 1, b'(', b')', false),
+                    (b'(', _) => self.code(depth + 1, true),
+                    (b'[', _) => self.balanced(depth + 1, b'[', b']', false),
+                    _ => self.balanced(depth + 1, b'}', b'}', false),
+                };
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn skip_to(&mut self, close: u8, escapes: bool) {
+        while let Some(&byte) = self.rest().first() {
+            self.at += 1 + usize::from(escapes && byte == b'\\');
+            if byte == close {
+                return;
+            }
+        }
+        self.unclosed = true;
+    }
+
+    fn balanced(&mut self, depth: usize, open: u8, close: u8, quoted: bool) -> Scan {
+        let mut level = 0;
+        while let Some(&byte) = self.rest().first() {
+            if depth + level > limits::NESTING + 1 {
+                return Err(TOO_DEEP);
+            }
+            if byte == close {
+                self.at += 1;
+                let Some(outer) = level.checked_sub(1) else { return Ok(()) };
+                level = outer;
+            } else {
+                level += usize::from(byte == open);
+                self.piece(depth + level, quoted)?;
+            }
+        }
+        self.unclosed = true;
+        Ok(())
+    }
+
+    /// Notes a here-document, whose body starts on the next line.
+    fn document(&mut self) {
+        let strip_tabs = self.rest().starts_with(b"<<-");
+        self.at += 2 + usize::from(strip_tabs);
+        self.at += self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let (mut delimiter, mut quoted, mut quote) = (Vec::new(), false, None);
+        while let Some(&byte) = self.rest().first().filter(|&&byte| quote.is_some() || !ends_word(byte)) {
+            self.at += 1;
+            let escapes_letter = quote.is_none() && self.rest().first().is_some_and(u8::is_ascii_alphanumeric);
+            match byte {
+                b'\'' | b'"' if quote.is_none() => (quote, quoted) = (Some(byte), true),
+                _ if quote == Some(byte) => quote = None,
+                b'\\' if escapes_letter => quoted = true,
+                b'\\' | b'$' | b'`' | b'\n' | b'\'' | b'"' => {
+                    self.oddity = Some("a here-document has an odd delimiter")
+                }
+                _ => delimiter.push(byte),
+            }
+        }
+        if delimiter.is_empty() {
+            self.oddity = Some("a here-document has no delimiter");
+        }
+        self.pending.push(Document { delimiter, strip_tabs, quoted });
+    }
+
+    fn bodies(&mut self) {
+        for Document { delimiter, strip_tabs, quoted } in std::mem::take(&mut self.pending) {
+            let start = self.at;
+            let mut joined = Vec::new();
+            let mut continued = false;
+            let end = loop {
+                let rest = self.rest();
+                if rest.is_empty() {
+                    break self.bytes.len();
+                }
+                let line_start = self.at;
+                let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+                self.at += line.len() + 1;
+                let line = &line[line.iter().take_while(|&&byte| strip_tabs && byte == b'\t').count()..];
+                if line == delimiter && !continued {
+                    break line_start;
+                }
+                let continues = !quoted && line.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
+                if continued || continues {
+                    joined.extend(&line[..line.len() - usize::from(continues)]);
+                }
+                // Shells and the parser disagree on whether such a line ends the document.
+                let nearly = |line: &[u8]| {
+                    line.strip_prefix(&delimiter[..]).is_some_and(|rest| matches!(rest.trim_ascii(), [] | [b')', ..]))
+                };
+                if nearly(line) || nearly(&joined) {
+                    self.oddity = Some("a line of a here-document is nearly its delimiter");
+                }
+                if !continues {
+                    joined.clear();
+                }
+                continued = continues;
+            };
+            self.bodies.push(start.min(end)..end);
+        }
+    }
+}

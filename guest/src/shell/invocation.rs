@@ -1,0 +1,250 @@
+//! A program's words, sorted into options and operands as the program itself would sort them.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use super::files;
+use super::programs::table::{self, Opt, Program, Role, Takes};
+use crate::wild;
+
+const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
+
+pub(crate) struct Flag {
+    /// As it was written, or its full name if it was abbreviated.
+    pub(crate) name: Cow<'static, str>,
+    pub(super) option: Option<&'static Opt>,
+    /// The word that holds its value, and where in that word the value starts.
+    value: Option<(usize, usize)>,
+    /// It follows the script or command that the program hands its further words to.
+    pub(crate) late: bool,
+    /// It makes the program run other code, so only a rule that names it can allow it.
+    pub(crate) alters: bool,
+    /// One letter of a word that an unlisted program may read as a whole.
+    pub(crate) guessed: bool,
+}
+
+impl Flag {
+    pub(crate) fn is(&self, name: &str) -> bool {
+        self.name == name || self.option.is_some_and(|option| option.names.contains(&name))
+    }
+
+    pub(crate) fn is_listed(&self) -> bool {
+        self.option.is_some()
+    }
+
+    pub(super) fn role(&self) -> Role {
+        self.option.map_or(Role::Plain, |option| option.role)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Operand {
+    pub(super) at: usize,
+    /// It follows an option that is not listed, so it may be that option's value.
+    pub(crate) doubtful: bool,
+}
+
+pub(crate) struct Invocation {
+    pub(super) words: Vec<String>,
+    pub(crate) flags: Vec<Flag>,
+    pub(crate) operands: Vec<Operand>,
+    /// The table's entry for the program, or for its subcommand.
+    pub(super) program: Option<&'static Program>,
+    /// How many operands are subcommands.
+    pub(super) subcommands: usize,
+    /// Where the command that a wrapper runs starts.
+    pub(super) command_at: Option<usize>,
+    /// Its last words belong to a script or a command that it runs.
+    pub(crate) ends_late: bool,
+    /// An unknown word stands where it could be an option.
+    pub(crate) may_have_more: bool,
+    /// The environment or an unknown word can make it run other code, so no rule allows it.
+    pub(crate) altered: bool,
+    /// The program's absolute path, if it is named by one outside the system's folders.
+    pub(crate) location: Option<String>,
+    /// The text on its standard input, where the command shows it.
+    pub(crate) input: Option<Rc<str>>,
+}
+
+impl Invocation {
+    /// `words` must not be empty.
+    pub(crate) fn parse(words: Vec<String>) -> Self {
+        let program = words.first().and_then(|word| table::program(files::name(word)));
+        let mut this = Self {
+            words: Vec::new(),
+            flags: Vec::new(),
+            operands: Vec::with_capacity(words.len()),
+            program,
+            subcommands: 0,
+            command_at: None,
+            ends_late: false,
+            may_have_more: false,
+            altered: false,
+            location: None,
+            input: None,
+        };
+        this.sort(&words);
+        this.words = words;
+        this
+    }
+
+    fn sort(&mut self, words: &[String]) {
+        let mut tables = [self.program, None];
+        let (mut at, mut ended, mut doubtful, mut late) = (1, false, false, false);
+        while let Some(word) = words.get(at) {
+            at += 1;
+            if word == "--" && !ended {
+                (ended, doubtful) = (true, false);
+                if self.program.is_some_and(|program| program.wraps_after_dashes) {
+                    self.command_at = self.command_at.or(Some(at));
+                }
+                continue;
+            }
+            self.may_have_more |= !ended && wild::may_be_option(word);
+            if !ended && word.len() > 1 && word.starts_with('-') {
+                let (used, open) = self.option(words, at - 1, tables, late);
+                self.may_have_more |= used && words.get(at).is_some_and(|value| value.contains(wild::SPLIT));
+                (at, doubtful) = (at + usize::from(used), open);
+                continue;
+            }
+            self.operands.push(Operand { at: at - 1, doubtful: std::mem::take(&mut doubtful) });
+            let Some(program) = tables[0] else { continue };
+            let own = self.operands.len() - self.subcommands;
+            if own == 1 && word.starts_with('+') && program.plus_options {
+                self.operands.pop();
+                at += usize::from(word == "+o" || word == "+O");
+            } else if let Some(sub) = program.subcommand(word).filter(|_| own == 1) {
+                tables = [Some(sub), Some(program).filter(|program| !program.ordered)];
+                (self.program, self.subcommands) = (Some(sub), self.operands.len());
+            } else if program.assigns && word.contains('=') && !word.starts_with([wild::ANY, wild::SPLIT]) {
+                continue;
+            } else if program.wraps.map_or(program.ordered, |skipped| program.assigns || own > skipped) {
+                self.command_at = self.command_at.or(program.wraps.map(|_| at - 1));
+                (tables, late, ended) = ([None, None], program.subcommands.is_empty(), false);
+                self.ends_late |= late;
+            }
+        }
+    }
+
+    /// Reads one word of options. Says whether it used the next word, and whether it might have.
+    fn option(
+        &mut self,
+        words: &[String],
+        at: usize,
+        tables: [Option<&'static Program>; 2],
+        late: bool,
+    ) -> (bool, bool) {
+        let word = &words[at];
+        let find = |name: &str| tables.iter().flatten().find_map(|program| program.option(name));
+        let next = (at + 1 < words.len()).then_some((at + 1, 0));
+        let flag = |name: Cow<'static, str>, option: Option<&'static Opt>, value| {
+            let alters = option.is_some_and(|option| matches!(option.role, Role::Alters | Role::Script));
+            Flag { name, option, value, late, alters, guessed: false }
+        };
+        let (name, attached) =
+            word.split_once('=').map_or((&word[..], None), |(name, _)| (name, Some((at, name.len() + 1))));
+        let single_dash = tables[0].is_some_and(|program| program.single_dash);
+        if word.starts_with("--") || single_dash || name.len() > 2 && find(name).is_some() {
+            self.may_have_more |= !wild::is_exact(name);
+            let name = if single_dash && name.starts_with("--") { &name[1..] } else { name };
+            let Some((name, option)) = find(name).or_else(|| tables[0]?.abbreviated(name)) else {
+                self.flags.push(flag(name.to_owned().into(), None, attached));
+                return (false, attached.is_none());
+            };
+            let uses_next = attached.is_none() && option.takes == Takes::Value;
+            self.flags.push(flag(name.into(), Some(option), if uses_next { next } else { attached }));
+            return (uses_next, false);
+        }
+        let guessed = tables[0].is_none() && word.len() > 2;
+        if guessed {
+            self.flags.push(flag(name.to_owned().into(), None, attached));
+        }
+        let mut open = false;
+        for (offset, letter) in name.char_indices().skip(1).take(64) {
+            self.may_have_more |= letter.is_ascii() && wild::is_mark(letter as u8) && letter != wild::DIGITS;
+            let mut spelled = [b'-'; 5];
+            let length = 1 + letter.encode_utf8(&mut spelled[1..]).len();
+            let spelled = str::from_utf8(&spelled[..length]).unwrap_or_default();
+            let end = offset + letter.len_utf8();
+            open = false;
+            match find(spelled) {
+                Some((name, option)) if option.takes != Takes::Nothing => {
+                    let uses_next = end == word.len() && option.takes == Takes::Value;
+                    let start = end
+                        + usize::from(
+                            tables[0].is_some_and(|program| program.whole_names) && word[end..].starts_with('='),
+                        );
+                    self.flags.push(flag(name.into(), Some(option), if uses_next { next } else { Some((at, start)) }));
+                    return (uses_next, false);
+                }
+                Some((name, option)) => self.flags.push(flag(name.into(), Some(option), None)),
+                None => {
+                    open = end == word.len() && !letter.is_ascii_digit();
+                    let value = attached.filter(|_| end == name.len());
+                    self.flags.push(Flag { guessed, ..flag(spelled.to_owned().into(), None, value) });
+                }
+            }
+        }
+        self.may_have_more |= name.len() > 65 && tables[0].is_some();
+        (false, open)
+    }
+
+    pub(crate) fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// The program's name, without its folder.
+    pub(crate) fn name(&self) -> &str {
+        self.words.first().map_or("", |word| files::name(word))
+    }
+
+    /// Whether the name alone says which program it is: it is on the `PATH` or in a system folder.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.words
+            .first()
+            .and_then(|word| word.rsplit_once('/'))
+            .is_none_or(|(folder, _)| SYSTEM_FOLDERS.contains(&folder))
+    }
+
+    /// Whether the program reads `-name` and `--name` alike.
+    pub(crate) fn is_single_dash(&self) -> bool {
+        self.program.is_some_and(|program| program.single_dash)
+    }
+
+    /// Whether the program accepts the start of a long option for the whole.
+    pub(crate) fn abbreviates(&self) -> bool {
+        self.program.is_some_and(|program| !program.whole_names)
+    }
+
+    pub(crate) fn operand(&self, operand: Operand) -> &str {
+        &self.words[operand.at]
+    }
+
+    pub(crate) fn value(&self, flag: &Flag) -> Option<&str> {
+        flag.value.map(|(at, start)| &self.words[at][start..])
+    }
+
+    /// The operands after the subcommands.
+    pub(super) fn own_operands(&self) -> impl Iterator<Item = &str> + Clone {
+        self.operands.iter().skip(self.subcommands).map(|&operand| self.operand(operand))
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.flags.iter().any(|flag| !flag.late && flag.is(name))
+    }
+
+    pub(super) fn has_role(&self, role: Role) -> bool {
+        self.flags.iter().any(|flag| flag.role() == role)
+    }
+
+    /// The values given to an option.
+    pub(super) fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.flags.iter().filter(move |flag| !flag.late && flag.is(name)).filter_map(|flag| self.value(flag))
+    }
+
+    /// Adds an option that the program's other words amount to.
+    pub(super) fn imply(&mut self, name: &'static str) {
+        let option = self.program.and_then(|program| program.option(name)).map(|(_, option)| option);
+        self.flags.push(Flag { name: name.into(), option, value: None, late: false, alters: false, guessed: false });
+    }
+}

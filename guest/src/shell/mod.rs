@@ -1,0 +1,173 @@
+//! Reads a bash command as the shell would, and lists what it would do.
+//!
+//! This is an abstract interpreter: it follows the folder, variables and functions as far as the
+//! text decides them. What it cannot follow becomes unknown text or an unknown action.
+
+mod arithmetic;
+mod braces;
+mod builtins;
+mod command;
+mod expand;
+mod files;
+mod guard;
+mod invocation;
+mod parameters;
+mod programs;
+mod quotes;
+mod redirect;
+mod state;
+mod url;
+mod variables;
+mod walk;
+mod wrappers;
+
+use std::rc::Rc;
+
+use rable::ast::Node;
+
+pub(crate) use self::guard::here_documents;
+pub(crate) use self::invocation::{Flag, Invocation, Operand};
+use self::state::State;
+pub(crate) use self::url::fetch;
+pub(crate) use self::wrappers::Wrapper;
+use crate::action::{Action, Step};
+use crate::wit::Machine;
+use crate::{Resolve, limits, wild};
+
+/// A word, path or folder of which nothing is known.
+pub(crate) const UNKNOWN: &str = "\x05";
+
+/// What reading a command needs to know besides its text.
+pub(crate) struct World<'a> {
+    pub(crate) machine: &'a Machine,
+    pub(crate) wrappers: &'a [Wrapper],
+    pub(crate) resolve: Resolve<'a>,
+}
+
+impl World<'_> {
+    pub(crate) fn home(&self) -> &str {
+        if self.machine.home.is_empty() { UNKNOWN } else { &self.machine.home }
+    }
+}
+
+/// Adds the actions of a command that starts in `cwd`.
+pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step>) {
+    let mut reader = Reader {
+        world,
+        steps,
+        state: State::new(cwd),
+        input: Stream::Inherited,
+        output: Stream::Unknown,
+        escaped: None,
+        loops: 0,
+        calls: 0,
+        locals: Vec::new(),
+        uncalled: Vec::new(),
+        traps: Vec::new(),
+        disk: files::Disk::default(),
+        depth: 0,
+        commands: 0,
+        work: 0,
+        stopped: false,
+    };
+    if command.len() > limits::COMMAND_BYTES {
+        return reader.unknown("the command is longer than 1 MiB");
+    }
+    if command.contains('\0') {
+        reader.unknown("the command holds a NUL byte");
+    }
+    reader.script(&wild::literal(command));
+    for text in std::mem::take(&mut reader.traps) {
+        reader.code(&text);
+    }
+    reader.uncalled_functions();
+}
+
+/// A path as seen from `cwd`.
+pub(crate) fn join(cwd: &str, path: &str) -> String {
+    if path.starts_with(['/', wild::ANY, wild::SPLIT]) { path.into() } else { [cwd, "/", path].concat() }
+}
+
+/// What is known of the bytes that flow into or out of a command.
+#[derive(Clone)]
+enum Stream {
+    /// The agent's own standard input, which is empty.
+    Inherited,
+    Unknown,
+    /// A file that the command names.
+    File,
+    /// A here-document, or what `echo` prints.
+    Text(Rc<str>),
+    /// One word, such as a number or a folder.
+    Word(String),
+    /// Any number of paths, each of which fits one of these.
+    Paths(Vec<String>),
+}
+
+struct Reader<'a> {
+    world: &'a World<'a>,
+    steps: &'a mut Vec<Step>,
+    state: State,
+    input: Stream,
+    /// The output of the command that was read last.
+    output: Stream,
+    /// The states in which `break`, `continue` or `return` ran.
+    escaped: Option<State>,
+    loops: usize,
+    calls: usize,
+    locals: Vec<String>,
+    /// Functions can be called in ways that the text does not show, so these are read at the end.
+    uncalled: Vec<Rc<Node>>,
+    /// The text of each trap, which is read again in the state that the command ends in.
+    traps: Vec<String>,
+    disk: files::Disk,
+    depth: usize,
+    commands: usize,
+    work: usize,
+    stopped: bool,
+}
+
+impl Reader<'_> {
+    fn unknown(&mut self, why: &str) {
+        if !self.stopped {
+            self.steps.push(Action::Unknown(why.into()).into());
+        }
+    }
+
+    /// Gives up on the rest of the command.
+    fn stop(&mut self, why: &str) {
+        self.unknown(why);
+        self.stopped = true;
+    }
+
+    /// Counts work, and says whether reading may go on.
+    fn spend(&mut self, bytes: usize) -> bool {
+        self.work = self.work.saturating_add(bytes);
+        if self.work > limits::WORK_BYTES || self.commands > limits::STEPS || self.steps.len() > limits::ACTIONS {
+            self.stop("the command expands to more than callgate reads");
+        }
+        !self.stopped
+    }
+
+    /// Reads something one level deeper, within the limit.
+    fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        // One level of the text can be two here, as a substitution in a subshell's word is.
+        if self.depth >= 2 * limits::NESTING {
+            self.stop(guard::TOO_DEEP);
+        }
+        if !self.spend(0) {
+            return T::default();
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Reads something whose changes to the shell are lost afterwards.
+    fn subshell(&mut self, read: impl FnOnce(&mut Self)) {
+        let (state, escaped, input) = (self.state.clone(), self.escaped.take(), self.input.clone());
+        read(self);
+        (self.state, self.escaped, self.input) = (state, escaped, input);
+    }
+}

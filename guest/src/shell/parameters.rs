@@ -1,0 +1,162 @@
+//! Expands `$name` and `${…}`.
+
+use super::expand::{Fields, Place};
+use super::{Reader, UNKNOWN};
+use crate::wild::{self, DIGITS, SPLIT};
+
+/// The length of the parameter's name at the start of the text.
+fn name_length(text: &str, braced: bool) -> usize {
+    let run = |fits: fn(&u8) -> bool| text.bytes().take_while(fits).count();
+    match text.as_bytes() {
+        [b'0'..=b'9', ..] if braced => run(u8::is_ascii_digit),
+        [b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'$' | b'!' | b'-', ..] => 1,
+        _ => run(|byte| byte.is_ascii_alphanumeric() || *byte == b'_'),
+    }
+}
+
+impl Reader<'_> {
+    /// Expands the name after a `$`, and gives its length.
+    pub(super) fn short_parameter(&mut self, text: &str, place: Place, fields: &mut Fields) -> usize {
+        let length = name_length(text, false);
+        // A line continuation is removed first, so it can hide the rest of an expansion.
+        if text[length..].starts_with("\\\n") && !text[length + 2..].starts_with([' ', '\t']) {
+            self.unknown("a line continuation splits an expansion");
+        }
+        match &text[..length] {
+            "" => fields.quoted("$"),
+            all @ ("@" | "*") => self.all_items("@", all == "@", place, fields),
+            name => {
+                let value = self.scalar(name);
+                self.insert(&value, place, fields);
+            }
+        }
+        length
+    }
+
+    pub(super) fn scalar(&self, name: &str) -> String {
+        if let Ok(index) = name.parse::<usize>() {
+            return index.checked_sub(1).map_or_else(|| self.item("0", 0), |index| self.item("@", index));
+        }
+        let scope = &self.state.scope;
+        match name {
+            // The shell sets these by itself, to text that the command chooses.
+            "_" | "BASH_REMATCH" | "BASH_COMMAND" | "OPTARG" | "MAPFILE" => UNKNOWN.into(),
+            "?" | "#" | "$" | "!" | "RANDOM" | "SECONDS" | "LINENO" | "UID" | "PPID" | "BASHPID" => DIGITS.into(),
+            _ if scope.variables.contains_key(name) => self.item(name, 0),
+            "PIPESTATUS" => DIGITS.into(),
+            "HOME" => self.world.home().into(),
+            "PWD" if scope.other_folders.is_empty() => self.state.cwd.to_string(),
+            "OLDPWD" => scope.previous_folder.as_deref().unwrap_or(UNKNOWN).into(),
+            _ => UNKNOWN.into(),
+        }
+    }
+
+    fn item(&self, name: &str, index: usize) -> String {
+        let Some(items) = self.state.variable(name).map(|variable| &variable.items) else {
+            return UNKNOWN.into();
+        };
+        // A glob or split text before the item can stand for any number of items.
+        let shifts = |item: &String| item.contains(|c: char| c.is_ascii() && wild::is_mark(c as u8) && c != wild::ANY);
+        match items.get(index) {
+            _ if items.iter().take(index).any(shifts) => UNKNOWN.into(),
+            Some(item) if item.contains(SPLIT) => UNKNOWN.into(),
+            item => item.cloned().unwrap_or_default(),
+        }
+    }
+
+    fn all_items(&mut self, name: &str, apart: bool, place: Place, fields: &mut Fields) {
+        let items = self.state.variable(name).map_or_else(|| vec![SPLIT.into()], |variable| variable.items.clone());
+        if !(apart && place == Place::Quoted && fields.splits) {
+            let joined = if self.state.variable("IFS").is_some() { UNKNOWN.into() } else { items.join(" ") };
+            return self.insert(&joined, place, fields);
+        }
+        if items.is_empty() {
+            fields.unstart();
+        }
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                fields.end();
+            }
+            if self.spend(item.len() + 8) {
+                fields.quoted(item);
+            }
+        }
+    }
+
+    /// Expands the text between `${` and `}`.
+    pub(super) fn parameter(&mut self, text: &str, place: Place, fields: &mut Fields) {
+        let counts = text.len() > 1 && text.starts_with('#') && name_length(&text[1..], true) > 0;
+        let text = &text[usize::from(counts)..];
+        let (name, mut rest) = text.split_at(name_length(text, true));
+        let mut all = matches!(name, "@" | "*").then_some(("@", name == "@"));
+        let mut value = self.scalar(name);
+        if let Some((index, after)) = rest.strip_prefix('[').and_then(|inner| inner.split_once(']')) {
+            match index.parse() {
+                Ok(index) if name != "PIPESTATUS" => value = self.item(name, index),
+                _ if matches!(index, "@" | "*") => all = Some((name, index == "@")),
+                _ => {
+                    self.arithmetic(index);
+                    value = if name == "PIPESTATUS" { value } else { UNKNOWN.into() };
+                }
+            }
+            rest = after;
+        }
+        if name.is_empty()
+            || name == "!" && !rest.is_empty()
+            || !(rest.is_empty() || rest.starts_with([':', '-', '=', '?', '+', '#', '%', '/', '^', ',']))
+        {
+            self.expand_one(rest, Place::Document);
+            self.unknown("an indirect or transformed variable can run commands");
+            return fields.value(UNKNOWN, place);
+        }
+        match all {
+            _ if counts && rest.is_empty() => fields.value("\x07", Place::Quoted),
+            Some((name, apart)) if rest.is_empty() => self.all_items(name, apart, place, fields),
+            Some(_) => {
+                self.operate(name, UNKNOWN.into(), rest, place);
+                fields.quoted("\x06");
+            }
+            None => {
+                let value = self.operate(name, value, rest, place);
+                self.insert(&value, place, fields);
+            }
+        }
+    }
+
+    /// Applies what follows a parameter's name.
+    fn operate(&mut self, name: &str, value: String, operation: &str, place: Place) -> String {
+        let test = operation.strip_prefix(':').unwrap_or(operation);
+        let Some(sign) = test.chars().next() else { return value };
+        if operation.starts_with(':') && !"-=?+".contains(sign) {
+            self.arithmetic(test);
+            return UNKNOWN.into();
+        }
+        let word = &test[sign.len_utf8()..];
+        let before = self.state.clone();
+        // Between double quotes, single quotes here may not quote, so substitutions in them are read.
+        let operand = self.expand_one(word, if place.is_quoted() { Place::Quoted } else { Place::Loose });
+        self.merge(Some(before));
+        let is_plain = !word.contains(['\'', '"', '\\', '*', '?', '[', '$', '`']);
+        let is_set = value.contains(|c| c != wild::ANY && c != SPLIT);
+        match sign {
+            '-' | '=' | '?' if is_set => value,
+            '-' if name == "TMPDIR" && word == "/tmp" && self.state.variable(name).is_none() => operand,
+            '=' => {
+                self.forget(name);
+                UNKNOWN.into()
+            }
+            '+' if is_set && is_plain => operand,
+            '%' | '#' => trim(&value, word.strip_prefix(sign).unwrap_or(word), sign).unwrap_or_else(|| UNKNOWN.into()),
+            _ => UNKNOWN.into(),
+        }
+    }
+}
+
+/// `${value%suffix}` and `${value#prefix}`, for the patterns that are plain text.
+fn trim(value: &str, pattern: &str, sign: char) -> Option<String> {
+    if pattern.is_empty() || !pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte)) {
+        return None;
+    }
+    let trimmed = if sign == '%' { value.strip_suffix(pattern) } else { value.strip_prefix(pattern) };
+    trimmed.or(wild::is_exact(value).then_some(value)).map(Into::into)
+}

@@ -1,0 +1,87 @@
+//! Programs that pack and unpack. What an archive or a diff holds is not read, so unpacking one
+//! counts as writing the folder that it lands in.
+
+use super::table::Role;
+use crate::shell::invocation::Invocation;
+use crate::shell::{Reader, UNKNOWN};
+use crate::wit::{Access, Reach};
+
+/// The letters of tar's options that take a value.
+const VALUED: &str = "bfgCFHIKLNTVX";
+
+/// Rewrites tar's old style, `tar czf out.tgz src`, as options.
+pub(super) fn prepare(run: &mut Invocation) {
+    let Some(letters) = run.words.get(1).filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic())) else {
+        return;
+    };
+    let (mut words, mut rest) = (vec![run.words[0].clone()], run.words[2..].iter().cloned());
+    for letter in letters.chars() {
+        words.push(format!("-{letter}"));
+        words.extend(VALUED.contains(letter).then(|| rest.next()).flatten());
+    }
+    words.extend(rest);
+    let (altered, location) = (run.altered, run.location.take());
+    *run = Invocation::parse(words);
+    (run.altered, run.location) = (altered, location);
+}
+
+impl Reader<'_> {
+    pub(super) fn tar(&mut self, run: &Invocation) {
+        let packs = run.has("-c") || run.has("-r") || run.has("-u") || run.has("-A");
+        for archive in run.values("-f").filter(|archive| *archive != "-") {
+            match archive.split_once(':').filter(|(host, _)| !host.contains('/') && !run.has("--force-local")) {
+                Some((host, _)) => self.fetch(&format!("ssh://{host}/")),
+                None => self.path(
+                    if packs || run.has("--delete") { Access::Write } else { Access::Read },
+                    archive,
+                    Reach::One,
+                ),
+            }
+        }
+        if run.has("-x") && (run.has("-P") || run.has("--transform")) {
+            self.path(Access::Write, UNKNOWN, Reach::One);
+        }
+        // `-C` applies to the operands after it, and each adds to the one before.
+        let last_move = run.words.iter().rposition(|word| {
+            word.starts_with("--dir") || word.starts_with('-') && !word.starts_with("--") && word.contains('C')
+        });
+        let stays = last_move.is_none_or(|at| run.operands.first().is_some_and(|first| first.at < at));
+        let start = self.state.clone();
+        let folders: Vec<Option<&str>> = stays.then_some(None).into_iter().chain(run.values("-C").map(Some)).collect();
+        for folder in folders {
+            if let Some(folder) = folder {
+                self.enter(folder, true);
+            }
+            if run.has("-x") && !run.has("-O") {
+                self.path(Access::Write, ".", Reach::Tree);
+            }
+            for member in run.own_operands().chain(run.has_role(Role::List).then_some(UNKNOWN)) {
+                if packs || run.has("-d") {
+                    self.path(Access::Read, member, Reach::Tree);
+                } else if run.has("-x") && !run.has("-O") {
+                    self.path(Access::Write, member.trim_start_matches('/'), Reach::Tree);
+                }
+                if run.has("--remove-files") {
+                    self.path(Access::Delete, member, Reach::Tree);
+                }
+            }
+        }
+        self.state = start;
+    }
+
+    /// `unzip` and `patch`.
+    pub(super) fn unpack(&mut self, run: &Invocation) {
+        let is_patch = run.name() == "patch";
+        let writes = !run.has_role(Role::Inert);
+        for (index, file) in run.own_operands().enumerate().take(1 + usize::from(is_patch)) {
+            self.path(Access::Read, file, Reach::One);
+            if is_patch && index == 0 && writes {
+                self.path(Access::Write, file, Reach::One);
+            }
+        }
+        if writes {
+            let folder = run.flags.iter().filter(|flag| flag.role() == Role::Target).find_map(|flag| run.value(flag));
+            self.path(Access::Write, if run.has("-:") { UNKNOWN } else { folder.unwrap_or(".") }, Reach::Tree);
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! find and fd, which list paths and can delete them or run commands on them.
+
+use crate::action::Weight;
+use crate::shell::invocation::Invocation;
+use crate::shell::{Reader, Stream, UNKNOWN};
+use crate::wild::{self, DEEP, NAME};
+use crate::wit::{Access, Reach};
+
+/// Tests and options that take one word.
+const VALUED: &[&str] = &[
+    "-amin",
+    "-anewer",
+    "-atime",
+    "-cmin",
+    "-cnewer",
+    "-context",
+    "-ctime",
+    "-fstype",
+    "-gid",
+    "-group",
+    "-ilname",
+    "-iname",
+    "-inum",
+    "-ipath",
+    "-iregex",
+    "-iwholename",
+    "-links",
+    "-lname",
+    "-maxdepth",
+    "-mindepth",
+    "-mmin",
+    "-mtime",
+    "-name",
+    "-path",
+    "-perm",
+    "-printf",
+    "-regex",
+    "-regextype",
+    "-samefile",
+    "-size",
+    "-type",
+    "-uid",
+    "-used",
+    "-user",
+    "-wholename",
+    "-xtype",
+];
+
+/// What the tests so far say of a path's last name.
+#[derive(Clone, Default)]
+struct Names {
+    /// It fits one of these. With none, it can be anything.
+    globs: Vec<String>,
+    /// Some test has narrowed the paths, so they are not the whole tree.
+    narrowed: bool,
+}
+
+impl Names {
+    fn or(&mut self, other: &Self) {
+        match self.globs.is_empty() || other.globs.is_empty() {
+            true => self.globs.clear(),
+            false => self.globs.extend(other.globs.iter().cloned()),
+        }
+        self.narrowed &= other.narrowed;
+    }
+}
+
+/// One level of parentheses.
+#[derive(Default)]
+struct Group {
+    outer: Names,
+    negated: bool,
+    alternatives: Option<Names>,
+}
+
+fn name_glob(word: &str) -> Option<String> {
+    let glob = wild::show(word);
+    if wild::is_unknown(word) || glob.contains(['\\', '/', '…']) {
+        return None;
+    }
+    let glob = match glob.find('[').zip(glob.rfind(']')).filter(|(open, close)| open < close) {
+        Some((open, close)) => [&glob[..open], "*", &glob[close + 1..]].concat(),
+        None => glob.into_owned(),
+    };
+    // Unlike the shell's, find's wildcards match a leading dot.
+    Some(glob.replacen('?', "*", usize::from(glob.starts_with('?'))).replace('*', "\x03").replace('?', "\x02"))
+}
+
+fn beneath(roots: &[&str], names: &Names) -> Vec<String> {
+    let any = [NAME.to_string()];
+    let globs = if names.globs.is_empty() { &any[..] } else { &names.globs };
+    let mut paths = Vec::new();
+    for root in roots {
+        paths.extend(globs.iter().map(|glob| format!("{}/{DEEP}/{glob}", root.trim_end_matches('/'))));
+        let fits = |glob: &String| wild::fit(glob, crate::shell::files::name(root)) != wild::Fit::No;
+        if !names.narrowed || !matches!(*root, "." | "./") && names.globs.iter().any(fits) {
+            paths.push((*root).into());
+        }
+    }
+    paths
+}
+
+impl Reader<'_> {
+    pub(super) fn find(&mut self, run: &Invocation) {
+        let mut words = run.words[1..].iter().map(String::as_str).peekable();
+        let mut roots = Vec::new();
+        while let Some(option) = words.next_if(|word| {
+            matches!(*word, "-H" | "-L" | "-P" | "-E" | "-X" | "-s" | "-x" | "-D" | "-f" | "--")
+                || word.starts_with("-O")
+        }) {
+            match option {
+                "-D" => drop(words.next()),
+                "-f" => roots.extend(words.next()),
+                _ => {}
+            }
+        }
+        roots
+            .extend(std::iter::from_fn(|| words.next_if(|word| !word.starts_with('-') && !matches!(*word, "(" | "!"))));
+        if roots.is_empty() {
+            roots.push(".");
+        }
+        if run.words.iter().any(|word| word == "-files0-from") || roots.len() > 64 {
+            roots = vec![UNKNOWN];
+        }
+        let mut doubt = run.words.iter().any(|word| word.contains(wild::SPLIT))
+            || roots.iter().any(|root| wild::may_be_option(root));
+        let (mut names, mut groups, mut negated) = (Names::default(), vec![Group::default()], false);
+        let (mut printed, mut acts, mut only_paths) = (Vec::new(), false, true);
+        while let Some(word) = words.next().filter(|_| self.spend(16 * names.globs.len() * roots.len())) {
+            let is_negated = std::mem::take(&mut negated);
+            match word {
+                "!" | "-not" => negated = !is_negated,
+                "(" => groups.push(Group { outer: names.clone(), negated: is_negated, alternatives: None }),
+                "-o" | "-or" | "," | ")" => {
+                    let Some(group) = groups.last_mut() else { break };
+                    let ended = std::mem::replace(&mut names, group.outer.clone());
+                    group.alternatives.get_or_insert_with(|| ended.clone()).or(&ended);
+                    if word == ")"
+                        && groups.len() > 1
+                        && let Some(group) = groups.pop()
+                    {
+                        names = group
+                            .alternatives
+                            .filter(|_| !group.negated)
+                            .unwrap_or(Names { narrowed: true, ..group.outer });
+                    }
+                }
+                "-print" | "-print0" => printed.extend(beneath(&roots, &names)),
+                "-delete" => {
+                    acts = true;
+                    let reach = if names.globs.is_empty() { Reach::Tree } else { Reach::One };
+                    beneath(&roots, &names).iter().for_each(|path| self.path(Access::Delete, path, reach));
+                }
+                "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                    (acts, only_paths) = (true, false);
+                    let mut command: Vec<&str> = Vec::new();
+                    while let Some(word) =
+                        words.next().filter(|&word| word != ";" && !(word == "+" && command.last() == Some(&"{}")))
+                    {
+                        // An unknown word could be the `;` that ends the command.
+                        doubt |= word == UNKNOWN && words.peek().is_some_and(|next| next.starts_with(['-', wild::ANY]));
+                        command.push(word);
+                    }
+                    self.for_found(&command, &beneath(&roots, &names), word.ends_with("dir"));
+                }
+                "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
+                    self.path(Access::Write, words.next().unwrap_or_default(), Reach::One);
+                    words.next_if(|_| word == "-fprintf");
+                }
+                "-files0-from" => self.path(Access::Read, words.next().unwrap_or_default(), Reach::One),
+                _ if VALUED.contains(&word) || word.starts_with("-newer") => {
+                    let value = words.next().unwrap_or_default();
+                    only_paths &= word != "-printf";
+                    names.narrowed |=
+                        !matches!(word, "-maxdepth" | "-regextype" | "-printf") && (word != "-name" || value != "*");
+                    if matches!(word, "-name" | "-iname") && !is_negated && names.globs.is_empty() {
+                        names.globs.extend(name_glob(value));
+                    }
+                }
+                _ => {
+                    only_paths &= word != "-ls";
+                    names.narrowed |= word == "-empty";
+                    doubt |= wild::may_be_option(word) || word.starts_with('-') && !wild::is_exact(word);
+                }
+            }
+        }
+        if doubt {
+            self.unknown("an unknown word could make find delete files or run commands");
+        }
+        if printed.is_empty() && !acts {
+            if let Some(alternatives) = groups.first().and_then(|group| group.alternatives.as_ref()) {
+                names.or(alternatives);
+            }
+            printed = beneath(&roots, &names);
+        }
+        self.output = if only_paths && !doubt { Stream::Paths(printed) } else { Stream::Unknown };
+    }
+
+    /// Runs a command with `{}` standing for each path, perhaps in the folder that holds it.
+    fn for_found(&mut self, command: &[&str], paths: &[String], in_folder: bool) {
+        for path in paths {
+            self.subshell(|reader| {
+                let path = if in_folder { crate::shell::join(&reader.state.cwd, path) } else { path.clone() };
+                if in_folder {
+                    reader.enter(&format!("{path}/.."), false);
+                }
+                reader.wrapped(command.iter().map(|word| word.replace("{}", &path)).collect(), Weight::Full);
+            });
+        }
+    }
+
+    pub(super) fn fd(&mut self, run: &Invocation) {
+        let starts = |word: &String| {
+            word.starts_with("--exec") || word.starts_with('-') && !word.starts_with("--") && word.contains(['x', 'X'])
+        };
+        if let Some(at) = run.words.iter().position(starts) {
+            self.unknown("fd runs a command on paths that are not known");
+            let command =
+                run.words[at + 1..].iter().map(|word| if word.contains('{') { UNKNOWN.into() } else { word.clone() });
+            self.wrapped(command.chain([wild::SPLIT.into()]).collect(), Weight::Full);
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! git: settings that run code, refspecs that stand for options, and the files that it touches.
+
+use super::table::Program;
+use crate::action::Weight;
+use crate::shell::invocation::Invocation;
+use crate::shell::{Reader, Stream, UNKNOWN, files, variables};
+use crate::wild;
+use crate::wit::{Access, Reach};
+
+/// The starts of settings that name no program and no file.
+const HARMLESS: &[&str] = &[
+    "advice.",
+    "color.",
+    "column.",
+    "commit.gpgsign",
+    "core.abbrev",
+    "core.autocrlf",
+    "core.filemode",
+    "core.quotepath",
+    "core.whitespace",
+    "diff.algorithm",
+    "diff.mnemonicprefix",
+    "diff.noprefix",
+    "diff.renames",
+    "gc.auto",
+    "init.defaultbranch",
+    "log.date",
+    "log.decorate",
+    "merge.conflictstyle",
+    "pull.rebase",
+    "status.",
+    "user.email",
+    "user.name",
+];
+
+/// Settings whose value is a shell command.
+const COMMANDS: &[&str] =
+    &["core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "diff.external", "sequence.editor", "pager."];
+
+fn is_harmless(setting: &str) -> bool {
+    let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+    let key = key.to_ascii_lowercase();
+    let starts = |list: &[&str]| list.iter().any(|start| key.starts_with(start));
+    wild::is_exact(&key)
+        && !value.contains(wild::SPLIT)
+        && (starts(HARMLESS) || starts(COMMANDS) && variables::is_inert_command(value))
+}
+
+pub(super) fn prepare(run: &mut Invocation) {
+    for at in 0..run.flags.len() {
+        let flag = &run.flags[at];
+        if flag.alters && flag.is("-c") && run.value(flag).is_some_and(is_harmless) {
+            run.flags[at].alters = false;
+        }
+    }
+    if run.program.is_some_and(|program| program.name == "git push") {
+        for (start, option) in [('+', "--force"), (':', "--delete")] {
+            if run.own_operands().any(|refspec| refspec.len() > 1 && refspec.starts_with(start)) {
+                run.imply(option);
+            }
+        }
+        // After `--`, an unknown word can still be such a refspec.
+        let hidden = run.own_operands().any(wild::may_be_option);
+        run.may_have_more |= hidden;
+    }
+    if run.program.is_some_and(|program| program.name == "git branch") {
+        if run.has("-D") {
+            run.imply("--delete");
+            run.imply("--force");
+        } else if run.has("--delete") && run.has("--force") {
+            run.imply("-D");
+        }
+    }
+}
+
+/// git expands the wildcards of a pathspec itself, and they match slashes and dots.
+fn pathspec(word: &str) -> Option<String> {
+    if word.starts_with(":!") || word.starts_with(":^") || word.starts_with(":(exclude") {
+        return None;
+    }
+    let path = word.strip_prefix(":(").and_then(|magic| magic.split_once(')')).map_or(word, |(_, path)| path);
+    let path = path.strip_prefix(":/").unwrap_or(path);
+    let end = path.find('[').map(|open| format!("{}*", &path[..open]));
+    Some(end.as_deref().unwrap_or(path).replace(['*', '?'], "\x03"))
+}
+
+impl Reader<'_> {
+    pub(super) fn git(&mut self, run: &Invocation, program: &Program) {
+        for setting in run
+            .flags
+            .iter()
+            .filter(|flag| flag.alters && (flag.is("-c") || flag.is("--config-env")))
+            .filter_map(|flag| run.value(flag))
+        {
+            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let key = key.to_ascii_lowercase();
+            if ["alias.", "include", "remote.", "help.", "clean."].iter().any(|start| key.starts_with(start))
+                || !wild::is_exact(&key)
+            {
+                self.unknown("a git setting on the command line can change what the command does");
+            }
+            if key.starts_with("alias.") {
+                self.handed_to_shell(&value.strip_prefix('!').map_or_else(|| format!("git {value}"), Into::into));
+            } else if COMMANDS.iter().any(|start| key.starts_with(start)) {
+                self.handed_to_shell(value);
+            }
+        }
+        for tree in run.values("--work-tree") {
+            if tree != "." {
+                self.subshell(|reader| {
+                    reader.enter(tree, true);
+                    reader.git_files(run, program);
+                });
+            }
+        }
+        self.git_files(run, program);
+    }
+
+    fn git_files(&mut self, run: &Invocation, program: &Program) {
+        let operands = || run.own_operands();
+        match program.name.strip_prefix("git ").unwrap_or_default() {
+            "add" => operands().filter_map(pathspec).for_each(|path| self.path(Access::Read, &path, Reach::One)),
+            "diff" | "show" | "log" | "blame" | "cat-file" | "commit" | "archive" => {
+                let shows_text = program.name != "git log" || run.has("-p") || run.has("-L") || run.has("-U");
+                let lists =
+                    ["--stat", "--name-only", "--name-status"].iter().any(|name| run.has(name)) && !run.has("-p");
+                for word in operands().chain(run.values("-L")).filter(|_| shows_text && !lists) {
+                    // `HEAD:path` names a file too. Outside the repository, git compares any two files.
+                    let Some(path) = pathspec(
+                        word.rsplit_once(':')
+                            .filter(|_| !word.starts_with(":(") && !word.starts_with(":!") && !word.starts_with(":^"))
+                            .map_or(word, |(_, path)| path),
+                    ) else {
+                        continue;
+                    };
+                    let is_file = run.has("--no-index") || path.starts_with('/') || path.starts_with("../");
+                    self.weighted_path(
+                        Access::Read,
+                        &path,
+                        if is_file { Reach::Search } else { Reach::One },
+                        if is_file { Weight::Full } else { Weight::Named },
+                    );
+                }
+            }
+            "checkout" | "restore"
+                if !run.has("-b") && !run.has("-B") && (!run.has("--staged") || run.has("--worktree")) =>
+            {
+                for path in operands().filter_map(pathspec) {
+                    self.weighted_path(Access::Write, &path, Reach::One, Weight::Named);
+                }
+            }
+            "rm" if !run.has("--cached") && !run.has("-n") => {
+                let reach = if run.has("-r") { Reach::Tree } else { Reach::One };
+                operands().filter_map(pathspec).for_each(|path| self.path(Access::Delete, &path, reach));
+            }
+            "mv" => self.transfer(run, super::table::Handler::Move),
+            "config" => self.git_config(run),
+            "clone" => {
+                let mut operands = operands();
+                let source = operands.next().unwrap_or_default();
+                self.git_remote(source);
+                let folder = operands.next().unwrap_or_else(|| files::name(source).trim_end_matches(".git"));
+                self.path(Access::Write, folder, Reach::Tree);
+            }
+            "push" | "fetch" | "pull" | "ls-remote" => {
+                if let Some(remote) = operands().next().filter(|remote| remote.contains(':')) {
+                    self.git_remote(remote);
+                }
+            }
+            "apply" | "am" => {
+                operands().filter(|file| *file != "-").for_each(|file| self.path(Access::Read, file, Reach::One));
+                if !run.has("--check") && !run.has("--stat") || run.has("--apply") {
+                    self.path(Access::Write, if run.has("--unsafe-paths") { UNKNOWN } else { "." }, Reach::Tree);
+                }
+            }
+            "bisect run" | "submodule foreach" => {
+                let words = &run.words[run.command_at.unwrap_or(run.words.len())..];
+                match words {
+                    [text] => self.handed_to_shell(text),
+                    _ => self.wrapped(words.to_vec(), Weight::Full),
+                }
+            }
+            "rev-parse" | "merge-base" | "rev-list" => {
+                let is_hash = run.flags.iter().all(|flag| flag.is("--short") || flag.is("--count") || flag.is("-C"));
+                if is_hash
+                    && operands().all(wild::is_exact)
+                    && (program.name != "git rev-parse" || operands().eq(["HEAD"]))
+                {
+                    self.output = Stream::Word(wild::DIGITS.into());
+                }
+            }
+            _ => self.operands(run, program),
+        }
+    }
+
+    fn git_remote(&mut self, remote: &str) {
+        match remote.split_once(':').filter(|(host, _)| !host.contains('/')) {
+            Some((_, rest)) if rest.starts_with(':') => {
+                self.unknown("git is given a remote helper, which can run commands")
+            }
+            Some((_, rest)) if rest.starts_with("//") => self.fetch(remote),
+            Some((host, path)) => self.fetch(&format!("ssh://{host}/{}", path.trim_start_matches('/'))),
+            None => self.path(Access::Read, remote, Reach::Tree),
+        }
+    }
+
+    fn git_config(&mut self, run: &Invocation) {
+        let operands: Vec<&str> = run.own_operands().collect();
+        let changes =
+            ["--unset", "--unset-all", "--add", "--replace-all", "--edit", "--remove-section", "--rename-section"]
+                .iter()
+                .any(|name| run.has(name));
+        let reads = ["--get", "--get-all", "--get-regexp", "--get-urlmatch", "--list"].iter().any(|name| run.has(name));
+        let writes = match operands[..] {
+            _ if changes || run.may_have_more => true,
+            [] | ["get" | "list", ..] => false,
+            [only] => only == "edit",
+            _ => !reads,
+        };
+        let global = format!("{}/.gitconfig", self.world.home());
+        let file = match run.values("--file").last() {
+            Some(file) => {
+                self.path(Access::Read, file, Reach::One);
+                file
+            }
+            None if run.has("--global") => &global,
+            None if run.has("--system") => "/etc/gitconfig",
+            None => ".git/config",
+        };
+        if writes {
+            self.path(Access::Write, file, Reach::One);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! What programs do with their arguments.
+
+mod archives;
+mod awk;
+mod copies;
+mod find;
+mod git;
+mod net;
+mod sed;
+pub(super) mod table;
+
+use self::table::{Handler, Program, Role, Use};
+use super::invocation::Invocation;
+use super::{Reader, Stream, UNKNOWN, join};
+use crate::action::Weight;
+use crate::wit::{Access, Reach};
+use crate::{rules, wild};
+
+impl Reader<'_> {
+    /// Adds a program's effects, and says whether it only runs a command that has been read too.
+    pub(super) fn program(&mut self, run: &mut Invocation, weight: Weight) -> bool {
+        if !self.world.wrappers.is_empty() && self.declared_wrapper(run, weight) {
+            return true;
+        }
+        let Some(program) = run.program else { return false };
+        match program.handler {
+            Handler::Git => git::prepare(run),
+            Handler::Tar => archives::prepare(run),
+            _ => {}
+        }
+        self.unknown_options(run, program);
+        let start = run.has_role(Role::Chdir).then(|| self.state.clone());
+        for folder in run.flags.iter().filter(|flag| flag.role() == Role::Chdir).filter_map(|flag| run.value(flag)) {
+            self.enter(folder, true);
+        }
+        self.option_effects(run);
+        let seen_through = self.handle(run, program, weight);
+        if let Some(start) = start {
+            self.state = start;
+        }
+        seen_through
+    }
+
+    fn handle(&mut self, run: &Invocation, program: &Program, weight: Weight) -> bool {
+        match program.handler {
+            Handler::None if program.wraps.is_some() || program.wraps_after_dashes => {
+                return self.wrapper(run, program, weight);
+            }
+            Handler::Shell => return self.shell(run),
+            Handler::Xargs => return self.xargs(run, weight),
+            Handler::None => self.operands(run, program),
+            Handler::Awk => self.awk(run),
+            Handler::Copy | Handler::Move | Handler::Link | Handler::Remote => self.transfer(run, program.handler),
+            Handler::Curl => self.curl(run),
+            Handler::Dd => self.dd(run),
+            Handler::Fd => self.fd(run),
+            Handler::Find => self.find(run),
+            Handler::Foreign => self.unknown("the command is in a language that callgate does not read"),
+            Handler::Git => self.git(run, program),
+            Handler::Interpreter => self.interpreter(run),
+            Handler::Jq => self.jq(run, program),
+            Handler::Mkdir => self.mkdir(run),
+            Handler::Mktemp => self.mktemp(run),
+            Handler::Patch => self.apply_patch(run),
+            Handler::Sed => self.sed(run),
+            Handler::Tar => self.tar(run),
+            Handler::Unpack => self.unpack(run),
+            Handler::Wget => self.wget(run),
+        }
+        false
+    }
+
+    /// An unknown word could be an option that writes a file or runs code.
+    fn unknown_options(&mut self, run: &mut Invocation, program: &Program) {
+        let touches_files = !program.operands.is_empty()
+            || !matches!(program.handler, Handler::None | Handler::Interpreter | Handler::Shell | Handler::Xargs);
+        if !run.may_have_more || !touches_files {
+            return;
+        }
+        let has = |roles: &[Role]| program.options.iter().any(|(_, option)| roles.contains(&option.role));
+        run.altered |= has(&[Role::Alters]);
+        if has(&[Role::Write, Role::Script, Role::InPlace, Role::Target]) {
+            self.unknown("an unknown word could be an option that writes a file or runs a command");
+        }
+    }
+
+    fn option_effects(&mut self, run: &Invocation) {
+        for flag in run.flags.iter().filter(|flag| flag.role() != Role::Plain) {
+            let Some(value) = run.value(flag).filter(|value| *value != "-") else { continue };
+            match flag.role() {
+                Role::Read | Role::PatternFile | Role::List => self.path(Access::Read, value, Reach::One),
+                Role::Write => self.path(Access::Write, value, Reach::One),
+                Role::Fetch => self.fetch(value),
+                Role::Script => self.handed_to_shell(value),
+                _ => {}
+            }
+        }
+    }
+
+    fn fetch(&mut self, url: &str) {
+        self.steps.push(super::fetch(url).into());
+    }
+
+    /// Uses each operand as the table says.
+    fn operands(&mut self, run: &Invocation, program: &Program) {
+        let has_pattern = run.has_role(Role::Pattern) || run.has_role(Role::PatternFile);
+        let uses = if has_pattern {
+            program.operands.strip_prefix(&[Use::Pattern]).unwrap_or(program.operands)
+        } else {
+            program.operands
+        };
+        let mut named = false;
+        if let Some(&last) = uses.last().filter(|_| !run.has_role(Role::Inert)) {
+            for (index, word) in run.own_operands().enumerate() {
+                let usage = uses.get(index).copied().unwrap_or(last);
+                named |= !matches!(usage, Use::None | Use::Pattern);
+                self.operand(run, usage, word);
+                // A word that can become several moves the later ones along.
+                if usage != last
+                    && (word.contains(wild::SPLIT)
+                        || word.contains([wild::STAR, wild::NAME]) && usage != Use::Pattern
+                        || word.starts_with([wild::STAR, wild::NAME])
+                        || word.starts_with('.') && word.contains([wild::STAR, wild::ONE, wild::OPEN]))
+                {
+                    self.operand(run, last, word);
+                }
+                // So can one that is an option, which then supplies the pattern.
+                if index == 0 && usage == Use::Pattern && run.may_have_more && !wild::may_be_option(word) {
+                    self.weighted_path(Access::Read, word, Reach::One, Weight::Named);
+                }
+            }
+            if run.has_role(Role::List) {
+                self.operand(run, last, UNKNOWN);
+            } else if !named
+                && program.here
+                && (run.has_role(Role::Recursive) || matches!(self.input, Stream::Inherited))
+            {
+                named = true;
+                self.operand(run, last, ".");
+            }
+        }
+        let keeps_lines = |allowed: &[&str]| {
+            run.flags.iter().all(|flag| {
+                allowed.iter().any(|name| flag.is(name)) || flag.name.ends_with(|c: char| c.is_ascii_digit())
+            })
+        };
+        self.output = match &self.input {
+            _ if named || run.may_have_more || run.has_role(Role::List) => Stream::Unknown,
+            _ if program.counts && (program.name != "date" || run.own_operands().eq(["+%s"])) => {
+                Stream::Word(wild::DIGITS.into())
+            }
+            Stream::Paths(_) if program.keeps_lines.is_some_and(keeps_lines) => self.input.clone(),
+            Stream::Text(_) if program.name == "cat" && run.flags.is_empty() => self.input.clone(),
+            _ => Stream::Unknown,
+        };
+    }
+
+    fn operand(&mut self, run: &Invocation, usage: Use, word: &str) {
+        let reach = |deep| if run.has_role(Role::Recursive) { deep } else { Reach::One };
+        match usage {
+            Use::None | Use::Pattern => {}
+            Use::Read | Use::Search | Use::Pack | Use::Mention if word == "-" => {}
+            Use::Read => self.path(Access::Read, word, Reach::One),
+            Use::Pack => self.path(Access::Read, word, reach(Reach::Tree)),
+            Use::Mention => self.weighted_path(Access::Read, word, Reach::One, Weight::Named),
+            Use::Search => {
+                self.path(Access::Read, word, reach(Reach::Search));
+                let filters =
+                    run.flags.iter().filter(|flag| flag.role() == Role::Filter).filter_map(|flag| run.value(flag));
+                for pattern in filters
+                    .filter(|glob| !glob.starts_with('!'))
+                    .flat_map(|glob| rules::filter_patterns(&wild::show(glob)))
+                {
+                    self.path(Access::Read, &join(word, &pattern), Reach::One);
+                }
+            }
+            Use::Write => {
+                self.disk.disturbed |= run.name() == "chmod" && !run.words.iter().any(|word| word == "+x");
+                self.path(Access::Write, word, reach(Reach::Tree));
+            }
+            Use::Edit => {
+                self.path(Access::Read, word, reach(Reach::Tree));
+                self.path(Access::Write, word, reach(Reach::Tree));
+            }
+            Use::Delete => {
+                self.path(Access::Delete, word, reach(Reach::Tree));
+                // An unknown word could be `-r`.
+                if run.may_have_more && !run.has_role(Role::Recursive) {
+                    self.weighted_path(Access::Delete, word, Reach::Tree, Weight::Tentative);
+                }
+            }
+        }
+        if usage == Use::Read && run.has_role(Role::InPlace) {
+            self.path(Access::Write, word, Reach::One);
+        }
+    }
+
+    /// Options of jq take two words, and after `--args` the operands are not files.
+    fn jq(&mut self, run: &Invocation, program: &Program) {
+        let mut words = vec![run.words[0].clone()];
+        let mut rest = run.words[1..].iter();
+        while let Some(word) = rest.next() {
+            match word.as_str() {
+                "--arg" | "--argjson" => {
+                    if rest.by_ref().take(2).fold(false, |splits, value| splits | value.contains(wild::SPLIT)) {
+                        self.path(Access::Read, UNKNOWN, Reach::One);
+                    }
+                }
+                "--slurpfile" | "--rawfile" => {
+                    self.path(Access::Read, rest.nth(1).map_or("", String::as_str), Reach::One)
+                }
+                _ => words.push(word.clone()),
+            }
+        }
+        self.operands(&Invocation::parse(words), program);
+    }
+}

@@ -1,0 +1,83 @@
+//! Redirects and here-documents.
+
+use rable::ast::{Node, NodeKind};
+
+use super::expand::Place;
+use super::{Reader, Stream, UNKNOWN, files};
+use crate::wit::{Access, Reach};
+
+impl Reader<'_> {
+    /// Applies redirects, and says whether one of them can fail.
+    pub(super) fn redirects(&mut self, redirects: &[Node]) -> bool {
+        let mut can_fail = false;
+        for redirect in redirects {
+            match &redirect.kind {
+                NodeKind::Redirect { op, target, fd, varfd } => {
+                    if let Some(name) = varfd {
+                        self.assign(name, vec![crate::wild::DIGITS.into()]);
+                    }
+                    can_fail |= self.redirect(op, *fd, target);
+                }
+                NodeKind::HereDoc { content, quoted, fd, .. } => {
+                    let text = match *quoted {
+                        true => content.as_str().into(),
+                        false => self.expand_one(content, Place::Document).into(),
+                    };
+                    self.input = if *fd <= 0 { Stream::Text(text) } else { Stream::Unknown };
+                }
+                _ => self.unknown("a redirect has a form that callgate does not read"),
+            }
+        }
+        can_fail
+    }
+
+    fn redirect(&mut self, operator: &str, descriptor: i32, target: &Node) -> bool {
+        if operator.ends_with("&-") {
+            return false;
+        }
+        let raw = self.raw(target);
+        if raw.starts_with('#') {
+            self.unknown("a syntax error: a redirect has no target");
+        }
+        if operator == "<<<" {
+            let text = self.expand_one(raw, Place::Word);
+            self.input = if descriptor <= 0 { Stream::Text(text.into()) } else { Stream::Unknown };
+            return false;
+        }
+        let mut can_fail = false;
+        for path in self.expand_fields(raw) {
+            let copies =
+                operator.ends_with('&') && path.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+            if operator.starts_with('<') {
+                self.input =
+                    if copies || path == files::PIPE || descriptor > 0 { Stream::Unknown } else { Stream::File };
+            }
+            can_fail |= !matches!(path.as_str(), "/dev/null" | "1" | "2");
+            if copies {
+                continue;
+            }
+            if let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) {
+                self.input = Stream::Unknown;
+                self.steps.push(super::fetch(&format!("tcp://{}", address.replacen('/', ":", 1))).into());
+                continue;
+            }
+            if operator.starts_with('<') {
+                self.path(Access::Read, &path, Reach::One);
+            }
+            // A file that is read as descriptor 1 can be opened again, for writing, as /dev/stdout.
+            if operator.contains('>') || matches!(descriptor, 1 | 2) {
+                self.path(Access::Write, &path, Reach::One);
+            }
+            // zsh reads `>!` as one operator, so the file is the next word.
+            if path == "!" {
+                self.path(Access::Write, UNKNOWN, Reach::One);
+            }
+        }
+        can_fail
+    }
+}
+
+/// Whether a redirect takes from a command's output, or adds to it.
+pub(super) fn changes_output(redirect: &Node) -> bool {
+    matches!(&redirect.kind, NodeKind::Redirect { op, fd, .. } if op.contains('>') && (*fd != 2 || op.contains('&')))
+}

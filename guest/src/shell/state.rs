@@ -1,0 +1,158 @@
+//! What is known of a shell at one point of a command.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rable::ast::Node;
+
+use super::UNKNOWN;
+use crate::wild;
+
+/// The most folders that a shell is tracked as perhaps being in.
+const FOLDERS: usize = 8;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Variable {
+    /// A scalar has one item. The positional parameters are the array `@`.
+    pub(super) items: Vec<String>,
+    pub(super) exported: bool,
+    pub(super) read_only: bool,
+}
+
+impl Variable {
+    pub(super) fn unknown() -> Self {
+        Self { items: vec![wild::SPLIT.into()], exported: false, read_only: false }
+    }
+}
+
+/// The bodies that a name can have. `None` stands for the name being no function.
+pub(super) type Bodies = Vec<Option<Rc<Node>>>;
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Scope {
+    /// Only what the command itself sets. The rest of the environment is the user's, and unknown.
+    pub(super) variables: BTreeMap<String, Variable>,
+    pub(super) functions: BTreeMap<String, Bodies>,
+    /// Where the shell is if an earlier `cd` failed, or another branch was taken.
+    pub(super) other_folders: Vec<Rc<str>>,
+    pub(super) previous_folder: Option<Rc<str>>,
+    pub(super) folder_stack: Vec<Rc<str>>,
+    /// A variable that makes programs run other code, if one is set.
+    pub(super) altered_by: Option<String>,
+    /// Whether `*` matches a leading dot.
+    pub(super) dot_glob: bool,
+}
+
+/// Cheap to copy: every branch takes one.
+#[derive(Clone, PartialEq)]
+pub(super) struct State {
+    pub(super) cwd: Rc<str>,
+    pub(super) scope: Rc<Scope>,
+    /// The shell has left by `exit` or the like. Later commands are still read.
+    pub(super) gone: bool,
+}
+
+impl State {
+    pub(super) fn new(cwd: &str) -> Self {
+        Self { cwd: cwd.into(), scope: Rc::default(), gone: false }
+    }
+
+    pub(super) fn edit(&mut self) -> &mut Scope {
+        Rc::make_mut(&mut self.scope)
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Option<&Variable> {
+        self.scope.variables.get(name)
+    }
+
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.scope, &other.scope) && self.cwd == other.cwd
+    }
+
+    /// Roughly the work of copying or merging this state.
+    pub(super) fn size(&self) -> usize {
+        let values = self.scope.variables.values().flat_map(|variable| &variable.items);
+        values.map(|item| 32 + item.len() / 16).sum::<usize>() + 32 * self.scope.functions.len()
+    }
+
+    pub(super) fn lose_folder(&mut self) {
+        self.cwd = UNKNOWN.into();
+        self.edit().other_folders.clear();
+    }
+
+    /// Forgets every value, as after code that is not read.
+    pub(super) fn lose_values(&mut self, keep: impl Fn(&Variable) -> bool) {
+        if !self.scope.variables.is_empty() {
+            for variable in self.edit().variables.values_mut().filter(|variable| !keep(variable)) {
+                variable.items = Variable::unknown().items;
+            }
+        }
+    }
+
+    /// Widens this state to cover another that the shell can be in.
+    pub(super) fn merge(&mut self, other: &Self) {
+        if other.gone || self.gone {
+            if !other.gone {
+                *self = other.clone();
+            }
+            return;
+        }
+        if self.is_same(other) {
+            return;
+        }
+        let cwd = self.cwd.clone();
+        let (ours, theirs) = (self.edit(), &*other.scope);
+        for folder in theirs.other_folders.iter().chain([&other.cwd]) {
+            if *folder != cwd && !ours.other_folders.contains(folder) {
+                ours.other_folders.push(folder.clone());
+            }
+        }
+        if ours.other_folders.len() > FOLDERS || ours.other_folders.iter().any(|folder| &**folder == UNKNOWN) {
+            ours.other_folders = vec![UNKNOWN.into()];
+        }
+        if ours.previous_folder != theirs.previous_folder {
+            ours.previous_folder = None;
+        }
+        if ours.folder_stack != theirs.folder_stack {
+            ours.folder_stack.clear();
+        }
+        ours.altered_by = ours.altered_by.take().or_else(|| theirs.altered_by.clone());
+        ours.dot_glob |= theirs.dot_glob;
+        merge_variables(&mut ours.variables, &theirs.variables);
+        for (name, bodies) in &mut ours.functions {
+            if !theirs.functions.contains_key(name) && !bodies.contains(&None) {
+                bodies.push(None);
+            }
+        }
+        for (name, bodies) in &theirs.functions {
+            let known = ours.functions.entry(name.clone()).or_insert_with(|| vec![None]);
+            for body in bodies {
+                if !known.contains(body) {
+                    known.push(body.clone());
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn is_number(text: &str) -> bool {
+    text.trim_start_matches('-').chars().all(|c| c.is_ascii_digit() || c == wild::DIGITS)
+}
+
+fn merge_variables(ours: &mut BTreeMap<String, Variable>, theirs: &BTreeMap<String, Variable>) {
+    for name in theirs.keys() {
+        if !ours.contains_key(name) {
+            ours.insert(name.clone(), Variable::unknown());
+        }
+    }
+    for (name, variable) in ours {
+        let other = theirs.get(name).cloned().unwrap_or_else(Variable::unknown);
+        let numeric = |items: &[String]| matches!(items, [item] if !item.is_empty() && is_number(item));
+        if variable.items != other.items {
+            let mark = if numeric(&variable.items) && numeric(&other.items) { wild::DIGITS } else { wild::SPLIT };
+            variable.items = vec![mark.into()];
+        }
+        variable.exported &= other.exported;
+        variable.read_only |= other.read_only;
+    }
+}

@@ -1,0 +1,258 @@
+//! Assignments, and the variables that change what programs run.
+
+use rable::ast::NodeKind;
+
+use super::expand::Place;
+use super::state::Variable;
+use super::{Reader, Stream, UNKNOWN};
+use crate::wild;
+
+/// Variables whose value a program runs as a shell command.
+const COMMANDS: &[&str] = &[
+    "BROWSER",
+    "EDITOR",
+    "GIT_ASKPASS",
+    "GIT_EDITOR",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_PAGER",
+    "GIT_SEQUENCE_EDITOR",
+    "GIT_SSH_COMMAND",
+    "LESSCLOSE",
+    "LESSOPEN",
+    "MANPAGER",
+    "PAGER",
+    "PROMPT_COMMAND",
+    "VISUAL",
+];
+
+/// Variables that choose which code a program loads, or which settings it obeys.
+const ALTERING: &[&str] = &[
+    "AR",
+    "AWKLIBPATH",
+    "AWKPATH",
+    "BASHOPTS",
+    "CARGO",
+    "CARGO_HOME",
+    "CC",
+    "CDPATH",
+    "CLASSPATH",
+    "CURL_HOME",
+    "CXX",
+    "ENV",
+    "EXECIGNORE",
+    "FPATH",
+    "GCONV_PATH",
+    "GOFLAGS",
+    "GOROOT",
+    "GOTOOLCHAIN",
+    "GREP_OPTIONS",
+    "HOME",
+    "LD",
+    "LESS",
+    "MAKEFILES",
+    "MAKEFLAGS",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "PATH",
+    "PERL5DB",
+    "PERL5LIB",
+    "PERL5OPT",
+    "PERLLIB",
+    "POSIXLY_CORRECT",
+    "PS4",
+    "PYTEST_ADDOPTS",
+    "PYTEST_PLUGINS",
+    "PYTHONHOME",
+    "PYTHONINSPECT",
+    "PYTHONPATH",
+    "PYTHONSTARTUP",
+    "PYTHONUSERBASE",
+    "RIPGREP_CONFIG_PATH",
+    "RUBYLIB",
+    "RUBYOPT",
+    "RUSTC",
+    "RUSTDOC",
+    "RUSTDOCFLAGS",
+    "RUSTFLAGS",
+    "RUSTUP_HOME",
+    "SHELL",
+    "SHELLOPTS",
+    "SSH_ASKPASS",
+    "SUDO_ASKPASS",
+    "TAR_OPTIONS",
+    "UNZIP",
+    "WGETRC",
+    "XDG_CONFIG_HOME",
+    "ZDOTDIR",
+    "ZIPOPT",
+    "path",
+];
+const ALTERING_STARTS: &[&str] =
+    &["LD_", "DYLD_", "GIT_", "BASH_", "CALLGATE_", "CARGO_ALIAS_", "CARGO_BUILD_RUST", "npm_config_", "NPM_CONFIG_"];
+const ALTERING_ENDS: &[&str] =
+    &["PAGER", "_WRAPPER", "_RUNNER", "_LINKER", "_RUSTFLAGS", "JAVA_OPTIONS", "_TOOL_OPTIONS", "_proxy", "_PROXY"];
+const HARMLESS_STARTS: &[&str] = &[
+    "GIT_AUTHOR_",
+    "GIT_COMMITTER_",
+    "GIT_TERMINAL_PROMPT",
+    "GIT_OPTIONAL_LOCKS",
+    "GIT_MERGE_AUTOEDIT",
+    "GIT_LFS_SKIP_SMUDGE",
+];
+
+pub(super) fn is_name(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with(|c: char| c.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Whether a pager or editor setting only switches the thing off.
+pub(super) fn is_inert_command(value: &str) -> bool {
+    matches!(value, "" | "cat" | "true" | "false" | ":")
+}
+
+/// Splits `name=value`, `name+=value` or `name[index]=value` into its target and value.
+pub(super) fn split_assignment(raw: &str) -> Option<(&str, &str)> {
+    let (target, value) = raw.split_once('=')?;
+    let name = target.strip_suffix('+').unwrap_or(target);
+    is_name(name.split_once('[').map_or(name, |(name, _)| name)).then_some((target, value))
+}
+
+impl Reader<'_> {
+    pub(super) fn assign(&mut self, name: &str, mut items: Vec<String>) {
+        if !is_name(name) && !matches!(name, "@" | "0") {
+            return self.unknown("a variable's name is not plain, which can run commands");
+        }
+        let value = items.first().map_or("", String::as_str);
+        let is_command = COMMANDS.contains(&name);
+        let alters = ALTERING.contains(&name)
+            || ALTERING_STARTS.iter().any(|start| name.starts_with(start))
+            || ALTERING_ENDS.iter().any(|end| name.ends_with(end));
+        if is_command && !is_inert_command(value) && wild::is_exact(value) {
+            self.handed_to_shell(value.trim_start_matches('|'));
+        }
+        if matches!(name, "RANDOM" | "SRANDOM" | "OPTIND" | "HISTCMD" | "SECONDS") {
+            self.expression(value);
+        }
+        if matches!(name, "PS4" | "BASH_ENV" | "ENV" | "BASH_ALIASES" | "BASH_CMDS")
+            && (name != "ENV" && name != "PS4" || value.contains(['$', '`']))
+        {
+            self.unknown("the variable makes the shell run commands that callgate cannot see");
+        }
+        let harmless =
+            is_command && is_inert_command(value) || HARMLESS_STARTS.iter().any(|start| name.starts_with(start));
+        self.spend(self.state.size());
+        let scope = self.state.edit();
+        if (alters || is_command) && !harmless && !(name == "ENV" && is_name(value)) {
+            scope.altered_by = Some(name.into());
+        }
+        scope.dot_glob |= name == "GLOBIGNORE";
+        let variable = scope.variables.entry(name.into()).or_insert_with(Variable::unknown);
+        if variable.read_only {
+            items = Variable::unknown().items;
+        }
+        variable.items = items;
+        variable.exported |= name == "HOME";
+    }
+
+    pub(super) fn forget(&mut self, name: &str) {
+        self.assign(name, Variable::unknown().items);
+    }
+
+    pub(super) fn export(&mut self, name: &str) {
+        if let Some(variable) = self.state.edit().variables.get_mut(name) {
+            variable.exported = true;
+        }
+    }
+
+    pub(super) fn restore(&mut self, name: &str, earlier: Option<Variable>) {
+        let variables = &mut self.state.edit().variables;
+        match earlier {
+            Some(variable) => variables.insert(name.into(), variable),
+            None => variables.remove(name),
+        };
+    }
+
+    /// Carries out an assignment as it is written, and gives the variable's name.
+    pub(super) fn assignment<'r>(&mut self, raw: &'r str) -> Option<&'r str> {
+        let Some((target, value)) = split_assignment(raw) else {
+            self.expand_one(raw, Place::Loose);
+            self.unknown("an assignment has a form that callgate does not read");
+            return None;
+        };
+        let is_array = value.starts_with('(') && value.ends_with(')');
+        let items =
+            if is_array { self.array(&value[1..value.len() - 1]) } else { vec![self.expand_one(value, Place::Word)] };
+        Some(self.store(target, items, is_array))
+    }
+
+    /// Sets `name`, `name+` or `name[index]`, and gives the name.
+    pub(super) fn store<'t>(&mut self, target: &'t str, mut items: Vec<String>, is_array: bool) -> &'t str {
+        let name = target.strip_suffix('+').unwrap_or(target);
+        if let Some((name, index)) = name.split_once('[') {
+            self.arithmetic(index.trim_end_matches(']'));
+            self.forget(name);
+            return name;
+        }
+        let earlier =
+            self.state.variable(name).map_or_else(|| Variable::unknown().items, |variable| variable.items.clone());
+        if name != target && is_array {
+            items.splice(0..0, earlier);
+        } else if !is_array {
+            if name != target {
+                items = vec![self.scalar(name) + &items.concat()];
+            }
+            items.extend(earlier.into_iter().skip(1));
+        }
+        self.assign(name, items);
+        name
+    }
+
+    fn array(&mut self, text: &str) -> Vec<String> {
+        let parsed =
+            rable::parse(&format!("for _ in {}\ndo :; done", text.replace("\\\n", "").replace('\n', " ")), false);
+        match parsed.as_deref() {
+            Ok([node]) if !(text.contains('\n') && text.contains(['#', '\'', '"'])) && !text.contains("]=") => {
+                if let NodeKind::For { words, .. } = &node.kind {
+                    return self.words(words.as_deref().unwrap_or_default());
+                }
+            }
+            _ => {}
+        }
+        self.expand_one(text, Place::Loose);
+        if text.contains("]=") || text.contains('#') {
+            self.unknown("an array has a form that callgate does not read");
+        }
+        Variable::unknown().items
+    }
+
+    /// Reads text that some program gives to a shell of its own.
+    pub(super) fn handed_to_shell(&mut self, text: &str) {
+        self.child_shell(text, &[UNKNOWN.into(), wild::SPLIT.into()]);
+    }
+
+    /// Reads `sh -c TEXT ARGUMENTS`.
+    pub(super) fn child_shell(&mut self, text: &str, arguments: &[String]) {
+        self.subshell(|reader| {
+            reader.state.lose_values(|variable| variable.exported);
+            reader.restore("IFS", None);
+            // A function may have been exported, or not.
+            for bodies in reader.state.edit().functions.values_mut().filter(|bodies| !bodies.contains(&None)) {
+                bodies.push(None);
+            }
+            let shifts = arguments.first().is_some_and(|first| first.contains(wild::SPLIT));
+            reader.assign("0", vec![arguments.first().cloned().unwrap_or_else(|| "sh".into())]);
+            reader.assign("@", arguments.iter().skip(usize::from(!shifts)).cloned().collect());
+            reader.code(text);
+        });
+        self.output = Stream::Unknown;
+    }
+
+    /// Reads a value as shell code. An unknown part could be any code, and the rest is read too.
+    pub(super) fn code(&mut self, text: &str) {
+        if text.contains(|c: char| c.is_ascii() && wild::is_mark(c as u8) && c != wild::DIGITS) {
+            self.unknown("part of a command that is given to a shell is not known");
+        }
+        self.nested(|reader| reader.script(text));
+    }
+}

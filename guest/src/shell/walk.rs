@@ -1,0 +1,391 @@
+//! Walks the syntax tree: lists, pipelines, branches, loops and functions.
+
+use std::rc::Rc;
+
+use rable::ast::{CasePattern, ListItem, ListOperator, Node, NodeKind};
+
+use super::state::State;
+use super::{Reader, Stream, UNKNOWN, guard};
+use crate::wild;
+
+/// The state if a command fails, where that differs from the state if it succeeds.
+pub(super) type Failure = Option<State>;
+
+/// Rounds of a loop after which the folder is given up, so that the rounds come to an end.
+const ROUNDS: usize = 3;
+
+impl Reader<'_> {
+    /// Reads shell text in the current shell.
+    pub(super) fn script(&mut self, text: &str) {
+        if !self.spend(text.len() + 64) {
+            return;
+        }
+        if let Err(why) = guard::check(text) {
+            self.unknown(why);
+            if why.starts_with("the command") {
+                return;
+            }
+        }
+        match rable::parse(text, false) {
+            Ok(nodes) => {
+                for node in &nodes {
+                    self.settled(node);
+                }
+                if nodes.len() != 1 {
+                    self.output = Stream::Unknown;
+                }
+            }
+            Err(error) => {
+                self.unknown(&format!("a syntax error: {}", error.message()));
+                self.lines_before(text, error.line());
+            }
+        }
+    }
+
+    /// Bash runs the lines before a syntax error, so their denials count.
+    fn lines_before(&mut self, text: &str, line: usize) {
+        let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).take(line.saturating_sub(1)).collect();
+        let parsed = ends
+            .iter()
+            .rev()
+            .take(4)
+            .find_map(|&end| self.spend(end).then(|| rable::parse(&text[..end], false).ok())?);
+        for node in parsed.iter().flatten() {
+            self.settled(node);
+        }
+        self.output = Stream::Unknown;
+    }
+
+    /// Reads a command whose status does not matter.
+    pub(super) fn settled(&mut self, node: &Node) {
+        let failure = self.node(node);
+        self.merge(failure);
+    }
+
+    pub(super) fn merge(&mut self, other: Failure) {
+        if let Some(other) = other {
+            if !self.state.is_same(&other) {
+                self.spend(other.size());
+            }
+            self.state.merge(&other);
+        }
+    }
+
+    /// Reads a command, and always gives the state if it fails.
+    fn branch(&mut self, node: &Node) -> State {
+        self.node(node).unwrap_or_else(|| self.state.clone())
+    }
+
+    pub(super) fn node(&mut self, node: &Node) -> Failure {
+        self.commands += 1;
+        if !self.spend(0) {
+            return None;
+        }
+        let failure = match &node.kind {
+            NodeKind::Command { assignments, words, redirects } => return self.simple(assignments, words, redirects),
+            NodeKind::Pipeline { commands, .. } => return self.pipeline(commands),
+            NodeKind::Time { pipeline, .. } => return self.node(pipeline),
+            NodeKind::List { items } => self.list(items),
+            NodeKind::Negation { pipeline } => {
+                let failure = self.node(pipeline);
+                failure.map(|failure| std::mem::replace(&mut self.state, failure))
+            }
+            NodeKind::Function { name, body } => {
+                self.define(name, body);
+                None
+            }
+            NodeKind::Empty | NodeKind::Comment { .. } => None,
+            kind => self.nested(|reader| reader.compound(kind)),
+        };
+        self.output = Stream::Unknown;
+        failure
+    }
+
+    fn compound(&mut self, kind: &NodeKind) -> Failure {
+        let Some(redirects) = redirects_of(kind) else {
+            self.unknown("the command uses syntax that callgate does not read");
+            return None;
+        };
+        let has_document = redirects.iter().any(|redirect| matches!(redirect.kind, NodeKind::HereDoc { .. }));
+        let is_test = matches!(
+            kind,
+            NodeKind::ConditionalExpr { .. } | NodeKind::ArithmeticCommand { .. } | NodeKind::ForArith { .. }
+        );
+        if has_document && is_test {
+            self.unknown("a here-document is given to a test");
+        }
+        let input = self.input.clone();
+        let skipped = self.redirects(redirects).then(|| self.state.clone());
+        let mut failure = None;
+        match kind {
+            NodeKind::Subshell { body, .. } => self.subshell(|reader| reader.settled(body)),
+            NodeKind::BraceGroup { body, .. } => failure = self.node(body),
+            NodeKind::If { condition, then_body, else_body, .. } => {
+                self.choice(condition, then_body, else_body.as_deref())
+            }
+            NodeKind::While { condition, body, .. } | NodeKind::Until { condition, body, .. } => {
+                self.repeat(|reader| {
+                    reader.settled(condition);
+                    let left = reader.state.clone();
+                    reader.settled(body);
+                    reader.merge(Some(left));
+                })
+            }
+            NodeKind::For { var, words, body, .. } => self.for_each(var, words.as_deref(), body, false),
+            NodeKind::Select { var, words, body, .. } => self.for_each(var, words.as_deref(), body, true),
+            NodeKind::ForArith { init, cond, incr, body, .. } => {
+                self.arithmetic(init);
+                self.repeat(|reader| {
+                    reader.arithmetic(cond);
+                    reader.settled(body);
+                    reader.arithmetic(incr);
+                });
+            }
+            NodeKind::Case { word, patterns, .. } => self.case(word, patterns),
+            NodeKind::ConditionalExpr { body, .. } => self.condition(body),
+            NodeKind::ArithmeticCommand { raw_content, .. } => self.arithmetic(raw_content),
+            _ => {}
+        }
+        self.input = input;
+        self.or_skipped(failure, skipped)
+    }
+
+    /// A command whose redirect fails does not run at all.
+    pub(super) fn or_skipped(&self, failure: Failure, skipped: Option<State>) -> Failure {
+        let Some(skipped) = skipped.filter(|skipped| self.state.gone || !skipped.is_same(&self.state)) else {
+            return failure;
+        };
+        let mut failure = failure.unwrap_or_else(|| self.state.clone());
+        failure.merge(&skipped);
+        Some(failure)
+    }
+
+    fn list(&mut self, items: &[ListItem]) -> Failure {
+        // The parser nests lists as deep as they are long, and not by bash's precedence.
+        let mut flat = Vec::new();
+        let mut stack: Vec<_> = items.iter().rev().map(|item| (&item.command, item.operator)).collect();
+        while let Some((node, operator)) = stack.pop() {
+            match &node.kind {
+                NodeKind::List { items } => {
+                    let inner = items.iter().rev().enumerate();
+                    stack.extend(
+                        inner.map(|(back, item)| (&item.command, item.operator.or(operator.filter(|_| back == 0)))),
+                    );
+                }
+                _ => flat.push((node, operator)),
+            }
+        }
+        let mut failure = None;
+        let continues = |operator| matches!(operator, Some(ListOperator::And | ListOperator::Or));
+        if flat.last().is_some_and(|(_, operator)| continues(*operator)) {
+            self.unknown("a syntax error: the command ends in an operator");
+        }
+        for chain in flat.split_inclusive(|(_, operator)| !continues(*operator)) {
+            self.merge(failure.take());
+            if chain.last().is_some_and(|(_, operator)| *operator == Some(ListOperator::Background)) {
+                self.subshell(|reader| drop(reader.chain(chain)));
+            } else {
+                failure = self.chain(chain);
+            }
+        }
+        failure
+    }
+
+    /// Commands joined by `&&` and `||`.
+    fn chain(&mut self, chain: &[(&Node, Option<ListOperator>)]) -> Failure {
+        let (mut failure, mut joiner) = (None, None);
+        for (node, operator) in chain {
+            let is_empty = match &node.kind {
+                NodeKind::Command { assignments, words, redirects } => {
+                    assignments.len() + words.len() + redirects.len() == 0
+                }
+                kind => matches!(kind, NodeKind::Empty),
+            };
+            if is_empty {
+                self.unknown("a syntax error: an operator lacks its command");
+            }
+            failure = match joiner {
+                None => self.node(node),
+                Some(ListOperator::And) => {
+                    let earlier = failure.unwrap_or_else(|| self.state.clone());
+                    let mut failed = self.branch(node);
+                    failed.merge(&earlier);
+                    Some(failed)
+                }
+                Some(_) => {
+                    let start = failure.unwrap_or_else(|| self.state.clone());
+                    let succeeded = std::mem::replace(&mut self.state, start);
+                    let failed = self.branch(node);
+                    let rescued = std::mem::replace(&mut self.state, succeeded);
+                    self.merge(Some(rescued));
+                    Some(failed)
+                }
+            };
+            joiner = *operator;
+        }
+        failure
+    }
+
+    fn pipeline(&mut self, commands: &[Node]) -> Failure {
+        let (start, input) = (self.state.clone(), self.input.clone());
+        let mut last = None;
+        // `|&` appears as a redirect among the commands.
+        for command in commands.iter().filter(|command| !matches!(command.kind, NodeKind::Redirect { .. })) {
+            if last.is_some() {
+                self.input = std::mem::replace(&mut self.output, Stream::Unknown);
+            }
+            self.settled(command);
+            last = Some(std::mem::replace(&mut self.state, start.clone()));
+        }
+        self.input = input;
+        // zsh runs the last command in the shell itself.
+        self.merge(last);
+        None
+    }
+
+    fn choice(&mut self, condition: &Node, then: &Node, otherwise: Option<&Node>) {
+        let (mut branch, mut ends) = (Some((condition, then, otherwise)), Vec::new());
+        while let Some((condition, then, otherwise)) = branch.take() {
+            let failed = self.branch(condition);
+            self.settled(then);
+            ends.push(std::mem::replace(&mut self.state, failed));
+            match otherwise.map(|node| (node, &node.kind)) {
+                Some((_, NodeKind::If { condition, then_body, else_body, redirects })) if redirects.is_empty() => {
+                    branch = Some((condition, then_body, else_body.as_deref()));
+                }
+                Some((node, _)) => self.settled(node),
+                None => {}
+            }
+        }
+        for end in ends {
+            self.merge(Some(end));
+        }
+    }
+
+    fn case(&mut self, word: &Node, patterns: &[CasePattern]) {
+        self.one_word(word);
+        let start = self.state.clone();
+        let mut falls_through = false;
+        for CasePattern { patterns, body, terminator } in patterns {
+            let ended = self.state.clone();
+            if !falls_through {
+                self.state = start.clone();
+            }
+            for pattern in patterns {
+                self.one_word(pattern);
+            }
+            if let Some(body) = body {
+                self.settled(body);
+            }
+            falls_through |= terminator.contains('&');
+            let this = std::mem::replace(&mut self.state, ended);
+            self.merge(Some(this));
+        }
+    }
+
+    /// One round of a loop. `break` and `return` can leave outer ones too, so those see them as well.
+    fn round(&mut self, read: &mut impl FnMut(&mut Self)) {
+        self.loops += 1;
+        read(self);
+        self.loops -= 1;
+        let escaped = if self.loops + self.calls == 0 { self.escaped.take() } else { self.escaped.clone() };
+        self.merge(escaped);
+    }
+
+    /// A loop that runs any number of times: read until another round changes nothing.
+    fn repeat(&mut self, mut read: impl FnMut(&mut Self)) {
+        for round in 0.. {
+            let before = self.state.clone();
+            self.round(&mut read);
+            let after = std::mem::replace(&mut self.state, before.clone());
+            self.merge(Some(after));
+            if self.state == before || !self.spend(before.size()) {
+                break;
+            }
+            if round == ROUNDS {
+                self.state.lose_folder();
+            }
+        }
+    }
+
+    fn for_each(&mut self, name: &str, words: Option<&[Node]>, body: &Node, any_order: bool) {
+        let values = match words {
+            Some(words) => self.words(words),
+            None => self.expand_fields("\"$@\""),
+        };
+        if values.is_empty() || any_order {
+            self.assign("REPLY", vec![UNKNOWN.into()]);
+            self.repeat(|reader| {
+                reader.assign(name, vec![UNKNOWN.into()]);
+                reader.settled(body);
+            });
+            return;
+        }
+        // Past this many rounds, one that covers them all is read instead.
+        let values = match values.len() > 64 && values.iter().all(|value| super::state::is_number(value)) {
+            true => vec![wild::DIGITS.into()],
+            false => values,
+        };
+        for value in values {
+            let is_one = wild::is_exact(&value);
+            let value = if value.contains(wild::SPLIT) { UNKNOWN.into() } else { value };
+            let mut round = |reader: &mut Self| {
+                reader.assign(name, vec![value.clone()]);
+                reader.settled(body);
+            };
+            if is_one { self.round(&mut round) } else { self.repeat(round) }
+        }
+    }
+
+    fn define(&mut self, name: &str, body: &Node) {
+        let is_plain =
+            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-:./+@".contains(&byte));
+        if !is_plain || redirects_of(&body.kind).is_none() {
+            self.unknown("a syntax error in a function's definition");
+        }
+        self.spend(8 * body.span.end.saturating_sub(body.span.start) + self.state.size());
+        let body = Rc::new(body.clone());
+        self.uncalled.push(body.clone());
+        self.state.edit().functions.insert(name.into(), vec![Some(body)]);
+    }
+
+    pub(super) fn call(&mut self, body: &Rc<Node>, arguments: &[String]) {
+        self.uncalled.retain(|other| !Rc::ptr_eq(other, body));
+        let (outer, locals) = (self.state.variable("@").cloned(), self.locals.len());
+        self.assign("@", arguments.to_vec());
+        self.calls += 1;
+        self.nested(|reader| reader.settled(body));
+        self.calls -= 1;
+        let escaped = if self.loops + self.calls == 0 { self.escaped.take() } else { self.escaped.clone() };
+        self.merge(escaped);
+        self.restore("@", outer);
+        for name in self.locals.split_off(locals) {
+            self.forget(&name);
+        }
+        self.output = Stream::Unknown;
+    }
+
+    pub(super) fn uncalled_functions(&mut self) {
+        while let Some(body) = self.uncalled.pop().filter(|_| !self.stopped) {
+            self.subshell(|reader| reader.call(&body, &[wild::SPLIT.into()]));
+        }
+    }
+}
+
+/// The redirects of a compound command, or `None` for any other node.
+fn redirects_of(kind: &NodeKind) -> Option<&[Node]> {
+    match kind {
+        NodeKind::If { redirects, .. }
+        | NodeKind::While { redirects, .. }
+        | NodeKind::Until { redirects, .. }
+        | NodeKind::For { redirects, .. }
+        | NodeKind::ForArith { redirects, .. }
+        | NodeKind::Select { redirects, .. }
+        | NodeKind::Case { redirects, .. }
+        | NodeKind::Subshell { redirects, .. }
+        | NodeKind::BraceGroup { redirects, .. }
+        | NodeKind::ArithmeticCommand { redirects, .. }
+        | NodeKind::ConditionalExpr { redirects, .. } => Some(redirects),
+        _ => None,
+    }
+}

@@ -1,0 +1,58 @@
+//! Fills `{{…}}` placeholders in reasons and messages.
+
+use serde_json::value::RawValue;
+
+use crate::{json, limits, redact};
+
+/// Replaces each placeholder that `lookup` knows, in one pass: a value is never read as a template.
+pub(crate) fn render(template: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
+    let mut out = String::with_capacity(template.len());
+    let mut rest = template;
+    while let Some(start) = memchr::memchr(b'{', rest.as_bytes()) {
+        out.push_str(&rest[..start]);
+        rest = &rest[start..];
+        let placeholder = rest.strip_prefix("{{").and_then(|inner| inner.split_once("}}"));
+        if let Some((value, after)) = placeholder.and_then(|(name, after)| Some((lookup(name)?, after))) {
+            out.push_str(&value);
+            rest = after;
+        } else {
+            out.push('{');
+            rest = &rest[1..];
+        }
+    }
+    out + rest
+}
+
+/// An argument in a message: a string as it is, and any other value as compact JSON.
+pub(crate) fn argument(value: Option<&RawValue>) -> String {
+    let Some(raw) = value.map(RawValue::get) else {
+        return "<unknown>".into();
+    };
+    match json::string(raw) {
+        Some(text) => text.into_owned(),
+        None => serde_json::from_str::<serde_json::Value>(raw).map_or_else(|_| raw.into(), |value| value.to_string()),
+    }
+}
+
+/// Makes an agent's text safe to quote: secrets masked, on one line, and short.
+pub(crate) fn quote(text: &str) -> String {
+    // Masking looks well past the cut, so that the cut cannot hide what makes something a secret.
+    let text = redact::mask(&text[..text.floor_char_boundary(limits::QUOTED_CHARS * 32)]);
+    if text.len() <= limits::QUOTED_CHARS && text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+        return text.into_owned();
+    }
+    let mut out = String::new();
+    for (count, c) in text.chars().enumerate() {
+        if count == limits::QUOTED_CHARS {
+            out.push('…');
+            break;
+        }
+        let reorders = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
