@@ -1,0 +1,105 @@
+//! The hook dialects of the agents: what each sends, and what each obeys.
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+mod payload;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::payload::Payload;
+use crate::{Call, Decision, Error, Verdict};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Agent {
+    Claude,
+    Codex,
+    Cursor,
+    Gemini,
+    Copilot,
+}
+
+/// How to answer one request.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect {
+    pub(crate) agent: &'static str,
+    /// An allow is understood, and lifts no restriction of the agent's own.
+    takes_allow: bool,
+    /// An ask stops the call until a person has answered.
+    enforces_ask: bool,
+    write: fn(Verdict, &str) -> Value,
+}
+
+impl Agent {
+    /// The agent that sent a payload. Agents run each other's hooks, so its shape wins over `named`.
+    pub(crate) fn of(payload: &Payload, named: Option<Self>) -> Self {
+        let event = payload.event();
+        match () {
+            () if payload.has("cursor_version") => Self::Cursor,
+            () if payload.has("toolName") => Self::Copilot,
+            () if event == "BeforeTool" => Self::Gemini,
+            () if payload.has("turn_id") => Self::Codex,
+            () if event == "PreToolUse" && payload.has("timestamp") && !payload.has("tool_use_id") => Self::Copilot,
+            () if event == "PreToolUse" => Self::Claude,
+            () if cursor::EVENTS.contains(&event.as_str()) => Self::Cursor,
+            () => named.unwrap_or(Self::Claude),
+        }
+    }
+
+    pub(crate) fn dialect(self, payload: &Payload) -> Dialect {
+        match self {
+            Self::Claude => claude::dialect(payload),
+            Self::Codex => codex::DIALECT,
+            Self::Cursor => cursor::dialect(payload),
+            Self::Gemini => gemini::DIALECT,
+            Self::Copilot => copilot::dialect(payload),
+        }
+    }
+
+    /// The call that is about to run. Events of other kinds have none.
+    pub(crate) fn call(self, payload: &Payload) -> Result<Option<Call>, Error> {
+        let event = payload.event();
+        let is_before =
+            matches!(event.as_str(), "" | "PreToolUse" | "BeforeTool") || cursor::EVENTS.contains(&event.as_str());
+        let is_after =
+            ["post", "after", "permission"].iter().any(|start| event.to_ascii_lowercase().starts_with(start));
+        if is_after || payload.has("toolResult") || !is_before && !payload.has("tool_name") {
+            return Ok(None);
+        }
+        if !is_before {
+            return Err(Error::Input(format!(
+                "the hook event `{}` is not one that callgate knows",
+                crate::text::start(&event, 100)
+            )));
+        }
+        let call = match self {
+            Self::Claude => claude::call(payload),
+            Self::Codex => codex::call(payload),
+            Self::Cursor => cursor::call(payload),
+            Self::Gemini => gemini::call(payload),
+            Self::Copilot => copilot::call(payload),
+        };
+        let mut call = call?.agent(self.dialect(payload).agent).cwd(payload.text("cwd")?.unwrap_or_default());
+        call.session = payload.session();
+        Ok(Some(call))
+    }
+}
+
+impl Dialect {
+    /// The reply for a decision. An ask that the agent would not enforce becomes a deny.
+    pub(crate) fn reply(&self, decision: &Decision) -> Value {
+        let Decision { rule, reason, .. } = decision;
+        match decision.verdict {
+            Verdict::Allow if self.takes_allow => (self.write)(Verdict::Allow, &format!("callgate [{rule}]: {reason}")),
+            Verdict::Allow | Verdict::Pass => json!({}),
+            Verdict::Ask if self.enforces_ask => (self.write)(Verdict::Ask, &format!("callgate [{rule}]: {reason}")),
+            Verdict::Ask => {
+                let advice = "It needs a person's approval, and this agent cannot ask for it here. Do not work around this: tell the user.";
+                (self.write)(Verdict::Deny, &format!("callgate held this call [{rule}]: {reason} {advice}"))
+            }
+            Verdict::Deny => (self.write)(Verdict::Deny, &format!("callgate blocked this call [{rule}]: {reason}")),
+        }
+    }
+}

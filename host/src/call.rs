@@ -1,0 +1,73 @@
+//! A tool call.
+
+use std::path::Path;
+
+use crate::runtime::wit;
+
+/// One tool call of an agent.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub(crate) inner: wit::Call,
+    pub(crate) session: Option<String>,
+}
+
+/// Relative paths start from this process's folder. Agents on Windows send paths with a drive.
+fn absolute(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    match text.as_bytes() {
+        [] | [b'/', ..] | [_, b':', b'\\' | b'/', ..] => text.into(),
+        _ => std::path::absolute(path).map_or(text.into(), |path| path.to_string_lossy().into()),
+    }
+}
+
+impl Call {
+    /// A call of a tool by the agent's name for it, such as `Write` or `mcp__slack__post_message`.
+    /// `args` is its arguments as a JSON object: a `serde_json::Value`, or its text.
+    pub fn new(tool: impl Into<String>, args: impl ToString) -> Self {
+        let (agent, cwd, workspace) = Default::default();
+        Self {
+            inner: wit::Call { agent, tool: tool.into(), server: None, args: args.to_string(), cwd, workspace },
+            session: None,
+        }
+    }
+
+    /// A shell command.
+    pub fn shell(command: &str) -> Self {
+        Self::new("Bash", serde_json::json!({ "command": command }))
+    }
+
+    /// Says that the tool belongs to this MCP server.
+    #[must_use]
+    pub fn server(mut self, name: impl Into<String>) -> Self {
+        self.inner.server = Some(name.into());
+        self
+    }
+
+    /// Names the agent, for the ledger.
+    #[must_use]
+    pub fn agent(mut self, name: impl Into<String>) -> Self {
+        self.inner.agent = name.into();
+        self
+    }
+
+    /// Names the session. Its first call fixes the workspace for those that give none.
+    #[must_use]
+    pub fn session(mut self, id: impl Into<String>) -> Self {
+        self.session = Some(id.into());
+        self
+    }
+
+    /// Sets the folder that relative paths start from. The default is the workspace.
+    #[must_use]
+    pub fn cwd(mut self, folder: impl AsRef<Path>) -> Self {
+        self.inner.cwd = absolute(folder.as_ref());
+        self
+    }
+
+    /// Adds a root folder of the workspace. With none, it is the repository that holds the cwd.
+    #[must_use]
+    pub fn workspace(mut self, root: impl AsRef<Path>) -> Self {
+        self.inner.workspace.extend(Some(absolute(root.as_ref())).filter(|root| !root.is_empty()));
+        self
+    }
+}

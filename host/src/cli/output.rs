@@ -1,0 +1,50 @@
+//! Writing for people and for programs.
+
+use std::env;
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use crate::Verdict;
+
+/// Tells the user something that is not the result. A closed stderr is no reason to fail.
+pub(super) fn note(message: &str) {
+    let _ = writeln!(io::stderr(), "callgate: {message}");
+}
+
+pub(super) fn json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    writeln!(out, "{}", serde_json::to_string(value)?)
+}
+
+pub(super) fn count(number: impl Into<u64>, one: &str, many: &str) -> String {
+    let number = number.into();
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// Colours, where stdout is a terminal that wants them.
+#[derive(Clone, Copy)]
+pub(super) struct Paint(bool);
+
+impl Paint {
+    pub(super) fn for_stdout() -> Self {
+        Self(io::stdout().is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()))
+    }
+
+    fn styled(self, style: Style, text: &str) -> String {
+        if self.0 { format!("{style}{text}{style:#}") } else { text.into() }
+    }
+
+    pub(super) fn verdict(self, verdict: Verdict, text: &str) -> String {
+        let colour = match verdict {
+            Verdict::Allow => AnsiColor::Green,
+            Verdict::Pass => AnsiColor::Blue,
+            Verdict::Ask => AnsiColor::Yellow,
+            Verdict::Deny => AnsiColor::Red,
+        };
+        self.styled(colour.on_default().bold(), text)
+    }
+
+    pub(super) fn faint(self, text: &str) -> String {
+        self.styled(Style::new().dimmed(), text)
+    }
+}

@@ -1,0 +1,34 @@
+//! One sandboxed policy for every AI coding agent.
+//!
+//! A [`Gate`] decides tool calls inside a WebAssembly component, and records each decision in a ledger.
+//!
+//! ```
+//! use callgate::{Call, Gate, Verdict};
+//!
+//! # let state = tempfile::tempdir()?;
+//! let gate = Gate::builder().home(state.path()).policy("balanced").build()?;
+//! let call = Call::shell("git -C api push -f").workspace("/srv/app").session("build-7");
+//! let decision = gate.decide(&call);
+//! assert_eq!(decision.verdict, Verdict::Deny);
+//! println!("{}: {}", decision.rule, decision.reason);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod agents;
+mod call;
+#[doc(hidden)]
+pub mod cli;
+mod decision;
+mod error;
+mod gate;
+mod policy;
+pub mod runner;
+mod runtime;
+mod store;
+mod text;
+mod workspace;
+
+pub use call::Call;
+pub use decision::{Decision, Finding, Verdict};
+pub use error::Error;
+pub use gate::{Builder, Gate};

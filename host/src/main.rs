@@ -1,0 +1,5 @@
+//! The `callgate` command.
+
+fn main() -> std::process::ExitCode {
+    callgate::cli::main()
+}

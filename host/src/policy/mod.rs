@@ -1,0 +1,7 @@
+//! Finds the policy files that apply, and keeps them compiled and loaded.
+
+mod generation;
+mod sources;
+
+pub(crate) use self::generation::Generation;
+pub(crate) use self::sources::{Choice, PROJECT_FILE, Sources, read_policy};

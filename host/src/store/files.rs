@@ -1,0 +1,164 @@
+//! File operations that are owner-only, atomic or bounded.
+
+use std::fs::{File, Metadata, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fmt, process, thread};
+
+use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt};
+
+/// What changes whenever a file is written or replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    inode: u64,
+    pub(crate) size: u64,
+    changed: (i64, i64),
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub(crate) fn of(file: &Metadata) -> Self {
+        Self {
+            inode: file.ino(),
+            size: file.size(),
+            changed: (file.ctime(), file.ctime_nsec()),
+            modified: (file.mtime(), file.mtime_nsec()),
+        }
+    }
+
+    /// Whether the file system's clock has ticked since, so that another write would change the stamp.
+    pub(crate) fn has_settled(&self) -> bool {
+        let (seconds, nanoseconds) = (self.changed.0.unsigned_abs(), self.changed.1.unsigned_abs());
+        let tick = Duration::from_millis(if nanoseconds == 0 { 2_000 } else { 30 });
+        let changed = Duration::from_secs(seconds) + Duration::from_nanos(nanoseconds);
+        SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed + tick)
+    }
+}
+
+impl fmt::Display for Stamp {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}-{}-{:?}-{:?}", self.inode, self.size, self.changed, self.modified)
+    }
+}
+
+pub(crate) fn private_folder(parent: &Dir, name: &str) -> io::Result<Dir> {
+    parent.open_dir(name).or_else(|_| match parent.create_dir_with(name, DirBuilder::new().mode(0o700)) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => parent.open_dir(name),
+    })
+}
+
+/// Options for a file that only its owner can use. Opening never waits, even on a pipe.
+pub(crate) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(libc::O_NONBLOCK);
+    options
+}
+
+/// Opens a file that nobody else could have written.
+pub(crate) fn open_private(folder: &Dir, name: &str) -> io::Result<File> {
+    let file = folder.open_with(name, private().read(true))?.into_std();
+    let about = file.metadata()?;
+    if !about.is_file() || about.uid() != rustix::process::geteuid().as_raw() || about.mode() & 0o022 != 0 {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("others can write {name}")));
+    }
+    Ok(file)
+}
+
+pub(crate) fn read_private(folder: &Dir, name: &str) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_private(folder, name)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Opens a file that the user names, outside the state folder.
+pub(crate) fn open_ambient(path: &Path) -> io::Result<(File, Stamp)> {
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let about = file.metadata()?;
+    if about.is_file() { Ok((file, Stamp::of(&about))) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+/// Reads to the end, unless that is past `mebibytes`.
+pub(crate) fn read_up_to(source: impl Read, mebibytes: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(8 << 10);
+    source.take((mebibytes << 20) as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > mebibytes << 20 {
+        Err(io::Error::other(format!("it is larger than {mebibytes} MiB")))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// `None` in place of the error that a file does not exist.
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Writes a file whole under a temporary name, and lets `publish` give it its own.
+fn staged(folder: &Dir, bytes: &[u8], sync: bool, publish: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    // Processes in different containers can share an id and a folder.
+    let nanoseconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let name = format!(".new-{}-{nanoseconds}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+    let mut file = folder.open_with(&name, private().write(true).create_new(true))?;
+    let result =
+        file.write_all(bytes).and_then(|()| if sync { file.sync_data() } else { Ok(()) }).and_then(|()| publish(&name));
+    let _ = folder.remove_file(&name);
+    result
+}
+
+pub(crate) fn replace(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
+    staged(folder, bytes, false, |staged| folder.rename(staged, folder, name))
+}
+
+/// Like [`replace`], for a file that must be whole after a power cut too.
+pub(crate) fn replace_durably(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
+    staged(folder, bytes, true, |staged| folder.rename(staged, folder, name))
+}
+
+pub(crate) fn replace_at(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    let folder = Dir::open_ambient_dir(parent, cap_std::ambient_authority())?;
+    staged(&folder, bytes, true, |staged| folder.rename(staged, &folder, name))
+}
+
+/// Takes a lock that lasts as long as the file is open.
+pub(crate) fn lock(folder: &Dir, name: &str, patience: Duration) -> io::Result<File> {
+    let file = folder.open_with(name, private().write(true).create(true))?.into_std();
+    let (start, mut pause) = (Instant::now(), Duration::from_micros(100));
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) if start.elapsed() < patience => thread::sleep(pause),
+            Err(TryLockError::WouldBlock) => return Err(io::Error::other("another process keeps it locked")),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        pause = (pause * 2).min(Duration::from_millis(5));
+    }
+}
+
+/// The files whose names start so, the newest first, each with its age.
+pub(crate) fn by_age(folder: &Dir, start: &str) -> Vec<(Duration, String)> {
+    let aged = folder.entries().into_iter().flatten().flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok().filter(|name| name.starts_with(start))?;
+        Some((entry.metadata().ok()?.modified().ok()?.into_std().elapsed().unwrap_or_default(), name))
+    });
+    let mut aged: Vec<_> = aged.collect();
+    aged.sort();
+    aged
+}
+
+/// Removes all but the newest files of a kind, and what killed writers left behind.
+pub(crate) fn prune(folder: &Dir, start: &str, kept: usize) {
+    let abandoned = by_age(folder, ".new-").into_iter().filter(|(age, _)| age.as_secs() > 3_600);
+    for (_, name) in by_age(folder, start).into_iter().skip(kept).chain(abandoned) {
+        let _ = folder.remove_file(name);
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads and verifies the ledger.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::ControlFlow;
+
+use serde::Serialize;
+
+use super::{CURRENT, HASH_KEY, Link, NO_HASH, VERSION, append, rotated, trimmed};
+use crate::store::{Store, files};
+use crate::{Error, text};
+
+/// A line of the ledger that is not blank.
+pub(crate) struct Line<'a> {
+    pub(crate) file: &'a str,
+    pub(crate) number: usize,
+    pub(crate) bytes: &'a [u8],
+    /// It is the very last, and a crash cut it short.
+    pub(crate) is_torn: bool,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Verified {
+    pub(crate) ok: bool,
+    /// How many entries are intact, from the first on.
+    pub(crate) entries: u64,
+    /// The hash of the last of those.
+    pub(crate) head: Option<String>,
+    pub(crate) torn_tail: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fault: Option<Fault>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Fault {
+    pub(crate) seq: u64,
+    pub(crate) file: String,
+    pub(crate) line: usize,
+    pub(crate) problem: String,
+}
+
+impl Store {
+    /// Visits every line, oldest first, as the ledger was when this began.
+    pub(crate) fn read_ledger(&self, mut visit: impl FnMut(Line) -> ControlFlow<()>) -> Result<(), Error> {
+        self.within("ledger", |folder| {
+            // A ledger that cannot be locked, such as a read-only copy, is still worth reading.
+            let lock = files::lock(folder, "lock", append::PATIENCE);
+            let mut current = files::if_present(folder.open(CURRENT))?
+                .map(|file| Ok::<_, io::Error>((file.metadata()?.len(), file)))
+                .transpose()?;
+            let names = rotated(folder)?;
+            drop(lock);
+            for name in names.iter().map(String::as_str).chain([CURRENT]) {
+                let Some((size, file)) =
+                    (if name == CURRENT { current.take() } else { Some((u64::MAX, folder.open(name)?)) })
+                else {
+                    break;
+                };
+                let (mut reader, mut bytes) = (BufReader::new(file.take(size)), Vec::new());
+                for number in 1.. {
+                    bytes.clear();
+                    if reader.read_until(b'\n', &mut bytes)? == 0 {
+                        break;
+                    }
+                    let is_torn = name == CURRENT && !bytes.ends_with(b"\n") && Link::of(&bytes).is_none();
+                    if !trimmed(&bytes).is_empty()
+                        && visit(Line { file: name, number, bytes: trimmed(&bytes), is_torn }).is_break()
+                    {
+                        return Ok(());
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn verify_ledger(&self) -> Result<Verified, Error> {
+        let (mut verified, mut last) = (Verified::default(), None::<Link>);
+        self.read_ledger(|line| {
+            match check(line.bytes, last.as_ref()) {
+                Ok(link) => last = Some(link),
+                Err(_) if line.is_torn => verified.torn_tail = true,
+                Err(problem) => {
+                    let seq = last.as_ref().map_or(1, |last| last.seq + 1);
+                    verified.fault = Some(Fault { seq, file: line.file.into(), line: line.number, problem });
+                    return ControlFlow::Break(());
+                }
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(Verified {
+            ok: verified.fault.is_none(),
+            entries: last.as_ref().map_or(0, |last| last.seq),
+            head: last.map(|last| last.hash),
+            ..verified
+        })
+    }
+}
+
+fn check(line: &[u8], last: Option<&Link>) -> Result<Link, String> {
+    let link = Link::of(line).ok_or("it was altered: the line is not a ledger entry")?;
+    let hashed = line.strip_suffix([HASH_KEY, &link.hash, "\"}"].concat().as_bytes());
+    let expected = last.map_or(1, |last| last.seq + 1);
+    Err(match () {
+        () if hashed.is_none_or(|hashed| text::sha256(hashed) != link.hash) => {
+            "it was altered: its hash does not match its content".into()
+        }
+        () if link.v != VERSION => format!("it has version {}, which this callgate cannot read", link.v),
+        () if link.seq != expected => format!("it is missing or out of order: entry {} is in its place", link.seq),
+        () if link.prev != last.map_or(NO_HASH, |last| &last.hash)
+            || last.is_some_and(|last| last.chain != link.chain) =>
+        {
+            "it does not follow from the entry before, so one of the two was replaced".into()
+        }
+        () => return Ok(link),
+    })
+}
