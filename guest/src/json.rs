@@ -38,7 +38,11 @@ impl<'a> Object<'a> {
 
 /// The text of a JSON string.
 pub(crate) fn string(json: &str) -> Option<Cow<'_, str>> {
-    json.starts_with('"').then(|| serde_json::from_str::<Text>(json).ok().map(|text| text.0))?
+    let inner = json.strip_prefix('"')?.strip_suffix('"')?;
+    if memchr::memchr2(b'\\', b'"', inner.as_bytes()).is_none() {
+        return Some(Cow::Borrowed(inner));
+    }
+    serde_json::from_str::<Text>(json).ok().map(|text| text.0)
 }
 
 /// The items of a JSON array.

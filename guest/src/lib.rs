@@ -13,12 +13,13 @@ mod policy;
 mod redact;
 mod rules;
 pub mod runner;
+mod segments;
 mod shell;
 mod template;
 mod wild;
 
 /// The types of the contract.
-#[allow(missing_docs, unsafe_code, unreachable_pub, reason = "generated from the WIT")]
+#[allow(missing_docs, unsafe_code, unreachable_pub, clippy::crate_in_macro_def, reason = "generated from the WIT")]
 pub mod wit {
     wit_bindgen::generate!({
         path: "../wit",

@@ -1,5 +1,6 @@
 //! A loaded policy, and the decisions that it gives.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::action::{Action, Step, Weight};
@@ -7,7 +8,7 @@ use crate::json::Object;
 use crate::rules::{self, Aliases, Damaged, Hit, Index, Judge};
 use crate::shell::World;
 use crate::wit::{self, Call, Decision, Finding, Machine, Problem, Ruling, TestReport, Verdict};
-use crate::{Resolve, call, template};
+use crate::{Resolve, call, segments, template, wild};
 
 const DAMAGED: &str = "the compiled policy is damaged";
 
@@ -62,7 +63,12 @@ impl Policy {
         })?;
         let world = World { machine: &self.machine, wrappers: &self.index.header.wrappers, resolve };
         let steps = call::actions(call, &args, &world);
-        let workspace = folders(&call.workspace);
+        let is_tidy = |root: &String| root.starts_with('/') && wild::is_exact(root) && !segments::may_be_untidy(root);
+        let workspace: Cow<[String]> = if call.workspace.iter().all(is_tidy) {
+            Cow::Borrowed(&call.workspace)
+        } else {
+            folders(&call.workspace).into()
+        };
         Ok(judge(&Judge::new(&self.index, &self.aliases, &self.machine, &workspace, &args, resolve), &steps)?)
     }
 

@@ -1,7 +1,7 @@
 //! The public face of the library.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -21,6 +21,7 @@ const WORKSPACES: usize = 64;
 #[derive(Clone, Debug, Default)]
 pub struct Builder {
     home: Option<PathBuf>,
+    user_folder: Option<PathBuf>,
     policies: Vec<Choice>,
     /// The program that agents run as their hook, which they may not replace.
     pub(crate) program: Option<PathBuf>,
@@ -31,6 +32,13 @@ impl Builder {
     #[must_use]
     pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
         self.home = Some(folder.into());
+        self
+    }
+
+    /// Sets what `~` means in commands and rules. The default is this process's home folder.
+    #[must_use]
+    pub fn user_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.user_folder = Some(folder.into());
         self
     }
 
@@ -61,7 +69,7 @@ impl Builder {
 
     /// Opens the gate, and leaves faults in policies for its decisions to report.
     pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
-        let store = Store::open(Places::find(self.home));
+        let store = Store::open(Places::with(self.home, self.user_folder));
         let runtime = Runtime::load(&store)?;
         let sources = Sources { chosen: self.policies, program: self.program };
         Ok(Gate(Arc::new(Shared { store, runtime, sources, generations: RwLock::default() })))
@@ -79,7 +87,7 @@ pub(crate) struct Shared {
     pub(crate) store: Store,
     pub(crate) runtime: Runtime,
     pub(crate) sources: Sources,
-    generations: RwLock<HashMap<Vec<String>, Arc<Generation>>>,
+    generations: RwLock<BTreeMap<Vec<String>, Arc<Generation>>>,
 }
 
 impl fmt::Debug for Gate {

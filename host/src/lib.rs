@@ -6,7 +6,9 @@
 //! use callgate::{Call, Gate, Verdict};
 //!
 //! # let state = tempfile::tempdir()?;
-//! let gate = Gate::builder().home(state.path()).policy("balanced").build()?;
+//! let builder = Gate::builder();
+//! # let builder = builder.home(state.path()).user_folder("/home/dev");
+//! let gate = builder.policy("balanced").build()?;
 //! let call = Call::shell("git -C api push -f").workspace("/srv/app").session("build-7");
 //! let decision = gate.decide(&call);
 //! assert_eq!(decision.verdict, Verdict::Deny);

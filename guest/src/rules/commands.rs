@@ -73,7 +73,7 @@ impl Operands<'_> {
             let may_vanish = |&operand: &Operand| operand.doubtful || wild::may_be_option(self.run.operand(operand));
             return if self.exact { Fit::maybe(given.iter().all(may_vanish)) } else { Fit::Yes };
         };
-        if word.contains(wild::SPLIT) || doubts > DOUBTS {
+        if !wild::is_exact(word) && word.contains(wild::SPLIT) || doubts > DOUBTS {
             return Fit::Maybe;
         }
         let mut fit = wild::fit(pattern, word);
@@ -86,7 +86,10 @@ impl Operands<'_> {
             Side::Lenient if may_vanish && given.len() > wanted.len() => fit.min(Fit::Maybe),
             // `*` does not let a path climb out of where the rule put it.
             Side::Lenient
-                if fit == Fit::Yes && !pattern.contains("..") && word.split('/').any(|segment| segment == "..") =>
+                if fit == Fit::Yes
+                    && pattern != word
+                    && !pattern.contains("..")
+                    && word.split('/').any(|segment| segment == "..") =>
             {
                 Fit::Maybe
             }

@@ -27,6 +27,7 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
         let clause = index.clause(at)?;
         targets.get_mut(clause.rule).ok_or(Damaged)?.push(&clause.target);
     }
+    let mut examples = index.examples()?.into_iter().peekable();
     let mut report = TestReport { rules: 0, examples: 0, failures: Vec::new(), warnings: Vec::new() };
     for (number, targets) in targets.iter().enumerate() {
         let rule = index.rule(number)?;
@@ -37,7 +38,7 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
             message: format!("rule `{}` {message}", rule.id),
         };
         report.rules += 1;
-        for example in index.examples(number)? {
+        while let Some((_, example)) = examples.next_if(|(rule, _)| *rule == number) {
             report.examples += 1;
             let shown = template::quote(format!("{} {}", example.tool, example.text).trim());
             let message = match (tester.run(number, targets, &example)?, example.matches) {

@@ -1,9 +1,9 @@
 //! The compiled form of a policy: a hash index over clauses that are decoded only when needed.
 //!
 //! Loading does no work per rule, so a process that decides one call costs the same for any size.
-//! The bytes are little-endian words: the counts of slots, postings and records; the slots (key,
-//! first posting, count); the postings; where each record ends; and then the records. Those are the
-//! header, the rules, the clauses, and each rule's examples.
+//! The bytes are little-endian words: the counts of buckets, postings and records; where each bucket
+//! starts; the postings (a key, a count, and that many clauses); and where each record ends. Then come
+//! the records: the header, the rules, the clauses, and the examples.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -46,7 +46,7 @@ impl Key {
 
 /// From the last dot of a name on.
 pub(super) fn extension(name: &str) -> Option<&str> {
-    name.rfind('.').map(|dot| &name[dot..])
+    crate::segments::last(name, b'.').map(|dot| &name[dot..])
 }
 
 /// The key of a clause's kind, and the texts of which an action that it matches has every one.
@@ -85,13 +85,16 @@ pub(super) fn write(mut header: Header, written: Vec<Written>) -> postcard::Resu
             lists.entry(key).or_default().push(at);
         }
     }
-    let mut slots = vec![[0; 3]; (lists.len() * 3 / 2 + 1).next_power_of_two()];
-    let (mask, mut postings) = (slots.len() - 1, Vec::new());
+    // Sorted by bucket, a lookup reads a few neighbouring keys, and no slot is left empty.
+    let buckets = (lists.len() / 2 + 1).next_power_of_two();
+    let mut lists: Vec<(Key, Vec<usize>)> = lists.into_iter().collect();
+    lists.sort_by_key(|(key, _)| bucket_of(*key, buckets));
+    let (mut starts, mut postings) = (Vec::new(), Vec::new());
     for (key, list) in lists {
-        let free = (slot_of(key)..).map(|at| at & mask).find(|&at| slots[at][2] == 0).unwrap_or(0);
-        slots[free] = [key.0 as usize, postings.len(), list.len()];
-        postings.extend(list);
+        starts.resize(bucket_of(key, buckets) + 1, postings.len());
+        postings.extend([key.0 as usize, list.len()].into_iter().chain(list));
     }
+    starts.resize(buckets + 1, postings.len());
     (header.rules, header.clauses) = (written.len(), clauses().count());
     let mut records = postcard::to_allocvec(&header)?;
     let mut ends = vec![records.len()];
@@ -102,17 +105,17 @@ pub(super) fn write(mut header: Header, written: Vec<Written>) -> postcard::Resu
     };
     written.iter().try_for_each(|written| add(postcard::to_allocvec(&written.rule)))?;
     clauses().try_for_each(|clause| add(postcard::to_allocvec(&clause)))?;
-    written.iter().try_for_each(|written| add(postcard::to_allocvec(&written.examples)))?;
-    let words = [slots.len(), postings.len(), ends.len()]
-        .into_iter()
-        .chain(slots.into_iter().flatten())
-        .chain(postings)
-        .chain(ends);
+    let examples = written
+        .iter()
+        .enumerate()
+        .flat_map(|(rule, written)| written.examples.iter().map(move |example| (rule, example)));
+    add(postcard::to_allocvec(&examples.collect::<Vec<_>>()))?;
+    let words = [buckets, postings.len(), ends.len()].into_iter().chain(starts).chain(postings).chain(ends);
     Ok(words.flat_map(|word| (word as u32).to_le_bytes()).chain(records).collect())
 }
 
-fn slot_of(key: Key) -> usize {
-    ((key.0 ^ key.0 >> 15) & 0x7fff_ffff) as usize
+fn bucket_of(key: Key, buckets: usize) -> usize {
+    (key.0 ^ key.0 >> 15) as usize & (buckets - 1)
 }
 
 /// A compiled policy that cannot be decoded.
@@ -121,7 +124,7 @@ pub(crate) struct Damaged;
 pub(crate) struct Index {
     pub(crate) header: Header,
     bytes: Vec<u8>,
-    slots: usize,
+    buckets: usize,
     /// Where each part starts, in words.
     postings_at: usize,
     ends_at: usize,
@@ -136,23 +139,23 @@ impl Index {
         let mut index = Self {
             header: Header::default(),
             bytes,
-            slots: 0,
+            buckets: 0,
             postings_at: 0,
             ends_at: 0,
             records_at: 0,
             rules,
             clauses,
         };
-        let [slots, postings, records] = [index.word(0)?, index.word(1)?, index.word(2)?];
-        if !slots.is_power_of_two() || slots.max(postings).max(records) > index.bytes.len() / 4 {
+        let [buckets, postings, records] = [index.word(0)?, index.word(1)?, index.word(2)?];
+        if !buckets.is_power_of_two() || buckets.max(postings).max(records) > index.bytes.len() / 4 {
             return Err(Damaged);
         }
-        (index.slots, index.postings_at) = (slots, 3 + 3 * slots);
+        (index.buckets, index.postings_at) = (buckets, 4 + buckets);
         (index.ends_at, index.records_at) = (index.postings_at + postings, index.postings_at + postings + records);
         index.header = index.record(0)?;
         let Header { rules, clauses, .. } = index.header;
         let is_whole = index.word(index.records_at - 1)?.checked_add(4 * index.records_at) == Some(index.bytes.len());
-        if !is_whole || rules.max(clauses) > records || 1 + 2 * rules + clauses != records {
+        if !is_whole || rules.max(clauses) > records || 2 + rules + clauses != records {
             return Err(Damaged);
         }
         index.rules.resize_with(rules, OnceCell::new);
@@ -191,22 +194,22 @@ impl Index {
         self.cached(self.clauses.get(at), at.saturating_add(1 + self.header.rules))
     }
 
-    pub(super) fn examples(&self, rule: usize) -> Result<Vec<Example>, Damaged> {
-        self.record(1 + self.header.rules + self.header.clauses + rule)
+    /// Every example, with its rule's number.
+    pub(super) fn examples(&self) -> Result<Vec<(usize, Example)>, Damaged> {
+        self.record(1 + self.header.rules + self.header.clauses)
     }
 
     /// The clauses filed under a key, each as the bytes of its number.
     pub(super) fn list(&self, key: Key) -> Result<&[[u8; 4]], Damaged> {
-        for probe in 0..self.slots {
-            let slot = 3 + 3 * ((slot_of(key) + probe) & (self.slots - 1));
-            let count = self.word(slot + 2)?;
-            if count == 0 {
-                break;
+        let bucket = 3 + bucket_of(key, self.buckets);
+        let postings = self.bytes.as_chunks::<4>().0.get(self.postings_at..).ok_or(Damaged)?;
+        let mut rest = postings.get(self.word(bucket)?..self.word(bucket + 1)?).ok_or(Damaged)?;
+        while let [found, count, tail @ ..] = rest {
+            let (list, after) = tail.split_at_checked(u32::from_le_bytes(*count) as usize).ok_or(Damaged)?;
+            if u32::from_le_bytes(*found) == key.0 {
+                return Ok(list);
             }
-            if self.word(slot)? == key.0 as usize {
-                let first = self.postings_at.saturating_add(self.word(slot + 1)?);
-                return self.bytes.as_chunks::<4>().0.get(first..first.saturating_add(count)).ok_or(Damaged);
-            }
+            rest = after;
         }
         Ok(&[])
     }

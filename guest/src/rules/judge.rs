@@ -149,7 +149,7 @@ impl<'a> Judge<'a> {
         if hit.is_none() && step.weight != Weight::Named {
             hit = Some(Hit { verdict: if lenient { Verdict::Pass } else { Verdict::Ask }, cause: Cause::Silence });
         }
-        for rule in tally.doubtful.iter().flatten().filter(|rule| !(only_watching && rule.layer == GUARD)) {
+        for rule in tally.doubtful.iter().rev().flatten().filter(|rule| !(only_watching && rule.layer == GUARD)) {
             let doubt = Hit { verdict: rule.verdict.min(Verdict::Ask), cause: Cause::Doubt(rule) };
             hit =
                 Hit::stricter(hit, Some(doubt).filter(|doubt| rule.layer != PROJECT || doubt.verdict >= Verdict::Ask));
@@ -199,9 +199,18 @@ impl<'a> Judge<'a> {
         let index = self.index;
         let mut under = |key: Key, texts: Option<&mut dyn Iterator<Item = &str>>| {
             let all = index.list(key.all())?;
+            if all.is_empty() {
+                return Ok(());
+            }
             let Some(texts) = texts.filter(|_| all.len() > SHORT) else { return visit(all) };
             visit(index.list(key)?)?;
-            texts.filter(|text| !text.is_empty()).try_for_each(|text| visit(index.list(key.with(text))?))
+            for text in texts {
+                let list = index.list(key.with(text))?;
+                if !list.is_empty() {
+                    visit(list)?;
+                }
+            }
+            Ok(())
         };
         match (action, place) {
             (Action::Run(run), _) => {
@@ -218,7 +227,7 @@ impl<'a> Judge<'a> {
                 under(Key::RUN.with(run.name()), is_plain.then_some(&mut operands))
             }
             (Action::Path(used), Some(place)) => {
-                let segments = place.spellings(true).flat_map(|path| path.split('/'));
+                let segments = place.spellings(true).flat_map(crate::segments::segments);
                 let mut texts = segments
                     .flat_map(|name| std::iter::once(name).chain(extension(name).filter(|end| end.len() < name.len())));
                 under(
@@ -346,12 +355,9 @@ impl<'a> Judge<'a> {
             Cause::Doubt(rule) => (
                 rule.id.as_str(),
                 format!(
-                    "This could match the rule, which the call's text does not settle: {}. Spell it out if you can. {}",
-                    summary(),
-                    explain(rule)
-                )
-                .trim_end()
-                .into(),
+                    "This could match the rule, and its text does not settle it: {}. Name the files and options plainly.",
+                    summary()
+                ),
             ),
             Cause::Unknown => (
                 "unknown",

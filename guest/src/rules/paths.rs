@@ -2,6 +2,7 @@
 
 use super::model::{Anchor, PathPattern, Side};
 use super::places::{Place, beneath};
+use crate::segments::segments;
 use crate::wild::{self, Fit};
 use crate::wit::{Access, Machine, Reach};
 
@@ -14,16 +15,15 @@ pub(super) struct Roots<'a> {
     pub(super) workspace: &'a [String],
 }
 
-fn segments(path: &str) -> impl Iterator<Item = &str> + Clone {
-    path.split('/').filter(|segment| !segment.is_empty())
-}
-
 /// Asks and denies ignore case, because some file systems do.
 fn segment_covers(pattern: &str, name: &str, side: Side) -> bool {
     match side {
         _ if name == DEEP => false,
         _ if pattern == name => true,
         Side::Lenient => wild::covers(pattern, name),
+        Side::Strict if wild::is_exact(pattern) && pattern.is_ascii() && name.is_ascii() => {
+            pattern.eq_ignore_ascii_case(name)
+        }
         Side::Strict => wild::covers(&wild::fold(pattern), &wild::fold(name)),
     }
 }
@@ -104,6 +104,12 @@ impl Roots<'_> {
     pub(super) fn fit(&self, pattern: &PathPattern, place: &Place, side: Side) -> Fit {
         if pattern.anchor == Anchor::Outside {
             return self.outside(place, side);
+        }
+        if pattern.rest == "/\x04"
+            && (pattern.anchor == Anchor::Root
+                || pattern.anchor == Anchor::Workspace && self.holds(pattern.anchor, place))
+        {
+            return Fit::Yes;
         }
         let mut best = Fit::No;
         for root in self.of(pattern.anchor) {

@@ -11,7 +11,11 @@ use crate::{Resolve, limits};
 /// An absolute path with no `.`, `..` or doubled slash. Links are not followed.
 pub(crate) fn normalize(path: &str) -> Cow<'_, str> {
     let is_odd = |segment: &str| matches!(segment, "" | "." | "..");
-    if !path.starts_with('/') || path == "/" || !path[1..].split('/').any(is_odd) {
+    if !path.starts_with('/')
+        || path == "/"
+        || !crate::segments::may_be_untidy(path)
+        || !path[1..].split('/').any(is_odd)
+    {
         return Cow::Borrowed(path);
     }
     let mut out = String::with_capacity(path.len());
@@ -32,7 +36,8 @@ pub(crate) fn normalize(path: &str) -> Cow<'_, str> {
 
 /// What follows `folder` in a path that is it or is in it.
 pub(super) fn beneath<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    path.strip_prefix(folder.trim_end_matches('/')).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+    path.strip_prefix(folder.strip_suffix('/').unwrap_or(folder))
+        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// A folder, and where it really is.
@@ -81,26 +86,17 @@ pub(super) struct Place<'a> {
 impl<'a> Place<'a> {
     pub(super) fn written(path: &'a str) -> Self {
         let is_exact = wild::is_exact(path);
-        // These lead to wherever the process that opens them happens to be.
-        let is_magic = |path: &str| {
-            let mut segments = path.split('/').filter(|segment| !matches!(*segment, "" | "."));
-            let of_process = |segment: &str| {
-                matches!(segment, "cwd" | "root" | "fd" | "task" | "map_files") || !wild::is_exact(segment)
-            };
-            path.starts_with("/dev/fd/")
-                || path.contains("/proc/")
-                    && segments.any(|segment| segment == "proc")
-                    && segments.nth(1).is_some_and(of_process)
-                    && segments.next().is_some()
-        };
+        let tidy = normalize(path);
         let climbs = |segment: &str| {
             segment.starts_with('.') && !wild::is_exact(segment) && wild::fit("..", segment) != wild::Fit::No
         };
-        let is_lost =
-            path.len() > limits::PATH_BYTES || is_magic(path) || !is_exact && path.rsplit('/').skip(1).any(climbs);
+        let is_lost = path.len() > limits::PATH_BYTES
+            || is_magic(&tidy)
+            || tidy.len() < path.len()
+                && path.match_indices("/..").take(64).any(|(at, _)| is_magic(&(normalize(&path[..at]) + "/x")))
+            || !is_exact && path.rsplit('/').skip(1).any(climbs);
         if !is_lost && (is_exact || !wild::is_unknown(path)) {
-            let path =
-                if is_exact { normalize(path) } else { normalize(&wild::without_classes(path)).into_owned().into() };
+            let path = if is_exact { tidy } else { normalize(&wild::without_classes(path)).into_owned().into() };
             return Self { path, others: Vec::new(), guarded: 0, is_exact, face: None };
         }
         let path = wild::without_classes(path);
@@ -150,4 +146,12 @@ impl<'a> Place<'a> {
         let count = self.others.len() - if guarded { 0 } else { self.guarded };
         std::iter::once(&*self.path).chain(self.others[..count].iter().map(String::as_str))
     }
+}
+
+/// Whether the path leads to wherever the process that opens it happens to be.
+fn is_magic(path: &str) -> bool {
+    let of_process = |name: &str| matches!(name, "cwd" | "root" | "fd" | "task" | "map_files") || !wild::is_exact(name);
+    let mut names = crate::segments::segments(path).skip(2);
+    path.starts_with("/dev/fd/")
+        || path.starts_with("/proc/") && names.next().is_some_and(of_process) && names.next().is_some()
 }

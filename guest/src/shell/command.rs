@@ -77,7 +77,7 @@ impl Reader<'_> {
         if let Some(input) = input.filter(|_| !keeps_input) {
             self.input = input;
         }
-        if redirects.iter().any(|redirect| super::redirect::changes_output(redirect)) {
+        if redirects.iter().any(super::redirect::changes_output) {
             self.output = Stream::Unknown;
         }
         self.or_skipped(failure, skipped)

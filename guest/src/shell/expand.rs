@@ -101,38 +101,24 @@ fn finish_glob(word: &str, star: char) -> String {
     joined.replace(&format!("{DEEP}/{star}/"), &format!("{DEEP}/"))
 }
 
-const fn is_special(byte: u8) -> bool {
-    matches!(
-        byte,
-        b'\''
-            | b'"'
-            | b'\\'
-            | b'$'
-            | b'`'
-            | b'*'
-            | b'?'
-            | b'['
-            | b']'
-            | b'{'
-            | b'~'
-            | b'('
-            | b')'
-            | b'<'
-            | b'>'
-            | b';'
-            | b'&'
-            | b'|'
-            | b' '
-            | b'\t'
-            | b'\n'
-    )
+fn is_special(byte: u8) -> bool {
+    static TABLE: [bool; 256] = {
+        let (mut table, mut rest) = ([false; 256], b"'\"\\$`*?[]{~()<>;&| \t\n".as_slice());
+        while let [byte, tail @ ..] = rest {
+            (table[*byte as usize], rest) = (true, tail);
+        }
+        table
+    };
+    TABLE[byte as usize]
 }
 
 /// The word's value, if that is its text with at most the outer quotes removed.
 fn plain(raw: &str) -> Option<&str> {
     match raw.as_bytes() {
-        [b'\'', inner @ .., b'\''] if !inner.contains(&b'\'') => Some(&raw[1..raw.len() - 1]),
-        [b'"', inner @ .., b'"'] if !inner.iter().any(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'`')) => {
+        [b'\'', inner @ .., b'\''] if memchr::memchr(b'\'', inner).is_none() => Some(&raw[1..raw.len() - 1]),
+        [b'"', inner @ .., b'"']
+            if memchr::memchr3(b'\\', b'$', b'`', inner).or(memchr::memchr(b'"', inner)).is_none() =>
+        {
             Some(&raw[1..raw.len() - 1])
         }
         bytes => (!bytes.is_empty() && !bytes.iter().any(|&byte| is_special(byte))).then_some(raw),

@@ -26,7 +26,8 @@ pub(super) struct Disk {
 
 /// The last name in a path.
 pub(super) fn name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    let path = if path.ends_with('/') { path.trim_end_matches('/') } else { path };
+    &path[crate::segments::last(path, b'/').map_or(0, |slash| slash + 1)..]
 }
 
 impl Reader<'_> {

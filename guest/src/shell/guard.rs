@@ -5,14 +5,14 @@ use std::ops::Range;
 use crate::limits;
 
 pub(super) const TOO_DEEP: &str = "the command is nested more than 32 levels deep";
-const TOO_LONG: &str = "the command joins more than 2,000 commands";
+const TOO_LONG: &str = "the command has more than 2,000 operators";
 
 type Scan = Result<(), &'static str>;
 
 /// Refuses text that is too deep or too long to parse, or that the parser is known to misread.
 pub(super) fn check(text: &str) -> Scan {
-    let opens = |byte: &u8| matches!(byte, b'(' | b'{' | b'&');
-    if text.len() < 200 && !text.contains("<<") && !text.as_bytes().iter().any(opens) {
+    let has = |a, b, c| memchr::memchr3(a, b, c, text.as_bytes()).is_some();
+    if text.len() < 200 && !has(b'(', b')', b'{') && !has(b'&', b'<', b'<') {
         return Ok(());
     }
     let mut scanner = Scanner::new(text, 0);
@@ -89,6 +89,7 @@ impl<'a> Scanner<'a> {
     /// Scans commands, up to and including the closing parenthesis if they are `inside` one.
     fn code(&mut self, depth: usize, inside: bool) -> Scan {
         let (mut compounds, mut cases, mut starts_command) = (0usize, 0usize, true);
+        let (mut in_pattern, documents) = (false, self.bodies.len());
         loop {
             if depth + compounds > limits::NESTING {
                 return Err(TOO_DEEP);
@@ -109,6 +110,9 @@ impl<'a> Scanner<'a> {
                     if inside && cases == 0 {
                         return Ok(());
                     }
+                    if !std::mem::take(&mut in_pattern) {
+                        self.oddity = Some("a syntax error: a `)` closes nothing");
+                    }
                     starts_command = true;
                 }
                 [b'(', next, ..] if *next == b'(' => {
@@ -118,7 +122,7 @@ impl<'a> Scanner<'a> {
                 [b'(', ..] => {
                     self.at += 1;
                     self.code(depth + compounds + 1, true)?;
-                    starts_command = true;
+                    (starts_command, in_pattern) = (true, false);
                 }
                 [b'<', b'<', b'<', ..] => self.at += 3,
                 [b'<', b'<', ..] => self.document(),
@@ -132,6 +136,11 @@ impl<'a> Scanner<'a> {
                     if *byte == b'&' && next.is_some_and(|next| next.starts_with(b";") && !next.starts_with(b";;")) {
                         self.oddity = Some("a syntax error: `&` is followed by `;`");
                     }
+                    in_pattern |= *byte == b';' && matches!(rest.first(), Some(b';' | b'&'));
+                    // Bash 5.2 loses this `;`, and runs the two commands as one.
+                    if inside && *byte == b';' && self.bodies.len() > documents {
+                        self.oddity = Some("a `;` follows a here-document within parentheses");
+                    }
                     // Lines at the top are parsed one by one, so they make no chain.
                     let chains = !starts_command && (*byte != b'\n' || depth + compounds > 0);
                     (self.at, self.separators) = (self.at + 1, self.separators + 2 * usize::from(chains));
@@ -141,17 +150,23 @@ impl<'a> Scanner<'a> {
                     }
                 }
                 _ => {
-                    let start = self.at;
-                    while self.rest().first().is_some_and(|&byte| !ends_word(byte)) {
+                    let (start, mut brackets) = (self.at, 0usize);
+                    while let Some(&byte) = self.rest().first().filter(|&&byte| !ends_word(byte)) {
+                        brackets = (brackets + usize::from(matches!(byte, b'{' | b'[')))
+                            .saturating_sub(usize::from(matches!(byte, b'}' | b']')));
+                        if brackets > limits::NESTING {
+                            return Err(TOO_DEEP);
+                        }
                         self.piece(depth + compounds, false)?;
                     }
                     let word = self.bytes.get(start..self.at).filter(|_| starts_command).unwrap_or_default();
                     match word {
                         b"if" | b"while" | b"until" | b"for" | b"select" | b"case" | b"{" => compounds += 1,
                         b"fi" | b"done" | b"esac" | b"}" => compounds = compounds.saturating_sub(1),
-                        b"!" | b"time" => self.separators += 2,
-                        _ => {}
+                        b"time" | b"coproc" | b"function" => self.separators += 2,
+                        _ => self.separators += 2 * usize::from(self.bytes.get(start..self.at) == Some(b"!")),
                     }
+                    in_pattern = word == b"case" || in_pattern && word != b"esac";
                     cases = (cases + usize::from(word == b"case")).saturating_sub(usize::from(word == b"esac"));
                     starts_command = matches!(
                         word,
@@ -211,6 +226,11 @@ impl<'a> Scanner<'a> {
                 level = outer;
             } else {
                 level += usize::from(byte == open);
+                // Each operator of an arithmetic expression makes the parser's tree deeper.
+                self.separators += 2 * usize::from(open != close && byte.is_ascii_punctuation());
+                if self.separators > self.separator_limit {
+                    return Err(TOO_LONG);
+                }
                 self.piece(depth + level, quoted)?;
             }
         }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use super::files;
 use super::programs::table::{self, Opt, Program, Role, Takes};
 use crate::wild;
 
@@ -46,6 +45,8 @@ pub(crate) struct Operand {
 
 pub(crate) struct Invocation {
     pub(super) words: Vec<String>,
+    /// Where the program's name starts in the first word.
+    name_at: usize,
     pub(crate) flags: Vec<Flag>,
     pub(crate) operands: Vec<Operand>,
     /// The table's entry for the program, or for its subcommand.
@@ -69,9 +70,11 @@ pub(crate) struct Invocation {
 impl Invocation {
     /// `words` must not be empty.
     pub(crate) fn parse(words: Vec<String>) -> Self {
-        let program = words.first().and_then(|word| table::program(files::name(word)));
+        let name_at = words.first().and_then(|word| crate::segments::last(word, b'/')).map_or(0, |slash| slash + 1);
+        let program = words.first().and_then(|word| table::program(&word[name_at..]));
         let mut this = Self {
             words: Vec::new(),
+            name_at,
             flags: Vec::new(),
             operands: Vec::with_capacity(words.len()),
             program,
@@ -103,7 +106,8 @@ impl Invocation {
             self.may_have_more |= !ended && wild::may_be_option(word);
             if !ended && word.len() > 1 && word.starts_with('-') {
                 let (used, open) = self.option(words, at - 1, tables, late);
-                self.may_have_more |= used && words.get(at).is_some_and(|value| value.contains(wild::SPLIT));
+                self.may_have_more |=
+                    used && words.get(at).is_some_and(|value| !wild::is_exact(value) && value.contains(wild::SPLIT));
                 (at, doubtful) = (at + usize::from(used), open);
                 continue;
             }
@@ -141,8 +145,10 @@ impl Invocation {
             let alters = option.is_some_and(|option| matches!(option.role, Role::Alters | Role::Script));
             Flag { name, option, value, late, alters, guessed: false }
         };
-        let (name, attached) =
-            word.split_once('=').map_or((&word[..], None), |(name, _)| (name, Some((at, name.len() + 1))));
+        let (name, attached) = word
+            .bytes()
+            .position(|byte| byte == b'=')
+            .map_or((&word[..], None), |end| (&word[..end], Some((at, end + 1))));
         let single_dash = tables[0].is_some_and(|program| program.single_dash);
         if word.starts_with("--") || single_dash || name.len() > 2 && find(name).is_some() {
             self.may_have_more |= !wild::is_exact(name);
@@ -195,15 +201,12 @@ impl Invocation {
 
     /// The program's name, without its folder.
     pub(crate) fn name(&self) -> &str {
-        self.words.first().map_or("", |word| files::name(word))
+        self.words.first().map_or("", |word| &word[self.name_at..])
     }
 
     /// Whether the name alone says which program it is: it is on the `PATH` or in a system folder.
     pub(crate) fn is_bare(&self) -> bool {
-        self.words
-            .first()
-            .and_then(|word| word.rsplit_once('/'))
-            .is_none_or(|(folder, _)| SYSTEM_FOLDERS.contains(&folder))
+        self.name_at == 0 || SYSTEM_FOLDERS.contains(&&self.words[0][..self.name_at - 1])
     }
 
     /// Whether the program reads `-name` and `--name` alike.

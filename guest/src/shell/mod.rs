@@ -73,7 +73,7 @@ pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step
     if command.len() > limits::COMMAND_BYTES {
         return reader.unknown("the command is longer than 1 MiB");
     }
-    if command.contains('\0') {
+    if memchr::memchr(0, command.as_bytes()).is_some() {
         reader.unknown("the command holds a NUL byte");
     }
     reader.script(&wild::literal(command));
@@ -85,7 +85,17 @@ pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step
 
 /// A path as seen from `cwd`.
 pub(crate) fn join(cwd: &str, path: &str) -> String {
-    if path.starts_with(['/', wild::ANY, wild::SPLIT]) { path.into() } else { [cwd, "/", path].concat() }
+    if path.starts_with(['/', wild::ANY, wild::SPLIT]) {
+        path.into()
+    } else {
+        {
+            let mut joined = String::with_capacity(cwd.len() + 1 + path.len());
+            joined.push_str(cwd);
+            joined.push('/');
+            joined.push_str(path);
+            joined
+        }
+    }
 }
 
 /// What is known of the bytes that flow into or out of a command.

@@ -29,7 +29,7 @@ pub(crate) fn fetch(text: &str) -> Action {
     let is_doubtful = authority.contains(['\\', '{', ' ', '\t', '\n', '\r'])
         || authority.matches('@').count() > 1
         || authority.ends_with(':');
-    let url = Url::parse(&full).ok().filter(|_| !is_doubtful && !text.contains(SPLIT) && !(is_cut && end.is_none()));
+    let url = Url::parse(&full).ok().filter(|_| !(is_doubtful || text.contains(SPLIT) || is_cut && end.is_none()));
     let Some((url, host)) = url.as_ref().and_then(|url| Some((url, url.host_str()?))) else {
         return Action::Fetch(UNKNOWN.into());
     };
@@ -52,7 +52,7 @@ fn decode(text: &str, wanted: impl Fn(u8) -> bool) -> String {
     for piece in pieces {
         let byte = piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()).filter(|&byte| wanted(byte));
         bytes.push(byte.unwrap_or(b'%'));
-        bytes.extend(piece[if byte.is_some() { 2 } else { 0 }..].as_bytes());
+        bytes.extend(&piece.as_bytes()[if byte.is_some() { 2 } else { 0 }..]);
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -212,7 +212,7 @@ impl Reader<'_> {
         let parsed =
             rable::parse(&format!("for _ in {}\ndo :; done", text.replace("\\\n", "").replace('\n', " ")), false);
         match parsed.as_deref() {
-            Ok([node]) if !(text.contains('\n') && text.contains(['#', '\'', '"'])) && !text.contains("]=") => {
+            Ok([node]) if !(text.contains("]=") || text.contains('\n') && text.contains(['#', '\'', '"'])) => {
                 if let NodeKind::For { words, .. } = &node.kind {
                     return self.words(words.as_deref().unwrap_or_default());
                 }

@@ -146,6 +146,9 @@ impl Reader<'_> {
             NodeKind::ArithmeticCommand { raw_content, .. } => self.arithmetic(raw_content),
             _ => {}
         }
+        if self.loops + self.calls == 0 {
+            self.leave();
+        }
         self.input = input;
         self.or_skipped(failure, skipped)
     }
@@ -195,13 +198,7 @@ impl Reader<'_> {
     fn chain(&mut self, chain: &[(&Node, Option<ListOperator>)]) -> Failure {
         let (mut failure, mut joiner) = (None, None);
         for (node, operator) in chain {
-            let is_empty = match &node.kind {
-                NodeKind::Command { assignments, words, redirects } => {
-                    assignments.len() + words.len() + redirects.len() == 0
-                }
-                kind => matches!(kind, NodeKind::Empty),
-            };
-            if is_empty {
+            if is_empty(node) {
                 self.unknown("a syntax error: an operator lacks its command");
             }
             failure = match joiner {
@@ -288,6 +285,11 @@ impl Reader<'_> {
         self.loops += 1;
         read(self);
         self.loops -= 1;
+        self.merge(self.escaped.clone());
+    }
+
+    /// Ends a loop or a call, which may have been left early.
+    fn leave(&mut self) {
         let escaped = if self.loops + self.calls == 0 { self.escaped.take() } else { self.escaped.clone() };
         self.merge(escaped);
     }
@@ -356,8 +358,7 @@ impl Reader<'_> {
         self.calls += 1;
         self.nested(|reader| reader.settled(body));
         self.calls -= 1;
-        let escaped = if self.loops + self.calls == 0 { self.escaped.take() } else { self.escaped.clone() };
-        self.merge(escaped);
+        self.leave();
         self.restore("@", outer);
         for name in self.locals.split_off(locals) {
             self.forget(&name);
@@ -387,5 +388,13 @@ fn redirects_of(kind: &NodeKind) -> Option<&[Node]> {
         | NodeKind::ArithmeticCommand { redirects, .. }
         | NodeKind::ConditionalExpr { redirects, .. } => Some(redirects),
         _ => None,
+    }
+}
+
+fn is_empty(node: &Node) -> bool {
+    match &node.kind {
+        NodeKind::Command { assignments, words, redirects } => assignments.len() + words.len() + redirects.len() == 0,
+        NodeKind::Negation { pipeline } | NodeKind::Time { pipeline, .. } => is_empty(pipeline),
+        kind => matches!(kind, NodeKind::Empty),
     }
 }

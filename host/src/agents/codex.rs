@@ -10,7 +10,7 @@ pub(super) fn call(payload: &Payload) -> Result<Call, Error> {
     let mut call = payload.call("tool_name", "tool_input")?;
     // `cwd` is where the model wants the command to run, and this is where the session began.
     if let Some(start) = payload.text("workspace_cwd")? {
-        call.inner.workspace.extend(crate::workspace::around(&start, &crate::store::Places::find(None).home));
+        call.inner.workspace.extend(crate::workspace::around(&start, &crate::store::Places::find().home));
     }
     Ok(call)
 }

@@ -68,7 +68,7 @@ fn time(text: &str) -> Result<Timestamp, &'static str> {
 
 impl Ledger {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let store = Store::open(Places::find(None));
+        let store = Store::open(Places::find());
         let mut out = BufWriter::new(io::stdout().lock());
         let is_sound = match self {
             Self::Show(show) => show.run(&store, common, &mut out)?,

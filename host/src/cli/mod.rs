@@ -66,7 +66,7 @@ impl Common {
     fn workspace(&self, cwd: Option<&PathBuf>) -> Result<String> {
         let start = self.workspace.as_ref().or(cwd).map_or_else(env::current_dir, std::path::absolute);
         let start = start.context("cannot find the folder to work in")?.to_string_lossy().into_owned();
-        let around = self.workspace.is_none().then(|| workspace::around(&start, &Places::find(None).home));
+        let around = self.workspace.is_none().then(|| workspace::around(&start, &Places::find().home));
         Ok(around.flatten().unwrap_or(start))
     }
 }

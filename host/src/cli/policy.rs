@@ -161,7 +161,7 @@ fn import(file: &Path, common: &Common) -> Result<()> {
 
 fn trust(revoke: bool, common: &Common) -> Result<()> {
     let workspace = common.workspace(None)?;
-    let (root, store) = (Path::new(&workspace), Store::open(Places::find(None)));
+    let (root, store) = (Path::new(&workspace), Store::open(Places::find()));
     let path = root.join(PROJECT_FILE);
     let mut digest = None;
     if !revoke {

@@ -104,7 +104,7 @@ fn refuse(mut request: MutexGuard<Request>, error: &Error) -> ! {
         thread::sleep(Duration::from_millis(500));
         process::exit(code)
     });
-    if let Err(error) = Store::open(Places::find(None)).record(&request.record.take().unwrap_or_default(), &decision) {
+    if let Err(error) = Store::open(Places::find()).record(&request.record.take().unwrap_or_default(), &decision) {
         output::note(&format!("the decision is not in the ledger: {error}"));
     }
     process::exit(code)

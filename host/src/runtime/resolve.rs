@@ -45,7 +45,7 @@ fn without_links(path: &str) -> Option<bool> {
     ) {
         Ok(_) => Some(true),
         // The command may make the missing folder, and then climb out of it to a link.
-        Err(Errno::NOENT | Errno::NOTDIR) if !path.contains("/..") => Some(false),
+        Err(Errno::NOENT | Errno::NOTDIR) if !path.as_bytes().windows(2).any(|pair| pair == b"..") => Some(false),
         Err(_) => None,
     }
 }

@@ -31,8 +31,12 @@ pub(crate) fn path_in(variable: &str) -> Option<PathBuf> {
 }
 
 impl Places {
-    pub(crate) fn find(chosen: Option<PathBuf>) -> Self {
-        let home = env::home_dir().filter(|home| home.is_absolute());
+    pub(crate) fn find() -> Self {
+        Self::with(None, None)
+    }
+
+    pub(crate) fn with(chosen: Option<PathBuf>, home: Option<PathBuf>) -> Self {
+        let home = home.or_else(env::home_dir).filter(|home| home.is_absolute());
         let chosen = chosen
             .or_else(|| env::var_os("CALLGATE_HOME").map(PathBuf::from))
             .and_then(|path| std::path::absolute(path).ok());

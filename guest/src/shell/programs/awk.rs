@@ -91,7 +91,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        if program.contains("/inet") {
+        if program.contains("\"/inet") {
             self.unknown("the awk program can open network connections");
         }
     }

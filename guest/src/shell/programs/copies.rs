@@ -68,7 +68,8 @@ impl Reader<'_> {
                 if let Some(host) = remote(source) {
                     self.fetch(&format!("ssh://{host}/"));
                 } else if index == 0 {
-                    self.path(Access::Read, &from, reach);
+                    // A link copies nothing, and what is later read through it is judged then.
+                    self.path(Access::Read, &from, if handler == Handler::Link { Reach::Search } else { reach });
                 }
                 if let Some(host) = remote(target) {
                     self.fetch(&format!("ssh://{host}/"));

@@ -117,6 +117,7 @@ impl Reader<'_> {
                 self.operand(run, usage, word);
                 // A word that can become several moves the later ones along.
                 if usage != last
+                    && !wild::is_exact(word)
                     && (word.contains(wild::SPLIT)
                         || word.contains([wild::STAR, wild::NAME]) && usage != Use::Pattern
                         || word.starts_with([wild::STAR, wild::NAME])
@@ -149,7 +150,10 @@ impl Reader<'_> {
             _ if program.counts && (program.name != "date" || run.own_operands().eq(["+%s"])) => {
                 Stream::Word(wild::DIGITS.into())
             }
-            Stream::Paths(_) if program.keeps_lines.is_some_and(keeps_lines) => self.input.clone(),
+            // What passes a filter is hardly the folder `.` itself, and the patterns beneath it stay.
+            Stream::Paths(paths) if program.keeps_lines.is_some_and(keeps_lines) => Stream::Paths(
+                paths.iter().filter(|path| !program.name.ends_with("grep") || *path != ".").cloned().collect(),
+            ),
             Stream::Text(_) if program.name == "cat" && run.flags.is_empty() => self.input.clone(),
             _ => Stream::Unknown,
         };

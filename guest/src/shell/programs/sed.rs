@@ -26,7 +26,11 @@ impl Reader<'_> {
             }
         };
         // A glob that matches no file stays as it is.
-        let shown = if wild::is_unknown(text) || text.contains(wild::DIGITS) { text.into() } else { wild::show(text) };
+        let shown = if wild::is_exact(text) || text.contains([wild::ANY, wild::SPLIT, wild::DIGITS]) {
+            text.into()
+        } else {
+            wild::show(text)
+        };
         let mut script = Script { rest: &shown, files: Vec::new(), commands: Vec::new() };
         let is_read = script.read().is_some();
         for (access, path) in script.files {

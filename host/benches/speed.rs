@@ -1,0 +1,133 @@
+//! `cargo bench -p callgate [-- COMMANDS.jsonl]` prints the ratios in docs/speed.md.
+//!
+//! The things that are compared take turns, so that a busy machine slows them alike.
+
+#![allow(clippy::unwrap_used, reason = "a benchmark stops at any failure")]
+
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use callgate::{Call, Gate};
+use serde_json::{Value, json};
+
+const RUNS: usize = 500;
+const ROUNDS: usize = 5;
+
+/// Rules of every kind. A fifth are about git, which the measured commands use too.
+fn policy(folder: &Path, rules: usize) -> PathBuf {
+    let mut text =
+        String::from("default = 'ask'\n[[rule]]\nverdict = 'allow'\nread = '**'\nwrite = '{workspace}/**'\n");
+    text += "[[rule]]\nverdict = 'allow'\nrun = ['git status', '{cat,grep,sed,nl,ls,head,find}']\n";
+    for n in 2..rules {
+        let (verdict, body) = match n % 5 {
+            0 => ("allow", format!("run = 'tool{n} build'")),
+            1 => ("deny", format!("run = 'git task{n}'\nflags = ['--force', '-f']")),
+            2 => ("deny", format!("read = '**/secret{n}/**'\nwrite = '**/*.key{n}'")),
+            3 => ("ask", format!("mcp = 'server{n}/post'\nargs.channel = ['#general']")),
+            _ => ("ask", format!("fetch = 'host{n}.example.com'")),
+        };
+        writeln!(text, "[[rule]]\nid = 'rule-{n}'\nverdict = '{verdict}'\n{body}\nreason = 'The reason for rule {n}.'")
+            .unwrap();
+    }
+    let path = folder.join(format!("{rules}.toml"));
+    fs::write(&path, text).unwrap();
+    path
+}
+
+fn median(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64()
+}
+
+/// A process's time from start to exit, and its peak memory in bytes.
+#[allow(unsafe_code, clippy::zombie_processes, reason = "only wait4 reports one child's memory")]
+fn run(command: &mut Command, payload: &Path) -> (Duration, f64) {
+    command.stdin(File::open(payload).unwrap()).stdout(Stdio::null());
+    let start = Instant::now();
+    let child = command.spawn().unwrap();
+    // SAFETY: `rusage` is plain numbers, and both pointers are to live locals.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
+    assert!(unsafe { libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage) } > 0 && status == 0);
+    (start.elapsed(), usage.ru_maxrss as f64 * if cfg!(target_os = "macos") { 1.0 } else { 1024.0 })
+}
+
+fn processes(folder: &Path, policies: &[PathBuf; 2]) {
+    let (payload, workspace) = (folder.join("payload.json"), folder.join("project"));
+    fs::create_dir_all(workspace.join(".git")).unwrap();
+    let input = json!({"command": "git status --short && grep -rn TODO src | head -n 20"});
+    let request = json!({"session_id": "bench", "cwd": workspace, "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input});
+    fs::write(&payload, request.to_string()).unwrap();
+    let hook = |policy: &Path| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_callgate"));
+        command.args(["hook", "claude", "--deadline", "60", "--policy"]).arg(policy);
+        command
+    };
+    let truth = ["/bin/true", "/usr/bin/true"].into_iter().find(|path| Path::new(path).exists()).unwrap();
+    let mut commands = [Command::new(truth), hook(&policies[0]), hook(&policies[1]), hook(Path::new("balanced"))];
+    for command in &mut commands {
+        // cargo's own library paths would slow both sides' start, and flatter the ratio.
+        command.env_clear().env("HOME", folder.join("home")).env("CALLGATE_HOME", folder.join("state"));
+    }
+    for command in &mut commands[1..] {
+        let reply = command.stdin(File::open(&payload).unwrap()).output().unwrap();
+        assert!(String::from_utf8_lossy(&reply.stdout).contains("\"allow\"") && reply.stderr.is_empty(), "{reply:?}");
+    }
+    let mut samples = [const { Vec::new() }; 4];
+    for _ in 0..RUNS {
+        for (command, samples) in commands.iter_mut().zip(&mut samples) {
+            samples.push(run(command, &payload));
+        }
+    }
+    let memory = samples[1].iter().map(|(_, bytes)| *bytes).fold(0.0, f64::max);
+    let [truth, small, large, balanced] =
+        samples.map(|samples| median(samples.into_iter().map(|(time, _)| time).collect()));
+    println!("A whole hook process, with its ledger entry (median of {RUNS}):");
+    println!("  /bin/true     {:6.2} ms", truth * 1e3);
+    println!("  100 rules     {:6.2} ms  {:.2} times /bin/true, in {:.1} MB", small * 1e3, small / truth, memory / 1e6);
+    println!("  balanced      {:6.2} ms  {:.2} times /bin/true", balanced * 1e3, balanced / truth);
+    println!("  10,000 rules  {:6.2} ms  {:.2} times 100 rules", large * 1e3, large / small);
+}
+
+fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
+    let open = |policy: &Path| Gate::builder().home(folder.join("state")).policy(policy).build().unwrap();
+    let gates = [open(Path::new("balanced")), open(&policies[0]), open(&policies[1])];
+    let calls: Vec<Call> =
+        commands.iter().map(|command| Call::shell(command).workspace("/testbed").cwd("/testbed")).collect();
+    let mut samples = [const { Vec::new() }; 4];
+    for _ in 0..ROUNDS {
+        let mut timed = |side: usize, work: &mut dyn FnMut()| {
+            let start = Instant::now();
+            work();
+            samples[side].push(start.elapsed());
+        };
+        for (commands, calls) in commands.chunks(500).zip(calls.chunks(500)) {
+            gates[0].parse_only(commands, |parse| timed(0, parse)).unwrap();
+            for (side, gate) in gates.iter().enumerate() {
+                calls.iter().for_each(|call| timed(side + 1, &mut || assert_ne!(gate.check(call).rule, "error")));
+            }
+        }
+    }
+    let [parse, balanced, small, large] = samples.map(median);
+    println!("One command through the sandbox (median of {} commands):", commands.len());
+    println!("  bare parse    {:6.2} µs", parse * 1e6);
+    println!("  balanced      {:6.2} µs  {:.2} times a bare parse", balanced * 1e6, balanced / parse);
+    println!("  100 rules     {:6.2} µs  {:.2} times a bare parse", small * 1e6, small / parse);
+    println!("  10,000 rules  {:6.2} µs  {:.2} times 100 rules", large * 1e6, large / small);
+}
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let corpus = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let corpus = root.join(corpus.as_deref().unwrap_or("tests/cases/shell.jsonl"));
+    let folder = tempfile::tempdir().unwrap();
+    let policies = [policy(folder.path(), 100), policy(folder.path(), 10_000)];
+    // First, while this process is small: a child's peak memory starts from its parent's.
+    processes(folder.path(), &policies);
+    let lines = fs::read_to_string(corpus).unwrap();
+    let commands =
+        lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["command"].as_str().unwrap().to_owned());
+    in_process(folder.path(), &policies, &commands.collect::<Vec<_>>());
+}

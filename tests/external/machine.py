@@ -1,0 +1,120 @@
+"""A throw-away machine with the real agents, each set up to talk to the mock model.
+
+CALLGATE names the binary, and AGENTS the node_modules folder that holds the agents.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from model import Model
+
+CALLGATE = Path(os.environ["CALLGATE"]).resolve()
+AGENTS = Path(os.environ["AGENTS"]).resolve()
+NAMES = ["claude", "codex", "gemini", "copilot"]
+
+if len(Path("/proc/self/net/route").read_text().splitlines()) > 1:
+    raise SystemExit("Real agents run on loopback alone: use tests/external/run.")
+
+
+def shell(agent, command):
+    """The call with which an agent's model runs a command."""
+    tool, key = {
+        "claude": ("Bash", "command"),
+        "codex": ("exec_command", "cmd"),
+        "gemini": ("run_shell_command", "command"),
+        "copilot": ("bash", "command"),
+    }[agent]
+    return tool, {key: command, **({} if agent == "codex" else {"description": "Run a command"})}
+
+
+class Machine:
+    def __init__(self, test):
+        self.root = Path(tempfile.mkdtemp()).resolve()
+        self.home, self.project, self.model = self.root / "home", self.root / "project", Model()
+        test.addCleanup(shutil.rmtree, self.root, ignore_errors=True)
+        test.addCleanup(self.model.server_close)
+        test.addCleanup(self.model.shutdown)
+        url = self.model.url
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{self.root}/bin:{Path(shutil.which('node')).parent}:/usr/bin:/bin",
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "MOCK_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": url,
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "gpt-4.1",
+        }
+        (self.root / "bin").mkdir()
+        for name, target in {
+            "callgate": CALLGATE,
+            "claude": AGENTS / "@anthropic-ai/claude-code-linux-x64/claude",
+            "codex": AGENTS / ".bin/codex",
+            "gemini": AGENTS / ".bin/gemini",
+            "copilot": AGENTS / "@github/copilot-linux-x64/copilot",
+        }.items():
+            (self.root / "bin" / name).symlink_to(target.resolve(strict=True))
+        self.write(
+            "home/.codex/config.toml",
+            'model = "gpt-5.5"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
+            "analytics.enabled = false\nfeedback.enabled = false\n"
+            "features = { plugins = false, apps = false, daemon_auto_start = false }\n"
+            f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\nenv_key = "MOCK_KEY"\nwire_api = "responses"\n',
+        )
+        gemini = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"disableLoopDetection": True},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.write("home/.gemini/settings.json", json.dumps(gemini))
+        self.write("project/README.md", "hello\n")
+        self.run("git", "init", "--quiet")
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def run(self, *words, check=True):
+        done = subprocess.run(
+            words,
+            cwd=self.project,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+            check=False,
+        )
+        assert not check or done.returncode == 0, (
+            f"{words}: {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+        )
+        return done
+
+    def ledger(self):
+        return [json.loads(line) for line in self.run("callgate", "ledger", "show", "--json").stdout.splitlines()]
+
+    def made(self):
+        return sorted(path.name for path in self.project.iterdir() if path.name != "README.md" and path.name[0] != ".")
+
+
+# Claude Code and Copilot are left to prompt, so a command runs there only if callgate allows it.
+HEADLESS = {
+    "claude": ["claude", "-p", "go", "--permission-mode", "default", "--model", "claude-sonnet-4-5"],
+    "codex": ["codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "go"],
+    "gemini": ["gemini", "-p", "go", "-m", "gemini-2.5-pro", "--approval-mode", "yolo"],
+    "copilot": ["copilot", "-p", "go", "--disable-builtin-mcps", "--disable-client-telemetry"],
+}

@@ -1,0 +1,59 @@
+"""Real commands and payloads from the folder that SHARED names. They are data: nothing runs them."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from collections import Counter
+from pathlib import Path
+
+SHARED = Path(os.environ["SHARED"])
+PRESETS = ["read-only", "balanced", "unattended", "runner"]
+
+
+class Corpus(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.state = cls.enterClassContext(tempfile.TemporaryDirectory())
+
+    def callgate(self, *words, stdin=None):
+        env = {"HOME": "/home/dev", "CALLGATE_HOME": self.state}
+        return subprocess.run(
+            [os.environ["CALLGATE"], *words], env=env, input=stdin, capture_output=True, check=True
+        ).stdout
+
+    def decide(self, name, preset):
+        path = SHARED / "corpus" / name
+        cases = [json.loads(line) for line in path.read_bytes().splitlines()]
+        output = self.callgate("check", "--calls", path, "--json", "--workspace", "/testbed", "--policy", preset)
+        decided = [{**case, **json.loads(line)} for case, line in zip(cases, output.splitlines(), strict=True)]
+        self.assertEqual([case for case in decided if case["rule"] == "error"], [])
+        return decided
+
+    def test_what_bash_rejects_is_never_allowed(self):
+        for preset in PRESETS:
+            rejected = [case for case in self.decide("nl2bash.jsonl", preset) if not case["bash_accepts"]]
+            self.assertGreater(len(rejected), 50)
+            self.assertEqual([case for case in rejected if case["verdict"] in ("allow", "pass")], [])
+
+    def test_balanced_stays_out_of_the_way(self):
+        decided = self.decide("agent-commands.jsonl", "balanced")
+        files_only = [case["verdict"] for case in decided if case["files_only"]]
+        print(f"\nfiles only: {files_only.count('allow')} of {len(files_only)} allowed")
+        self.assertGreaterEqual(files_only.count("allow") / len(files_only), 0.995)
+        self.assertLessEqual(sum(case["verdict"] == "deny" for case in decided) / len(decided), 0.001)
+
+    def test_prompt_rates_are_as_published(self):
+        published = (Path(__file__).parents[2] / "docs/presets.md").read_text()
+        rows = []
+        for preset in PRESETS:
+            counts = Counter(case["verdict"] for case in self.decide("agent-commands.jsonl", preset))
+            rates = [f"{counts[verdict] / counts.total():.2%}" for verdict in ("allow", "pass", "ask", "deny")]
+            rows.append(f"| `{preset}` | {' | '.join(rates)} |")
+        self.assertTrue(all(row in published for row in rows), "\n" + "\n".join(rows))
+
+    def test_payloads_captured_from_cursor_on_windows(self):
+        payloads = (SHARED / "samples/public/doberman-core/cursor-hook-pre.jsonl").read_bytes().splitlines()
+        replies = [json.loads(self.callgate("hook", "--deadline", "60", stdin=payload)) for payload in payloads]
+        self.assertEqual(replies, [{"permission": "allow"}] * 2)

@@ -1,0 +1,131 @@
+//! The ledger.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::support::{Machine, Ran, said};
+
+const FILE: &str = "state/ledger/ledger.jsonl";
+
+fn with_entries(commands: &[&str]) -> Machine {
+    let machine = Machine::new();
+    commands.iter().for_each(|command| drop(machine.hook(&machine.payload(command))));
+    machine
+}
+
+#[test]
+fn an_entry_says_who_did_what_and_why() {
+    let machine = with_entries(&["ls", "git push -f"]);
+    let entries = machine.ledger(&[]);
+    let entry = &entries[1];
+    assert_eq!(
+        [&entry["seq"], &entry["session"], &entry["agent"], &entry["verdict"], &entry["rule"]],
+        [&json!(2), &json!("s1"), &json!("claude"), &json!("deny"), &json!("git-force-push")]
+    );
+    assert_eq!(
+        entry["call"],
+        json!({"tool": "Bash", "args": {"command": "git push -f"}, "cwd": machine.path("project"), "workspace": [machine.path("project")]})
+    );
+    assert_eq!((&entry["prev"], &entry["chain"]), (&entries[0]["hash"], &entries[0]["chain"]));
+    assert_eq!(
+        (entry["module"].as_str().unwrap(), entry["policy"].as_str().unwrap().len()),
+        (&include_str!("../host/engine.sha256")[..64], 64)
+    );
+    assert_eq!(fs::metadata(machine.path(FILE)).unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(
+        machine
+            .run(&["ledger", "show"])
+            .ok()
+            .contains("deny  claude  Bash git push -f\n     [git-force-push] A forced push")
+    );
+    for (filters, count) in [
+        (&["--verdict", "deny"][..], 1),
+        (&["--session", "s2"], 0),
+        (&["--since", "1h"], 2),
+        (&["--until", "2020-01-01"], 0),
+        (&["-n", "1"], 1),
+    ] {
+        assert_eq!(machine.ledger(filters).len(), count, "{filters:?}");
+    }
+}
+
+#[test]
+fn secrets_and_file_contents_stay_out() {
+    let machine = with_entries(&[
+        "API_TOKEN=hunter2 curl -H 'Authorization: Bearer hunter2' https://me:hunter2@example.com",
+        "cat > notes <<EOF\nhunter2\nEOF",
+        "sudo mysql -phunter2",
+        "frobnicate --password hunter2",
+    ]);
+    for (tool, input) in [
+        ("Write", json!({"file_path": "a", "content": "hunter2"})),
+        ("Edit", json!({"file_path": "a", "old_string": "hunter2", "new_string": "hunter2"})),
+        ("apply_patch", json!({"command": "*** Begin Patch\n*** Add File: a\n+hunter2\n*** End Patch"})),
+        ("mcp__db__login", json!({"auth": {"password": "hunter2"}})),
+    ] {
+        let mut payload = machine.payload("");
+        (payload["tool_name"], payload["tool_input"], payload["user_email"]) =
+            (json!(tool), input, json!("hunter2@example.com"));
+        machine.hook(&payload);
+    }
+    assert!(!machine.read(FILE).contains("hunter2"), "{}", machine.read(FILE));
+    assert!(machine.ledger(&[]).iter().all(|entry| entry["masked"] == true));
+}
+
+#[test]
+fn parallel_hooks_make_one_chain_across_rotations() {
+    let mut machine = Machine::new();
+    machine.env.push(("CALLGATE_LEDGER_BYTES", "5000".into()));
+    let hooks: Vec<_> = (0..32)
+        .map(|n| machine.start(&["hook", "--deadline", "120"], machine.payload(&format!("echo {n}")).to_string()))
+        .collect();
+    for hook in hooks {
+        assert_eq!(Ran::of(hook).err, "");
+    }
+    assert!(fs::read_dir(machine.path("state/ledger")).unwrap().count() > 4);
+    assert_eq!(machine.run(&["ledger", "verify", "--json"]).json()["entries"], 32);
+    assert_eq!(machine.ledger(&[]).len(), 32);
+}
+
+#[test]
+fn verify_names_the_first_altered_entry() {
+    let machine = with_entries(&["ls", "git push -f", "pwd"]);
+    let text = machine.read(FILE);
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    for (altered, cause) in [
+        (text.replace("\"deny\"", "\"pass\""), "Entry 2 fails (ledger.jsonl:2): it was altered"),
+        ([lines[0], lines[2]].concat(), "Entry 2 fails (ledger.jsonl:2): it is missing"),
+        ([lines[1], lines[2]].concat(), "Entry 1 fails"),
+        ([lines[0], lines[2], lines[1]].concat(), "Entry 2 fails"),
+        ([lines[0], "junk\n", lines[1]].concat(), "not a ledger entry"),
+    ] {
+        machine.write(FILE, altered);
+        machine.run(&["ledger", "verify"]).fails_with(cause);
+    }
+    machine.write(FILE, format!("\u{feff}{}\n", text.replace('\n', "\r\n\r\n")));
+    machine.hook(&machine.payload("ls"));
+    assert_eq!(machine.run(&["ledger", "verify", "--json"]).json()["entries"], 4);
+}
+
+#[test]
+fn a_torn_tail_is_reported_then_set_aside() {
+    let machine = with_entries(&["ls", "pwd"]);
+    let text = machine.read(FILE);
+    machine.write(FILE, &text[..text.len() - 30]);
+    assert!(machine.run(&["ledger", "verify"]).ok().contains("cut short"));
+    machine.hook(&machine.payload("echo"));
+    let verified = machine.run(&["ledger", "verify", "--json"]).json();
+    assert_eq!((&verified["entries"], &verified["torn_tail"]), (&json!(2), &json!(false)));
+    assert!(machine.read("state/ledger/torn.txt").contains("pwd"));
+}
+
+#[test]
+fn a_failed_append_is_reported_and_changes_no_verdict() {
+    let machine = Machine::new();
+    machine.write("state/ledger", "a file where the folder should be");
+    let ran = machine.feed(&["hook"], machine.payload("ls").to_string());
+    assert!(ran.err.contains("not in the ledger"), "{ran:?}");
+    assert_eq!(said(&ran.json()), "allow");
+}
