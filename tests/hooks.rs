@@ -2,20 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Machine, Ran, cases, said};
+use crate::support::{Machine, Ran, cases, reason, said};
 
 fn claude(verdict: &str, reason: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": verdict, "permissionDecisionReason": reason}})
-}
-
-fn reason(reply: &Value) -> &str {
-    let places = [
-        &reply["hookSpecificOutput"]["permissionDecisionReason"],
-        &reply["permissionDecisionReason"],
-        &reply["reason"],
-        &reply["user_message"],
-    ];
-    places.into_iter().find_map(Value::as_str).unwrap_or_default()
 }
 
 #[test]

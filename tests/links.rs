@@ -40,6 +40,7 @@ fn a_symlinked_path_takes_the_stricter_verdict() {
             ("ask", "echo x > out"),
             ("ask", "cp a docs"),
             ("allow", "rm keys"),
+            ("allow", "cd \"$(git rev-parse --show-toplevel)\" && touch a"),
             ("allow", "echo x > source/lib.rs"),
             ("allow", "cat loop/x"),
             ("allow", "cd src; echo x > ../a"),

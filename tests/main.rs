@@ -2,15 +2,19 @@
 
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
+mod approvals;
 mod cache;
 mod check;
 mod hooks;
+mod install;
 mod layers;
 mod ledger;
 mod library;
 mod limits;
 mod links;
+mod mcp;
 mod policies;
 mod rules;
+mod run;
 mod runner;
 mod support;

@@ -110,7 +110,12 @@ impl Machine {
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(args).env_clear().envs(self.env.iter().cloned()).current_dir(self.root.join("project"));
+        command
+            .args(args)
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .envs(self.env.iter().cloned())
+            .current_dir(self.root.join("project"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -169,6 +174,29 @@ impl Machine {
         self.feed(&["hook"], payload.to_string()).json()
     }
 
+    pub(crate) fn pending(&self) -> Vec<Value> {
+        serde_json::from_value(self.run(&["approvals", "list", "--json"]).json()).unwrap()
+    }
+
+    /// Decides the one pending request, once there is one.
+    pub(crate) fn answer(&self, words: &[&str]) -> Value {
+        let pending = eventually(|| Some(self.pending()).filter(|pending| !pending.is_empty()));
+        assert_eq!(pending.len(), 1, "{pending:?}");
+        self.run(&[&["approvals"], words, &[pending[0]["id"].as_str().unwrap()]].concat()).ok();
+        pending[0].clone()
+    }
+
+    /// Every file and folder beneath some folders, with each file's bytes.
+    pub(crate) fn snapshot(&self, folders: &[&str]) -> Vec<(PathBuf, Option<String>)> {
+        let (mut found, mut todo) = (Vec::new(), folders.iter().map(|name| self.root.join(name)).collect::<Vec<_>>());
+        while let Some(path) = todo.pop() {
+            todo.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+            found.push((path.clone(), fs::read_to_string(path).ok()));
+        }
+        found.sort();
+        found
+    }
+
     pub(crate) fn ledger(&self, filters: &[&str]) -> Vec<Value> {
         json_lines(&self.run(&[&["ledger", "show", "--json"], filters].concat()).ok())
     }
@@ -183,4 +211,21 @@ pub(crate) fn said(reply: &Value) -> &str {
         &reply["permission"],
     ];
     places.into_iter().find_map(Value::as_str).unwrap_or("pass")
+}
+
+/// The reason in a reply of any dialect.
+pub(crate) fn reason(reply: &Value) -> &str {
+    let places = [
+        &reply["hookSpecificOutput"]["permissionDecisionReason"],
+        &reply["permissionDecisionReason"],
+        &reply["reason"],
+        &reply["user_message"],
+    ];
+    places.into_iter().find_map(Value::as_str).unwrap_or_default()
+}
+
+/// Waits for something that another process is about to do.
+pub(crate) fn eventually<T>(mut found: impl FnMut() -> Option<T>) -> T {
+    let tries = (0..3_000).map(|_| found().ok_or_else(|| std::thread::sleep(std::time::Duration::from_millis(20))));
+    tries.flatten().next().ok_or("it did not happen within a minute").unwrap()
 }

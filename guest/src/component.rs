@@ -4,7 +4,10 @@
 
 use crate::wit::callgate::policy::paths::resolve;
 use crate::wit::exports::callgate::policy::{approval, authoring, probe, runner};
-use crate::wit::{Call, Decision, Finding, Imported, Machine, Outcome, Problem, Redacted, Source, TestReport, Turn};
+use crate::wit::{
+    Call, Decision, Facts, Finding, Imported, Machine, Outcome, Problem, Redacted, Ruling, Source, Standing,
+    TestReport, Turn,
+};
 
 struct Engine;
 
@@ -15,6 +18,10 @@ impl approval::Guest for Engine {
 
     fn compile(sources: Vec<Source>) -> Result<Vec<u8>, Problem> {
         crate::compile(&sources)
+    }
+
+    fn preview(call: Call, present: Option<String>) -> String {
+        crate::preview(&call, present.as_deref())
     }
 
     fn redact(call: Call) -> Redacted {
@@ -33,6 +40,14 @@ impl approval::GuestPolicy for crate::Policy {
 
     fn inspect(&self, call: Call) -> Vec<Finding> {
         self.inspect(&call, &resolve)
+    }
+
+    fn settle(&self, call: Call, facts: Facts) -> Result<Standing, String> {
+        self.settle(&call, &facts, &resolve)
+    }
+
+    fn allows(&self) -> Vec<Ruling> {
+        self.allows()
     }
 
     fn test(&self) -> TestReport {

@@ -1,6 +1,7 @@
 //! A JSON object whose members are parsed only when they are needed.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -76,4 +77,23 @@ impl<'de> Deserialize<'de> for Object<'de> {
 
         deserializer.deserialize_map(Members)
     }
+}
+
+/// Compact JSON with sorted keys. Numbers keep their digits, so large ones stay distinct.
+pub(crate) fn canonical(object: &Object, depth: usize) -> String {
+    fn value(raw: &str, depth: usize) -> String {
+        if depth > crate::limits::NESTING {
+            raw.into()
+        } else if let Some(text) = string(raw) {
+            serde_json::Value::from(text).to_string()
+        } else if let Some(items) = items(raw) {
+            format!("[{}]", items.iter().map(|item| value(item.get(), depth + 1)).collect::<Vec<_>>().join(","))
+        } else {
+            Object::parse(raw).map_or_else(|_| raw.into(), |object| canonical(&object, depth + 1))
+        }
+    }
+    let sorted: BTreeMap<&str, &str> = object.0.iter().map(|(key, raw)| (key.as_ref(), raw.get())).collect();
+    let members =
+        sorted.into_iter().map(|(key, raw)| format!("{}:{}", serde_json::Value::from(key), value(raw, depth)));
+    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }

@@ -6,10 +6,12 @@ mod action;
 mod call;
 #[cfg(target_arch = "wasm32")]
 mod component;
+mod grants;
 mod import;
 mod json;
 mod limits;
 mod policy;
+mod preview;
 mod redact;
 mod rules;
 pub mod runner;
@@ -31,13 +33,15 @@ pub mod wit {
 
     pub use self::callgate::policy::{paths::Location, types::*};
     pub use self::exports::callgate::policy::approval::{
-        Decision, Finding, Layer, Machine, Problem, Redacted, Ruling, Source, TestReport,
+        Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Problem, Redacted, Ruling, Settings,
+        Source, Standing, TestReport,
     };
     pub use self::exports::callgate::policy::{authoring::Imported, runner::Outcome, runner::Turn};
 }
 
 pub use import::convert;
 pub use policy::Policy;
+pub use preview::preview;
 pub use redact::redact;
 pub use rules::{compile, preset_names};
 

@@ -7,8 +7,8 @@ use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::rules::{self, Aliases, Damaged, Hit, Index, Judge};
 use crate::shell::World;
-use crate::wit::{self, Call, Decision, Finding, Machine, Problem, Ruling, TestReport, Verdict};
-use crate::{Resolve, call, segments, template, wild};
+use crate::wit::{self, Call, Decision, Facts, Finding, Machine, Problem, Ruling, Standing, TestReport, Verdict};
+use crate::{Resolve, call, grants, segments, template, wild};
 
 const DAMAGED: &str = "the compiled policy is damaged";
 
@@ -69,7 +69,9 @@ impl Policy {
         } else {
             folders(&call.workspace).into()
         };
-        Ok(judge(&Judge::new(&self.index, &self.aliases, &self.machine, &workspace, &args, resolve), &steps)?)
+        let mut judging = Judge::new(&self.index, &self.aliases, &self.machine, &workspace, &args, resolve);
+        judging.read_only = call.read_only;
+        Ok(judge(&judging, &steps)?)
     }
 
     /// The verdict of the call's strictest action.
@@ -124,6 +126,33 @@ impl Policy {
                 line: 0,
             }]
         })
+    }
+
+    /// Looks for a person's decision on a call.
+    ///
+    /// # Errors
+    /// When the call's arguments cannot be read.
+    pub fn settle(&self, call: &Call, facts: &Facts, resolve: Resolve) -> Result<Standing, String> {
+        let (verdict, is_firm) = self.with_steps(call, resolve, |judge, steps| {
+            steps.iter().try_fold((None, false), |(verdict, is_firm), step| {
+                Ok((verdict.max(judge.step(step)?[0].map(|hit| hit.verdict)), is_firm || judge.is_firm(step)?))
+            })
+        })?;
+        let described = grants::describe(call, &self.machine.home)?;
+        let lease = described.lease.filter(|_| !is_firm);
+        let grant = grants::find(&described.identity, lease.as_ref(), facts).filter(|_| verdict == Some(Verdict::Ask));
+        Ok(Standing {
+            identity: described.identity,
+            lease,
+            grant,
+            file: described.file,
+            settings: self.index.header.approvals.settings(),
+        })
+    }
+
+    /// The rules and defaults that allow.
+    pub fn allows(&self) -> Vec<Ruling> {
+        rules::allows(&self.index).unwrap_or_else(|Damaged| vec![failure(DAMAGED.into())])
     }
 
     /// Runs every rule's examples.

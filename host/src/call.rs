@@ -26,7 +26,15 @@ impl Call {
     pub fn new(tool: impl Into<String>, args: impl ToString) -> Self {
         let (agent, cwd, workspace) = Default::default();
         Self {
-            inner: wit::Call { agent, tool: tool.into(), server: None, args: args.to_string(), cwd, workspace },
+            inner: wit::Call {
+                agent,
+                tool: tool.into(),
+                server: None,
+                args: args.to_string(),
+                cwd,
+                workspace,
+                read_only: false,
+            },
             session: None,
         }
     }

@@ -25,6 +25,8 @@ pub struct Builder {
     policies: Vec<Choice>,
     /// The program that agents run as their hook, which they may not replace.
     pub(crate) program: Option<PathBuf>,
+    /// A state folder that replaces the usual one.
+    pub(crate) state: Option<PathBuf>,
 }
 
 impl Builder {
@@ -69,7 +71,8 @@ impl Builder {
 
     /// Opens the gate, and leaves faults in policies for its decisions to report.
     pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
-        let store = Store::open(Places::with(self.home, self.user_folder));
+        let places = Places::with(self.home, self.user_folder);
+        let store = Store::open(Places { state: self.state.or(places.state), ..places });
         let runtime = Runtime::load(&store)?;
         let sources = Sources { chosen: self.policies, program: self.program };
         Ok(Gate(Arc::new(Shared { store, runtime, sources, generations: RwLock::default() })))
@@ -90,6 +93,15 @@ pub(crate) struct Shared {
     generations: RwLock<BTreeMap<Vec<String>, Arc<Generation>>>,
 }
 
+/// A decision that is not in the ledger yet.
+pub(crate) struct Judged {
+    pub(crate) decision: Decision,
+    pub(crate) record: Record,
+    /// With its workspace.
+    pub(crate) call: wit::Call,
+    pub(crate) generation: Option<Arc<Generation>>,
+}
+
 impl fmt::Debug for Gate {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Gate").field("state", &self.0.store.places.state).finish_non_exhaustive()
@@ -104,23 +116,37 @@ impl Gate {
 
     /// Decides a call, and records the decision in the ledger. Any failure gives a deny that says why.
     pub fn decide(&self, call: &Call) -> Decision {
-        let placed = self.placed(call, true);
+        self.record(self.judge(call))
+    }
+
+    /// Decides a call, and leaves the decision to be amended and then recorded.
+    pub(crate) fn judge(&self, call: &Call) -> Judged {
         let mut record = Record::new(call.session.as_deref(), &call.inner.agent);
-        let decided = placed.and_then(|call| {
-            let generation = self.generation(&call.workspace)?;
+        let (mut placed, mut used) = (None, None);
+        let decided = self.placed(call, true).and_then(|call| {
+            let call = &*placed.insert(call.into_owned());
+            let generation = &*used.insert(self.generation(&call.workspace)?);
             record.policy = Some(generation.digest.clone());
             generation.with_instance(&self.0.runtime, |instance, policy| {
                 instance.keep_answers();
-                let decision = instance.decide(policy, &call)?;
+                let decision = instance.decide(policy, call)?;
                 record.paths = generation.answers.iter().cloned().chain(instance.take_answers()).collect::<Answers>();
-                record.describe(&call, Some(instance.redact(&call)?));
                 Ok(decision)
             })
         });
-        let mut decision = decided.map_or_else(|error| Decision::failed(&error), published);
-        if record.call.is_none() {
-            record.describe(&call.inner, self.redact(&call.inner));
-        }
+        let decision = decided.map_or_else(|error| Decision::failed(&error), published);
+        Judged { decision, record, call: placed.unwrap_or_else(|| call.inner.clone()), generation: used }
+    }
+
+    pub(crate) fn record(&self, Judged { mut decision, mut record, call, generation }: Judged) -> Decision {
+        let runtime = &self.0.runtime;
+        let redacted = match generation {
+            Some(generation) => generation.with_instance(runtime, |instance, _| instance.redact(&call)).ok(),
+            None => (call.args.len() <= PAYLOAD_BYTES)
+                .then(|| runtime.instance().and_then(|mut instance| instance.redact(&call)).ok())
+                .flatten(),
+        };
+        record.describe(&call, redacted);
         decision.unrecorded = self.0.store.record(&record, &decision).err().map(|error| error.to_string());
         decision
     }
@@ -150,11 +176,6 @@ impl Gate {
             line: found.line,
         };
         Ok(findings.into_iter().map(publish).collect())
-    }
-
-    pub(crate) fn redact(&self, call: &wit::Call) -> Option<wit::Redacted> {
-        let fits = call.args.len() <= PAYLOAD_BYTES;
-        fits.then(|| self.0.runtime.instance().and_then(|mut instance| instance.redact(call)).ok())?
     }
 
     /// The call with its workspace: the one that it names, else its session's, else the one around it.

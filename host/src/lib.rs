@@ -17,13 +17,17 @@
 //! ```
 
 mod agents;
+mod approvals;
 mod call;
 #[doc(hidden)]
 pub mod cli;
 mod decision;
 mod error;
 mod gate;
+mod install;
+mod mcp;
 mod policy;
+mod run;
 pub mod runner;
 mod runtime;
 mod store;

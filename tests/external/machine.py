@@ -8,12 +8,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from model import Model
 
 CALLGATE = Path(os.environ["CALLGATE"]).resolve()
 AGENTS = Path(os.environ["AGENTS"]).resolve()
+ROOT = Path(__file__).parents[2]
 NAMES = ["claude", "codex", "gemini", "copilot"]
 
 if len(Path("/proc/self/net/route").read_text().splitlines()) > 1:
@@ -106,6 +108,27 @@ class Machine:
 
     def ledger(self):
         return [json.loads(line) for line in self.run("callgate", "ledger", "show", "--json").stdout.splitlines()]
+
+    def approve(self):
+        """Approves the one pending request, once there is one."""
+        for _ in range(600):
+            if pending := json.loads(self.run("callgate", "approvals", "list", "--json").stdout):
+                (request,) = pending
+                self.run("callgate", "approvals", "approve", request["id"])
+                return request
+            time.sleep(0.1)
+        raise AssertionError("no request came")
+
+    def hook_files(self):
+        """The agents' settings that mention callgate."""
+        folders = [self.project, *(self.home / f".{name}" for name in NAMES)]
+        files = [
+            path
+            for folder in folders
+            for pattern in ("*.json", "*/*.json", "*/info/*")
+            for path in folder.glob(pattern)
+        ]
+        return [path for path in files if "callgate" in path.read_text()]
 
     def made(self):
         return sorted(path.name for path in self.project.iterdir() if path.name != "README.md" and path.name[0] != ".")

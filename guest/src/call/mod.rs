@@ -1,6 +1,6 @@
 //! Turns a tool call into actions.
 
-mod mcp;
+pub(crate) mod mcp;
 pub(crate) mod patch;
 pub(crate) mod tools;
 

@@ -23,6 +23,7 @@ pub(super) const KEYS: &[&str] = &[
     "exact",
     "words",
     "recursive",
+    "read_only",
     "args",
 ];
 
@@ -67,6 +68,7 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         only_flags: table.contains_key("only_flags").then(|| file.each(table, "only_flags", flags)).transpose()?,
         exact: file.switch(table, "exact")?.unwrap_or(false),
         words: file.each(table, "words", |text| globs::expand(&wild::fold(text), false))?,
+        read_only: file.switch(table, "read_only")?,
         recursive: file.switch(table, "recursive")?,
         args: table.get("args").map(|value| args::read(file, value)).transpose()?.unwrap_or_default(),
     };
@@ -82,6 +84,7 @@ pub(super) fn check_filter(file: &File, table: &DeTable, targets: &[Target]) -> 
         ("only_flags", runs, "`run`"),
         ("exact", runs, "`run`"),
         ("words", runs, "`run`"),
+        ("read_only", targets.iter().any(|target| matches!(target, Target::Mcp { .. })), "`mcp`"),
         ("recursive", paths, "`read`, `write` or `delete`"),
     ] {
         if let Some(value) = table.get(key).filter(|_| !usable) {

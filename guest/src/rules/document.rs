@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::de::DeTable;
 
+use super::approvals::Approvals;
 use super::condition;
 use super::model::{Condition, Example, Origin, Rule, Side, Target};
 use super::reading::{self, File, Read, Value, items};
@@ -20,6 +21,7 @@ pub(super) struct Document {
     pub(super) default: Option<(Verdict, u32)>,
     pub(super) observe: bool,
     pub(super) wrappers: Vec<Wrapper>,
+    pub(super) approvals: Approvals,
     pub(super) rules: Vec<Written>,
 }
 
@@ -52,7 +54,7 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
     if let Some(version) = table.get("version").filter(|version| reading::json(version) != 1) {
         return Err(file.problem(version, "this callgate reads policies of `version = 1`"));
     }
-    file.check_keys(table, &["version", "extends", "default", "observe", "wrappers", "override", "rule"])?;
+    file.check_keys(table, &["version", "extends", "default", "observe", "wrappers", "approvals", "override", "rule"])?;
     let extends =
         items(table.get("extends")).iter().map(|name| Ok((file.text("extends", name)?.into(), file.line(name))));
     let rules: Vec<Written> =
@@ -69,13 +71,14 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
         default: file.verdict(table, "default")?.zip(table.get("default").map(|value| file.line(value))),
         observe: file.switch(table, "observe")?.unwrap_or(false),
         wrappers: items(table.get("wrappers")).iter().map(|value| wrapper(file, value)).collect::<Read<_>>()?,
+        approvals: Approvals::read(file, table.get("approvals"))?,
         rules,
     })
 }
 
 fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
     let table = file.table("rule", value)?;
-    let own = ["id", "verdict", "reason", "except", "observe", "matches", "misses"];
+    let own = ["id", "verdict", "reason", "except", "observe", "certain", "matches", "misses"];
     file.check_keys(table, &[&own, condition::KEYS].concat())?;
     let line = file.line(value);
     let text = |key| table.get(key).map(|value| file.text(key, value)).transpose();
@@ -106,6 +109,7 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         layer: 0,
         origin: Origin { source, line },
         observe: file.switch(table, "observe")?.unwrap_or(false),
+        certain: file.switch(table, "certain")?.unwrap_or(false),
         preset: false,
         reason: text("reason")?
             .unwrap_or_default()
@@ -122,9 +126,16 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
 fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example> {
     let line = file.line(value);
     let Some(table) = value.get_ref().as_table() else {
-        return Ok(Example { line, matches, tool: String::new(), server: None, text: file.text(key, value)?.into() });
+        return Ok(Example {
+            line,
+            matches,
+            tool: String::new(),
+            server: None,
+            read_only: false,
+            text: file.text(key, value)?.into(),
+        });
     };
-    file.check_keys(table, &["tool", "server", "args"])?;
+    file.check_keys(table, &["tool", "server", "args", "read_only"])?;
     let tool = table
         .get("tool")
         .ok_or_else(|| file.problem(value, "an example is a command, or a table with `tool` and `args`"))?;
@@ -132,6 +143,7 @@ fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example
         line,
         matches,
         tool: file.text("tool", tool)?.into(),
+        read_only: file.switch(table, "read_only")?.unwrap_or(false),
         server: table.get("server").map(|server| file.text("server", server)).transpose()?.map(Into::into),
         text: table.get("args").map_or_else(|| "{}".into(), |args| reading::json(args).to_string()),
     })

@@ -70,9 +70,10 @@ fn nowhere(_: &str) -> Location {
 
 impl Tester<'_> {
     /// The rules that match an action, with their numbers.
-    fn matching(&self, action: &Action, args: &Object) -> Result<Vec<(usize, Fit)>, Damaged> {
+    fn matching(&self, action: &Action, args: &Object, read_only: bool) -> Result<Vec<(usize, Fit)>, Damaged> {
         let aliases = Aliases::default();
-        let judge = Judge::new(self.index, &aliases, &self.machine, &self.workspace, args, &nowhere);
+        let mut judge = Judge::new(self.index, &aliases, &self.machine, &self.workspace, args, &nowhere);
+        judge.read_only = read_only;
         let mut found = Vec::new();
         judge.places(action, |place| judge.matches(action, place, |number, _, fit| found.push((number, fit))))?;
         Ok(found)
@@ -90,6 +91,7 @@ impl Tester<'_> {
             args,
             cwd: WORKSPACE.into(),
             workspace: self.workspace.clone(),
+            read_only: example.read_only,
         };
         let text = call::object_text(&call.args);
         let args = Object::parse(&text).unwrap_or_default();
@@ -103,7 +105,7 @@ impl Tester<'_> {
         let mut best = Fit::No;
         for action in &actions {
             best = self
-                .matching(action, &args)?
+                .matching(action, &args, example.read_only)?
                 .into_iter()
                 .filter(|(rule, _)| *rule == number)
                 .fold(best, |best, (_, fit)| best.max(fit));
@@ -128,8 +130,10 @@ impl Tester<'_> {
         let mut winner = None;
         for action in targets.iter().flat_map(|target| self.widest(target, rule)) {
             let mut covering = None;
-            for (other_number, _) in
-                self.matching(&action, &Object::default())?.into_iter().filter(|(_, fit)| *fit == Fit::Yes)
+            for (other_number, _) in self
+                .matching(&action, &Object::default(), rule.filter.read_only == Some(true))?
+                .into_iter()
+                .filter(|(_, fit)| *fit == Fit::Yes)
             {
                 let other = self.index.rule(other_number)?;
                 // Of two alike in one layer, the later one is reported.
@@ -137,7 +141,11 @@ impl Tester<'_> {
                     || other.verdict == rule.verdict && other.layer == rule.layer && other_number < number;
                 let is_plain = !other.observe
                     && other.filter.args.is_empty()
-                    && other.except.iter().all(|exception| exception.filter.args.is_empty());
+                    && other.filter.read_only.is_none()
+                    && other
+                        .except
+                        .iter()
+                        .all(|exception| exception.filter.args.is_empty() && exception.filter.read_only.is_none());
                 let is_unsure = !other.except.is_empty()
                     && !wild::is_exact(&action.target().replace('*', "\x03"))
                     && matches!(action, Action::Path(_));

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::commands;
 use super::index::{Damaged, Index, Key, extension};
-use super::model::{Anchor, Clause, Fallback, Filter, GUARD, LAYERS, Origin, PROJECT, Rule, Side, Target};
+use super::model::{ADMIN, Anchor, Clause, Fallback, Filter, GUARD, LAYERS, Origin, PROJECT, Rule, Side, Target};
 use super::names::{self, Url};
 use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
@@ -77,6 +77,8 @@ pub(crate) struct Judge<'a> {
     aliases: &'a Aliases,
     roots: Roots<'a>,
     args: &'a Object<'a>,
+    /// The call's tool is annotated as only reading.
+    pub(crate) read_only: bool,
     resolve: Resolve<'a>,
     workspace_aliases: OnceCell<Vec<Alias>>,
 }
@@ -90,7 +92,15 @@ impl<'a> Judge<'a> {
         args: &'a Object<'a>,
         resolve: Resolve<'a>,
     ) -> Self {
-        Self { index, aliases, roots: Roots { machine, workspace }, args, resolve, workspace_aliases: OnceCell::new() }
+        Self {
+            index,
+            aliases,
+            roots: Roots { machine, workspace },
+            args,
+            read_only: false,
+            resolve,
+            workspace_aliases: OnceCell::new(),
+        }
     }
 
     /// The hit as enforced, and as it would be if nothing were only observed.
@@ -113,6 +123,25 @@ impl<'a> Judge<'a> {
             Ok(())
         })?;
         Ok(if observes { hits } else { [hits[0]; 2] })
+    }
+
+    /// Whether only a decision on this very call can let the action through, and no lease.
+    pub(crate) fn is_firm(&self, step: &Step) -> Result<bool, Damaged> {
+        let mut is_firm = matches!(step.action, Action::Unknown(_));
+        self.places(&step.action, |place| {
+            let mut admin = None;
+            self.matches(&step.action, place, |_, rule, fit| {
+                // A deny that gives only an ask is one that the call may yet meet.
+                is_firm |= !rule.observe
+                    && (rule.verdict == Verdict::Deny || rule.verdict == Verdict::Ask && rule.layer == ADMIN);
+                admin = admin.or((!rule.observe && rule.layer == ADMIN && fit == Fit::Yes).then_some(rule.verdict));
+            })?;
+            let default =
+                self.index.header.defaults[0][ADMIN].filter(|_| admin.is_none() && step.weight != Weight::Named);
+            is_firm |= default.is_some_and(|default| default.verdict >= Verdict::Ask);
+            Ok(())
+        })?;
+        Ok(is_firm)
     }
 
     /// Visits each place that a path action touches, or visits once for any other action.
@@ -181,7 +210,7 @@ impl<'a> Judge<'a> {
                     }
                     (_, fit) => fit,
                 };
-                if fit != Fit::No {
+                if fit == Fit::Yes || fit == Fit::Maybe && !rule.certain {
                     found(clause.rule, rule, fit);
                 }
             }
@@ -275,8 +304,9 @@ impl<'a> Judge<'a> {
                 match if named == Fit::No { named } else { named.min(self.filter_fit(filter, action, with_late, side)) }
                 {
                     Fit::Yes => Fit::No,
-                    Fit::Maybe => Fit::Maybe,
-                    Fit::No => Fit::Yes,
+                    // For such a rule, the exception has to be certain too.
+                    Fit::Maybe if !rule.certain || side == Side::Strict => Fit::Maybe,
+                    Fit::Maybe | Fit::No => Fit::Yes,
                 },
             );
         }
@@ -312,6 +342,7 @@ impl<'a> Judge<'a> {
             Action::Path(used) => {
                 filter.recursive.is_none_or(|wanted| wanted == matches!(used.reach, Reach::Tree | Reach::Search)).into()
             }
+            Action::Mcp(_) => filter.read_only.is_none_or(|wanted| wanted == self.read_only).into(),
             _ => Fit::Yes,
         };
         filter.args.iter().fold(own, |fit, test| if fit == Fit::No { fit } else { fit.min(test.fit(self.args, side)) })

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::approvals::Approvals;
 use super::document::{self, Document, Written};
 use super::index;
 use super::model::{ADMIN, Anchor, Fallback, GUARD, Header, Origin, PROJECT, PathPattern, Side, Target, USER};
@@ -183,6 +184,10 @@ impl Compiler {
                 stated.max_by_key(|fallback| fallback.verdict)
             };
             defaults[layer] = strictest(own).or_else(|| strictest(extended));
+        }
+        if layer != PROJECT {
+            let stated = own.iter().fold(Approvals::default(), |all, (document, _)| all.stricter(document.approvals));
+            self.header.approvals = self.header.approvals.or(stated);
         }
         for (document, _) in own.iter().chain(extended) {
             self.header.observes |= document.observe;

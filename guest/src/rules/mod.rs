@@ -1,5 +1,6 @@
 //! Policies: reading them, compiling them to an index, and judging actions by them.
 
+mod approvals;
 mod args;
 mod commands;
 mod condition;
@@ -14,6 +15,7 @@ mod names;
 mod paths;
 mod places;
 mod reading;
+mod summary;
 
 pub(crate) use self::examples::test;
 pub(crate) use self::globs::filter_patterns;
@@ -22,3 +24,4 @@ pub(crate) use self::judge::{Hit, Judge};
 pub(crate) use self::layers::check;
 pub use self::layers::{compile, preset_names};
 pub(crate) use self::places::{Aliases, normalize};
+pub(crate) use self::summary::allows;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::approvals::Approvals;
 use super::args::ArgTest;
 use crate::shell::Wrapper;
 use crate::wit::{Access, Verdict};
@@ -68,6 +69,7 @@ pub(crate) struct Header {
     /// Each layer's default: as enforced, and as it would be if nothing were only observed.
     pub(super) defaults: [[Option<Fallback>; LAYERS]; 2],
     pub(crate) wrappers: Vec<Wrapper>,
+    pub(crate) approvals: Approvals,
     /// Some rule or default is only observed.
     pub(super) observes: bool,
     /// A whole policy is only observed, so silence is not an ask.
@@ -88,6 +90,8 @@ pub(super) struct Rule {
     pub(super) layer: usize,
     pub(super) origin: Origin,
     pub(super) observe: bool,
+    /// What only might match it is let go.
+    pub(super) certain: bool,
     pub(super) preset: bool,
     pub(super) reason: String,
     pub(super) filter: Filter,
@@ -116,6 +120,7 @@ pub(super) struct Filter {
     pub(super) exact: bool,
     pub(super) words: Vec<String>,
     pub(super) recursive: Option<bool>,
+    pub(super) read_only: Option<bool>,
     pub(super) args: Vec<ArgTest>,
 }
 
@@ -179,6 +184,7 @@ pub(super) struct Example {
     /// Empty for a command, or for a bare path, URL or name.
     pub(super) tool: String,
     pub(super) server: Option<String>,
+    pub(super) read_only: bool,
     /// The arguments as JSON, or with no tool, the text.
     pub(super) text: String,
 }

@@ -2,7 +2,7 @@
 
 use super::model::{Anchor, PathPattern, Side};
 use super::places::{Place, beneath};
-use crate::segments::segments;
+use crate::segments::{last, segments};
 use crate::wild::{self, Fit};
 use crate::wit::{Access, Machine, Reach};
 
@@ -62,6 +62,12 @@ fn overlaps(pattern: &[&str], path: &str, is_unknown: bool) -> bool {
     wild::sequences_overlap(pattern, &segments(path).collect::<Vec<_>>(), |&segment| segment == DEEP, agree)
 }
 
+/// A quick way to rule a pattern out: the last names start with different characters.
+fn last_names_differ(pattern: &str, path: &str) -> bool {
+    let first = |text: &str| text.as_bytes().get(last(text, b'/')? + 1).copied().filter(u8::is_ascii_graphic);
+    first(pattern).zip(first(path)).is_some_and(|(ours, theirs)| !ours.eq_ignore_ascii_case(&theirs))
+}
+
 impl Roots<'_> {
     fn of(&self, anchor: Anchor) -> &[String] {
         static ROOT: [String; 1] = [String::new()];
@@ -110,6 +116,9 @@ impl Roots<'_> {
                 || pattern.anchor == Anchor::Workspace && self.holds(pattern.anchor, place))
         {
             return Fit::Yes;
+        }
+        if place.is_exact && place.spellings(true).all(|path| last_names_differ(&pattern.rest, path)) {
+            return Fit::No;
         }
         let mut best = Fit::No;
         for root in self.of(pattern.anchor) {

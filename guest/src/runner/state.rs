@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 
 use crate::call::tools::{self, Kind};
-use crate::json::Object;
+use crate::json::{Object, canonical};
 use crate::redact::sha256;
 
 /// The keys are written in this order. Those that the runner always writes are required.
@@ -143,23 +143,4 @@ fn edit_digest(input: &Object) -> String {
         None => serde_json::json!(["e", old.unwrap_or_default(), new.unwrap_or_default()]),
     };
     sha256(&edit.to_string())
-}
-
-/// Compact JSON with sorted keys. Numbers keep their digits, so large ones stay distinct.
-fn canonical(object: &Object, depth: usize) -> String {
-    fn value(raw: &str, depth: usize) -> String {
-        if depth > crate::limits::NESTING {
-            raw.into()
-        } else if let Some(text) = crate::json::string(raw) {
-            serde_json::Value::from(text).to_string()
-        } else if let Some(items) = crate::json::items(raw) {
-            format!("[{}]", items.iter().map(|item| value(item.get(), depth + 1)).collect::<Vec<_>>().join(","))
-        } else {
-            Object::parse(raw).map_or_else(|_| raw.into(), |object| canonical(&object, depth + 1))
-        }
-    }
-    let sorted: BTreeMap<&str, &str> = object.0.iter().map(|(key, raw)| (key.as_ref(), raw.get())).collect();
-    let members =
-        sorted.into_iter().map(|(key, raw)| format!("{}:{}", serde_json::Value::from(key), value(raw, depth)));
-    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }

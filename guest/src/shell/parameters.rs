@@ -22,7 +22,21 @@ impl Reader<'_> {
         if text[length..].starts_with("\\\n") && !text[length + 2..].starts_with([' ', '\t']) {
             self.unknown("a line continuation splits an expansion");
         }
+        // zsh, which agents on macOS use, reads `$=x`, `$x[1]` and `$x:r` as expansions.
+        let is_modified = match &text.as_bytes()[length..] {
+            [b'=' | b'~' | b'^', next, ..] if length == 0 => next.is_ascii_alphabetic(),
+            [b':', letter, ..] if length > 0 => b"aAcehlPqQrsgtu".contains(letter),
+            rest => length > 0 && rest.starts_with(b"["),
+        };
         match &text[..length] {
+            _ if is_modified => {
+                fields.value(UNKNOWN, place);
+                return length
+                    + text[length..]
+                        .bytes()
+                        .take_while(|byte| byte.is_ascii_alphanumeric() || b"=~^:[],_-".contains(byte))
+                        .count();
+            }
             "" => fields.quoted("$"),
             all @ ("@" | "*") => self.all_items("@", all == "@", place, fields),
             name => {

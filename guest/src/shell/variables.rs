@@ -111,6 +111,27 @@ pub(super) fn is_inert_command(value: &str) -> bool {
     matches!(value, "" | "cat" | "true" | "false" | ":")
 }
 
+/// Whether this value of a variable that could load other code loads none, or only the project's own.
+fn is_everyday(name: &str, value: &str) -> bool {
+    let all = |starts: &[&str]| value.split_whitespace().all(|word| starts.iter().any(|start| word.starts_with(start)));
+    let names_no_tool = !["link", "-Z", "-L", "-l", "@", "extern", "sysroot", "tool", "exec", "overlay"]
+        .iter()
+        .any(|part| value.contains(part));
+    wild::is_exact(value)
+        && match name {
+            "RUSTFLAGS" | "RUSTDOCFLAGS" | "GOFLAGS" => names_no_tool,
+            "NODE_OPTIONS" => {
+                all(&["--max-old-space-size", "--no-", "--trace-", "--enable-source-maps", "--experimental-vm-modules"])
+            }
+            "MAKEFLAGS" => all(&["-j"]),
+            "PYTHONPATH" => {
+                value.split(':').all(|folder| matches!(folder.trim_start_matches("./"), "." | "src" | "lib"))
+            }
+            "GIT_TRACE" => value == "1",
+            _ => false,
+        }
+}
+
 /// Splits `name=value`, `name+=value` or `name[index]=value` into its target and value.
 pub(super) fn split_assignment(raw: &str) -> Option<(&str, &str)> {
     let (target, value) = raw.split_once('=')?;
@@ -139,8 +160,9 @@ impl Reader<'_> {
         {
             self.unknown("the variable makes the shell run commands that callgate cannot see");
         }
-        let harmless =
-            is_command && is_inert_command(value) || HARMLESS_STARTS.iter().any(|start| name.starts_with(start));
+        let harmless = is_command && is_inert_command(value)
+            || alters && is_everyday(name, value)
+            || HARMLESS_STARTS.iter().any(|start| name.starts_with(start));
         self.spend(self.state.size());
         let scope = self.state.edit();
         if (alters || is_command) && !harmless && !(name == "ENV" && is_name(value)) {

@@ -18,7 +18,15 @@ pub(crate) fn policy(text: &str) -> Policy {
 
 pub(crate) fn shell(command: &str, cwd: &str) -> Call {
     let args = serde_json::json!({ "command": command }).to_string();
-    Call { agent: String::new(), tool: "Bash".into(), server: None, args, cwd: cwd.into(), workspace: vec![cwd.into()] }
+    Call {
+        agent: String::new(),
+        tool: "Bash".into(),
+        server: None,
+        args,
+        cwd: cwd.into(),
+        workspace: vec![cwd.into()],
+        read_only: false,
+    }
 }
 
 /// A fixed seed. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for a longer or another search.

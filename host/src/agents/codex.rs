@@ -1,10 +1,29 @@
 //! Codex. It takes an allow or an ask for a broken hook, and then runs the tool.
 
-use super::{Dialect, Payload, claude};
-use crate::{Call, Error};
+use serde_json::{Value, json};
 
-pub(super) const DIALECT: Dialect =
-    Dialect { agent: "codex", takes_allow: false, enforces_ask: false, write: claude::write };
+use super::{Dialect, Payload, claude};
+use crate::{Call, Error, Verdict};
+
+pub(super) fn dialect(payload: &Payload) -> Dialect {
+    let only_grants = payload.event() == "PermissionRequest";
+    Dialect {
+        agent: "codex",
+        takes_allow: only_grants,
+        enforces_ask: false,
+        only_grants,
+        write: if only_grants { answer_prompt } else { claude::write },
+    }
+}
+
+fn answer_prompt(verdict: Verdict, reason: &str) -> Value {
+    let decision = if verdict == Verdict::Allow {
+        json!({"behavior": "allow"})
+    } else {
+        json!({"behavior": "deny", "message": reason})
+    };
+    json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}})
+}
 
 pub(super) fn call(payload: &Payload) -> Result<Call, Error> {
     let mut call = payload.call("tool_name", "tool_input")?;

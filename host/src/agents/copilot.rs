@@ -13,6 +13,7 @@ pub(super) fn dialect(payload: &Payload) -> Dialect {
     Dialect {
         agent: "copilot",
         takes_allow: true,
+        only_grants: false,
         enforces_ask: true,
         write: if is_claude_style(payload) { claude::write } else { write },
     }

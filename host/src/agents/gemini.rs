@@ -9,6 +9,7 @@ use crate::{Call, Error};
 pub(super) const DIALECT: Dialect = Dialect {
     agent: "gemini",
     takes_allow: false,
+    only_grants: false,
     enforces_ask: false,
     write: |verdict, reason| json!({"decision": verdict, "reason": reason}),
 };

@@ -10,6 +10,7 @@ mod payload;
 use serde_json::{Value, json};
 
 pub(crate) use self::payload::Payload;
+use crate::approvals::Transcript;
 use crate::{Call, Decision, Error, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -28,11 +29,31 @@ pub(crate) struct Dialect {
     /// An allow is understood, and lifts no restriction of the agent's own.
     takes_allow: bool,
     /// An ask stops the call until a person has answered.
-    enforces_ask: bool,
+    pub(crate) enforces_ask: bool,
+    /// The agent is about to prompt by itself, and an allow would lift its sandbox.
+    pub(crate) only_grants: bool,
     write: fn(Verdict, &str) -> Value,
 }
 
 impl Agent {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Cursor => "cursor",
+            Self::Gemini => "gemini",
+            Self::Copilot => "copilot",
+        }
+    }
+
+    pub(crate) fn transcript(self, payload: &Payload, home: &str) -> Option<Transcript> {
+        let session = payload
+            .session()
+            .filter(|id| self == Self::Copilot && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
+        let named = payload.text("transcript_path").ok()?.map(Into::into);
+        named.or_else(|| Some(self.sessions(home)?.join(session?).join("events.jsonl"))).map(Transcript)
+    }
+
     /// The agent that sent a payload. Agents run each other's hooks, so its shape wins over `named`.
     pub(crate) fn of(payload: &Payload, named: Option<Self>) -> Self {
         let event = payload.event();
@@ -51,7 +72,7 @@ impl Agent {
     pub(crate) fn dialect(self, payload: &Payload) -> Dialect {
         match self {
             Self::Claude => claude::dialect(payload),
-            Self::Codex => codex::DIALECT,
+            Self::Codex => codex::dialect(payload),
             Self::Cursor => cursor::dialect(payload),
             Self::Gemini => gemini::DIALECT,
             Self::Copilot => copilot::dialect(payload),
@@ -60,7 +81,7 @@ impl Agent {
 
     /// The call that is about to run. Events of other kinds have none.
     pub(crate) fn call(self, payload: &Payload) -> Result<Option<Call>, Error> {
-        let event = payload.event();
+        let event = if self.dialect(payload).only_grants { String::new() } else { payload.event() };
         let is_before =
             matches!(event.as_str(), "" | "PreToolUse" | "BeforeTool") || cursor::EVENTS.contains(&event.as_str());
         let is_after =
@@ -95,11 +116,13 @@ impl Dialect {
             Verdict::Allow if self.takes_allow => (self.write)(Verdict::Allow, &format!("callgate [{rule}]: {reason}")),
             Verdict::Allow | Verdict::Pass => json!({}),
             Verdict::Ask if self.enforces_ask => (self.write)(Verdict::Ask, &format!("callgate [{rule}]: {reason}")),
-            Verdict::Ask => {
-                let advice = "It needs a person's approval, and this agent cannot ask for it here. Do not work around this: tell the user.";
-                (self.write)(Verdict::Deny, &format!("callgate held this call [{rule}]: {reason} {advice}"))
-            }
+            Verdict::Ask => self.hold(decision, "It needs a person's approval."),
             Verdict::Deny => (self.write)(Verdict::Deny, &format!("callgate blocked this call [{rule}]: {reason}")),
         }
+    }
+
+    /// The reply for an ask that is blocked until a person has decided.
+    pub(crate) fn hold(&self, Decision { rule, reason, .. }: &Decision, advice: &str) -> Value {
+        (self.write)(Verdict::Deny, &format!("callgate held this call [{rule}]: {reason} {advice}"))
     }
 }

@@ -42,7 +42,7 @@ impl<'a> Payload<'a> {
         Ok(self.get::<String>(key)?.filter(|text| !text.is_empty()))
     }
 
-    pub(super) fn event(&self) -> String {
+    pub(crate) fn event(&self) -> String {
         self.text("hook_event_name").ok().flatten().unwrap_or_default()
     }
 

@@ -20,7 +20,7 @@ use crate::text::{self, printable};
 #[derive(clap::Subcommand)]
 pub(super) enum Ledger {
     /// List decisions, oldest first
-    Show(Show),
+    Show(Box<Show>),
     /// Check the hash chain, and name the first entry that was altered
     Verify,
 }
@@ -36,6 +36,9 @@ pub(super) struct Show {
     /// Only this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Only this task
+    #[arg(long, value_name = "NAME")]
+    task: Option<String>,
     /// Only this rule
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
@@ -117,6 +120,7 @@ impl Show {
         (self.verdict.is_empty() || self.verdict.iter().any(|verdict| entry["verdict"] == **verdict))
             && is(&self.agent, &entry["agent"])
             && is(&self.session, &entry["session"])
+            && is(&self.task, &entry["task"])
             && is(&self.rule, &entry["rule"])
             && is(&self.tool, &entry["call"]["tool"])
             && self.since.is_none_or(|since| time >= Some(since))
@@ -128,7 +132,7 @@ impl Show {
     /// Says whether every line could be read.
     fn run(&self, store: &Store, common: &Common, out: &mut impl Write) -> Result<bool> {
         let (mut kept, mut written, mut is_sound, paint) = (VecDeque::new(), Ok(()), true, Paint::for_stdout());
-        store.read_ledger(|Line { file, number, bytes, is_torn }| {
+        store.read_ledger(None, |Line { file, number, bytes, is_torn }| {
             let Some(entry) = serde_json::from_slice::<Value>(bytes).ok().filter(|entry| entry["seq"].is_u64()) else {
                 output::note(&format!(
                     "{}:{number} is left out: it is {}",
@@ -158,6 +162,16 @@ impl Show {
 
 fn row(entry: &Value, paint: Paint) -> String {
     let field = |value: &Value| printable(value.as_str().unwrap_or("-")).into_owned();
+    if entry["kind"] == "approval" {
+        let start = format!("{:>4} {}Z", entry["seq"].as_u64().unwrap_or(0), text::start(&field(&entry["time"]), 19));
+        return format!(
+            "{} request {} was {} by {}",
+            paint.faint(&start),
+            field(&entry["request"]),
+            field(&entry["status"]),
+            field(&entry["by"])
+        );
+    }
     let (call, args) = (&entry["call"], &entry["call"]["args"]);
     let subject =
         ["command", "cmd", "file_path", "path", "url"].iter().find_map(|key| args[key].as_str().map(String::from));

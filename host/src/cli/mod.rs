@@ -1,10 +1,15 @@
 //! The command line. It is not part of the library's interface.
 
+mod approvals;
 mod check;
+mod doctor;
 mod hook;
+mod install;
 mod ledger;
+mod mcp;
 mod output;
 mod policy;
+mod run;
 mod runner;
 mod watchdog;
 
@@ -16,6 +21,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 
 use crate::store::Places;
+use crate::store::runs::Pointer;
 use crate::{Builder, Gate, text, workspace};
 
 /// One sandboxed policy for every AI coding agent
@@ -24,6 +30,15 @@ use crate::{Builder, Gate, text, workspace};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// A hook runs before every tool call, and need not spend time on the grammar of other commands.
+#[derive(Parser)]
+struct OnlyHook {
+    #[command(flatten)]
+    hook: hook::Hook,
     #[command(flatten)]
     common: Common,
 }
@@ -45,6 +60,19 @@ struct Common {
 enum Command {
     /// Explain what the policy says about a command, without running or recording it
     Check(check::Check),
+    /// Put callgate's hook in an agent's settings, for this project or with --user
+    Install(install::Install),
+    /// Take the hook out again
+    Uninstall(install::Install),
+    /// Try each installed hook, and check trust settings and the policy
+    Doctor,
+    /// Gate exactly one run of an agent, and leave nothing behind
+    Run(run::RunCommand),
+    /// Decide the calls that wait for a person
+    #[command(subcommand)]
+    Approvals(approvals::Approvals),
+    /// Stand between an MCP client and a server, and gate its tool calls
+    Mcp(mcp::Mcp),
     /// Answer an agent's pre-tool hook, whose payload is on standard input
     Hook(hook::Hook),
     /// Show or verify the record of decisions
@@ -57,7 +85,13 @@ enum Command {
 
 impl Common {
     fn builder(&self) -> Builder {
-        let mut builder = self.policy.iter().fold(Gate::builder(), Builder::policy);
+        self.builder_in(None)
+    }
+
+    /// Within a run, its policies apply unless others are named.
+    fn builder_in(&self, run: Option<&Pointer>) -> Builder {
+        let policies = run.filter(|_| self.policy.is_empty()).map_or(&self.policy, |run| &run.policies);
+        let mut builder = policies.iter().fold(Gate::builder(), Builder::policy);
         builder.program = env::current_exe().ok();
         builder
     }
@@ -73,9 +107,20 @@ impl Common {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    if env::args_os().nth(1).is_some_and(|word| word == "hook")
+        && let Ok(OnlyHook { hook, common }) = OnlyHook::try_parse_from(env::args_os().skip(1))
+    {
+        hook.run(&common);
+    }
     let Cli { command, common } = Cli::parse();
     let result = match command {
         Command::Check(check) => check.run(&common),
+        Command::Install(install) => install.install(&common),
+        Command::Uninstall(install) => install.uninstall(&common),
+        Command::Doctor => doctor::run(&common),
+        Command::Run(run) => run.run(&common),
+        Command::Approvals(approvals) => approvals.run(&common),
+        Command::Mcp(mcp) => mcp.run(&common),
         Command::Hook(hook) => hook.run(&common),
         Command::Ledger(ledger) => ledger.run(&common),
         Command::Policy(policy) => policy.run(&common),

@@ -48,3 +48,9 @@ impl Paint {
         self.styled(Style::new().dimmed(), text)
     }
 }
+
+#[allow(unsafe_code, reason = "the standard library cannot flush a terminal's input")]
+pub(super) fn discard_typed_keys() {
+    // SAFETY: it takes two integers, and fails harmlessly if stdin is no terminal.
+    unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
+}

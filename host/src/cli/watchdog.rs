@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, panic, thread};
 
 use super::output;
@@ -20,9 +20,11 @@ pub(super) type Refusal = Box<dyn Fn(&Decision) -> String + Send>;
 struct Request {
     refusal: Option<Refusal>,
     record: Option<Record>,
+    /// A later deadline, for a call that waits for a person.
+    extended: Option<Instant>,
 }
 
-static REQUEST: Mutex<Request> = Mutex::new(Request { refusal: None, record: None });
+static REQUEST: Mutex<Request> = Mutex::new(Request { refusal: None, record: None, extended: None });
 
 fn request() -> MutexGuard<'static, Request> {
     REQUEST.lock().unwrap_or_else(PoisonError::into_inner)
@@ -36,6 +38,8 @@ pub(super) fn start(deadline: Duration, policies: Vec<PathBuf>) {
     }));
     let watch = move || {
         thread::sleep(deadline);
+        let extended = request().extended;
+        thread::sleep(extended.map_or(Duration::ZERO, |until| until.saturating_duration_since(Instant::now())));
         let request = request();
         if request.record.is_some() {
             finish_compiling(&policies);
@@ -63,6 +67,10 @@ fn finish_compiling(policies: &[PathBuf]) {
         command.arg("--policy").arg(policy);
     }
     let _ = command.spawn();
+}
+
+pub(super) fn extend(until: Instant) {
+    request().extended = Some(until);
 }
 
 pub(super) fn refuse_with(refusal: Refusal) {

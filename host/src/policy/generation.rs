@@ -4,18 +4,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cap_std::fs::Dir;
-
+use super::compiled::Compiled;
 use super::sources::{Found, Sources};
 use crate::runtime::wit::{Layer, Machine};
 use crate::runtime::{self, Answers, Instance, Loaded, Runtime};
-use crate::store::{Store, files};
+use crate::store::Store;
 use crate::{Error, text};
 
 /// How long a generation is used before its files are looked at again.
 const FRESH: Duration = Duration::from_secs(1);
-/// Compiled policies that are kept on disk.
-const CACHED: usize = 64;
 
 pub(crate) struct Generation {
     /// Of the sources' layers and contents, so it is the same on every machine.
@@ -25,7 +22,7 @@ pub(crate) struct Generation {
     /// The project policies that are not trusted.
     pub(crate) untrusted: Vec<String>,
     key: String,
-    compiled: Vec<u8>,
+    compiled: Compiled,
     machine: Machine,
     idle: Mutex<Vec<(Instance, Loaded)>>,
     made: Instant,
@@ -40,17 +37,6 @@ fn identify(found: &[Found]) -> (String, String) {
     let names: Vec<&str> = found.iter().map(|found| found.source.name.as_str()).collect();
     let key = format!("policy-{}", &text::sha256(format!("{} {digest} {names:?}", runtime::DIGEST))[..40]);
     (digest, key)
-}
-
-/// A compiled policy from the cache. Its last four bytes are a checksum that covers its name too.
-fn cached(cache: &Dir, key: &str) -> Option<Vec<u8>> {
-    let mut bytes = files::read_private(cache, key).ok()?;
-    let sum = bytes.split_off(bytes.len().checked_sub(4)?);
-    (sum == checksum(key, &bytes)).then_some(bytes)
-}
-
-fn checksum(key: &str, bytes: &[u8]) -> [u8; 4] {
-    (crc32fast::hash(bytes) ^ crc32fast::hash(key.as_bytes())).to_le_bytes()
 }
 
 impl Generation {
@@ -70,24 +56,20 @@ impl Generation {
             held.checked.store(held.age(), Ordering::Relaxed);
             return Ok(held);
         }
-        let compiled = match store.cache().and_then(|cache| cached(cache, &key)) {
+        let compiled = match store.cache().and_then(|cache| Compiled::cached(cache, &key)) {
             Some(compiled) => compiled,
             None => {
                 found = sources.gather(workspace, store, true)?;
                 (digest, key) = identify(&found);
                 let compiled =
                     runtime.instance()?.compile(&found.iter().map(|found| found.source.clone()).collect::<Vec<_>>())?;
-                if let Some(cache) = store.cache() {
-                    files::prune(cache, "policy-", CACHED);
-                    let _ = files::replace(cache, &key, &[&compiled[..], &checksum(&key, &compiled)].concat());
-                }
-                compiled
+                Compiled::keep(compiled, store.cache(), &key)
             }
         };
         let machine = sources.machine(workspace, store);
         let mut instance = runtime.instance()?;
         instance.keep_answers();
-        let loaded = instance.load(&compiled, &machine)?;
+        let loaded = instance.load(compiled.bytes(), &machine)?;
         let mut answers = instance.take_answers();
         // Loading asks only about links.
         answers.iter_mut().for_each(|answer| answer.folder = false);
@@ -130,7 +112,7 @@ impl Generation {
             Some(spare) => spare,
             None => {
                 let mut instance = runtime.instance()?;
-                let loaded = instance.load(&self.compiled, &self.machine)?;
+                let loaded = instance.load(self.compiled.bytes(), &self.machine)?;
                 (instance, loaded)
             }
         };

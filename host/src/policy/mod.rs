@@ -1,5 +1,6 @@
 //! Finds the policy files that apply, and keeps them compiled and loaded.
 
+mod compiled;
 mod generation;
 mod sources;
 

@@ -22,6 +22,11 @@ pub(crate) enum Choice {
 }
 
 impl Choice {
+    /// The name in a form that means the same from any folder.
+    pub(crate) fn absolute(name: impl AsRef<Path>) -> PathBuf {
+        if let Self::File(path) = Self::named(name.as_ref().into()) { path } else { name.as_ref().into() }
+    }
+
     /// The name's form decides, so that a file which an agent makes can never stand in for a preset.
     pub(crate) fn named(name: PathBuf) -> Self {
         match name.to_str().filter(|name| !name.contains(['/', '.'])) {

@@ -113,6 +113,26 @@ impl Instance {
         })
     }
 
+    pub(crate) fn settle(
+        &mut self,
+        policy: Loaded,
+        call: &wit::Call,
+        facts: &wit::Facts,
+    ) -> Result<wit::Standing, Error> {
+        self.call(CALL_FUEL, |engine, store| {
+            engine.callgate_policy_approval().policy().call_settle(store, policy.0, call, facts)
+        })?
+        .map_err(Error::Input)
+    }
+
+    pub(crate) fn allows(&mut self, policy: Loaded) -> Result<Vec<wit::Ruling>, Error> {
+        self.call(CALL_FUEL, |engine, store| engine.callgate_policy_approval().policy().call_allows(store, policy.0))
+    }
+
+    pub(crate) fn preview(&mut self, call: &wit::Call, present: Option<&str>) -> Result<String, Error> {
+        self.call(CALL_FUEL, |engine, store| engine.callgate_policy_approval().call_preview(store, call, present))
+    }
+
     pub(crate) fn test(&mut self, policy: Loaded) -> Result<wit::TestReport, Error> {
         self.call(POLICY_FUEL, |engine, store| engine.callgate_policy_approval().policy().call_test(store, policy.0))
     }

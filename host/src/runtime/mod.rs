@@ -21,7 +21,8 @@ pub(crate) mod wit {
     pub(crate) use self::callgate::policy::paths::{self, Location};
     pub(crate) use self::callgate::policy::types::{Call, Verdict};
     pub(crate) use self::exports::callgate::policy::approval::{
-        Decision, Finding, Layer, Machine, Problem, Redacted, Ruling, Source, TestReport,
+        Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Problem, Redacted, Ruling, Source,
+        Standing, TestReport,
     };
     pub(crate) use self::exports::callgate::policy::{authoring::Imported, runner::Outcome, runner::Turn};
 }

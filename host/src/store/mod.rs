@@ -2,6 +2,8 @@
 
 pub(crate) mod files;
 pub(crate) mod ledger;
+mod queue;
+pub(crate) mod runs;
 mod sessions;
 mod trust;
 
@@ -15,7 +17,7 @@ use cap_std::fs::Dir;
 use crate::Error;
 
 /// The folders of the state folder.
-pub(crate) const FOLDERS: [&str; 4] = ["cache", "ledger", "sessions", "trust"];
+pub(crate) const FOLDERS: [&str; 7] = ["approvals", "cache", "installs", "ledger", "runs", "sessions", "trust"];
 
 /// Where things are on this machine.
 pub(crate) struct Places {
@@ -84,7 +86,7 @@ impl Store {
     }
 
     /// Does something in one of [`FOLDERS`], which is made if it is missing.
-    fn within<T>(&self, name: &str, work: impl FnOnce(&Dir) -> io::Result<T>) -> Result<T, Error> {
+    pub(crate) fn within<T>(&self, name: &str, work: impl FnOnce(&Dir) -> io::Result<T>) -> Result<T, Error> {
         let done = self.root().and_then(|root| files::private_folder(root, name)).and_then(|folder| work(&folder));
         done.map_err(|cause| Error::File { path: self.path(name), cause })
     }

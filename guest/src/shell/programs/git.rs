@@ -180,6 +180,9 @@ impl Reader<'_> {
                     _ => self.wrapped(words.to_vec(), Weight::Full),
                 }
             }
+            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 && self.is_folder(".git") => {
+                self.output = Stream::Word(self.scalar("PWD"));
+            }
             "rev-parse" | "merge-base" | "rev-list" => {
                 let is_hash = run.flags.iter().all(|flag| flag.is("--short") || flag.is("--count") || flag.is("-C"));
                 if is_hash

@@ -2,7 +2,6 @@
 
 use std::env;
 use std::fs::File;
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
@@ -20,13 +19,19 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 const FILE_BYTES: u64 = 16 << 20;
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct Entry<'a, T> {
     v: u32,
     chain: &'a str,
     seq: u64,
     prev: &'a str,
     time: String,
     kind: &'a str,
+    #[serde(flatten)]
+    body: &'a T,
+}
+
+#[derive(Serialize)]
+struct Decided<'a> {
     #[serde(flatten)]
     decision: &'a Decision,
     #[serde(flatten)]
@@ -38,6 +43,12 @@ struct Entry<'a> {
 
 impl Store {
     pub(crate) fn record(&self, record: &Record, decision: &Decision) -> Result<(), Error> {
+        // A path that is left out was neither a link nor a folder.
+        let paths = record.paths.iter().filter(|answer| answer.real.is_some() || answer.folder).collect();
+        self.append("decision", &Decided { decision, record, module: runtime::DIGEST, paths })
+    }
+
+    pub(crate) fn append(&self, kind: &str, body: &impl Serialize) -> Result<(), Error> {
         self.within("ledger", |folder| {
             let _lock = files::lock(folder, "lock", PATIENCE)?;
             let open = || {
@@ -69,32 +80,18 @@ impl Store {
                     }
                 }
             }
-            file.write_all(line(last, record, decision)?.as_bytes())
+            file.write_all(line(last, kind, body)?.as_bytes())
         })
     }
 }
 
-fn line(last: Option<Link>, record: &Record, decision: &Decision) -> io::Result<String> {
-    let random = || RandomState::new().hash_one(0);
+fn line(last: Option<Link>, kind: &str, body: &impl Serialize) -> io::Result<String> {
     let (chain, seq, prev) = match last {
         Some(last) => (last.chain, last.seq.saturating_add(1), last.hash),
-        None => (format!("{:016x}{:016x}", random(), random()), 1, NO_HASH.into()),
+        None => (text::random_id(16)?, 1, NO_HASH.into()),
     };
     let time = format!("{:.3}", jiff::Timestamp::now());
-    // A path that is left out was neither a link nor a folder.
-    let paths = record.paths.iter().filter(|answer| answer.real.is_some() || answer.folder).collect();
-    let mut line = serde_json::to_string(&Entry {
-        v: VERSION,
-        chain: &chain,
-        seq,
-        prev: &prev,
-        time,
-        kind: "decision",
-        decision,
-        record,
-        module: runtime::DIGEST,
-        paths,
-    })?;
+    let mut line = serde_json::to_string(&Entry { v: VERSION, chain: &chain, seq, prev: &prev, time, kind, body })?;
     line.pop();
     let hash = text::sha256(&line);
     line.extend([HASH_KEY, &hash, "\"}\n"]);

@@ -22,8 +22,18 @@ const NO_HASH: &str = "000000000000000000000000000000000000000000000000000000000
 /// What is recorded of a call, besides the decision on it.
 #[derive(Default, Serialize)]
 pub(crate) struct Record {
-    session: Option<String>,
+    pub(crate) session: Option<String>,
     agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) run: Option<String>,
+    /// The request that the call waits on, or that decided it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) request: Option<String>,
+    /// Who decided it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) by: Option<String>,
     pub(crate) call: Option<Described>,
     /// The digest of the policy, if it could be loaded.
     pub(crate) policy: Option<String>,

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
@@ -39,15 +40,26 @@ pub(crate) struct Fault {
 }
 
 impl Store {
-    /// Visits every line, oldest first, as the ledger was when this began.
-    pub(crate) fn read_ledger(&self, mut visit: impl FnMut(Line) -> ControlFlow<()>) -> Result<(), Error> {
+    /// Visits every line, oldest first, as the ledger was when this began. Files that were full
+    /// before `since` are left out.
+    pub(crate) fn read_ledger(
+        &self,
+        since: Option<SystemTime>,
+        mut visit: impl FnMut(Line) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
         self.within("ledger", |folder| {
             // A ledger that cannot be locked, such as a read-only copy, is still worth reading.
             let lock = files::lock(folder, "lock", append::PATIENCE);
             let mut current = files::if_present(folder.open(CURRENT))?
                 .map(|file| Ok::<_, io::Error>((file.metadata()?.len(), file)))
                 .transpose()?;
-            let names = rotated(folder)?;
+            let mut names = rotated(folder)?;
+            names.retain(|name| {
+                folder
+                    .metadata(name)
+                    .and_then(|about| about.modified())
+                    .map_or(true, |time| Some(time.into_std() + Duration::from_secs(2)) >= since)
+            });
             drop(lock);
             for name in names.iter().map(String::as_str).chain([CURRENT]) {
                 let Some((size, file)) =
@@ -75,7 +87,7 @@ impl Store {
 
     pub(crate) fn verify_ledger(&self) -> Result<Verified, Error> {
         let (mut verified, mut last) = (Verified::default(), None::<Link>);
-        self.read_ledger(|line| {
+        self.read_ledger(None, |line| {
             match check(line.bytes, last.as_ref()) {
                 Ok(link) => last = Some(link),
                 Err(_) if line.is_torn => verified.torn_tail = true,

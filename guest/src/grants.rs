@@ -1,0 +1,119 @@
+//! What a person's decision is bound to, and which decision applies to a call.
+
+use crate::action::McpName;
+use crate::call::tools::{self, Kind};
+use crate::call::{self, mcp, patch};
+use crate::json::{Object, canonical};
+use crate::redact::sha256;
+use crate::wit::{Call, Cover, Facts, Identity};
+use crate::{rules, shell};
+
+/// Arguments of built-in tools that the model words afresh on a retry, and that change no effect.
+const INCIDENTAL: &[&str] = &[
+    "description",
+    "justification",
+    "explanation",
+    "instruction",
+    "timeout",
+    "timeout_ms",
+    "initial_wait",
+    "yield_time_ms",
+];
+
+pub(crate) struct Described {
+    pub(crate) identity: Identity,
+    pub(crate) lease: Option<Cover>,
+    /// The file that the call would replace.
+    pub(crate) file: Option<String>,
+}
+
+/// The patch in `apply_patch <<'EOF'`, if that is the whole command. Codex reports such a call twice.
+fn only_a_patch(command: &str) -> Option<&str> {
+    let (first, rest) = command.split_once('\n')?;
+    let mark = first.strip_prefix("apply_patch <<")?.trim_start().strip_prefix('\'')?.strip_suffix('\'')?;
+    let body = rest.trim_end_matches('\n').strip_suffix(mark)?.strip_suffix('\n')?;
+    let is_one_document =
+        mark.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !body.lines().any(|line| line.trim() == mark);
+    is_one_document.then_some(body)
+}
+
+pub(crate) fn describe(call: &Call, home: &str) -> Result<Described, String> {
+    let text = call::object_text(&call.args);
+    let mut args = Object::parse(&text).map_err(|error| error.to_string())?;
+    let key = |tool: &str, cwd: &str, args: &str| sha256(&serde_json::json!([tool, cwd, args]).to_string());
+    if let Some(name) = mcp::name(call) {
+        let (server, tool, is_sure) = match name {
+            McpName::Split { server, tool } => (server, tool, true),
+            McpName::Joined { name, separator } => {
+                let (server, tool) = name.rsplit_once(separator).unwrap_or(("", &name));
+                (Some(server.into()), tool.into(), name.matches(separator).count() == 1)
+            }
+        };
+        let lease = server.clone().filter(|_| is_sure).map(Cover::Server);
+        return Ok(Described {
+            identity: Identity { key: key(&format!("mcp {tool}"), "", &canonical(&args, 0)), server },
+            lease,
+            file: None,
+        });
+    }
+    let kind = tools::kind(&call.tool);
+    let first = |args: &Object, keys: &[&str]| {
+        keys.iter().find_map(|key| args.string(key).filter(|text| !text.is_empty())).map(String::from)
+    };
+    let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first()).map_or("", String::as_str);
+    let folder = first(&args, tools::FOLDERS).filter(|_| kind == Some(Kind::Shell));
+    let cwd = folder
+        .map_or_else(|| call::posix(start).into(), |folder| shell::join(&call::posix(start), &call::posix(&folder)));
+    let cwd = if cwd.contains("/..") { cwd } else { rules::normalize(&cwd).into() };
+    let path = first(&args, tools::PATHS);
+    let patch = first(&args, tools::PATCHES).and_then(|text| match kind? {
+        Kind::Shell => only_a_patch(&text).map(String::from),
+        Kind::Patch | Kind::Write => Some(text).filter(|text| path.is_none() && patch::is_patch(text)),
+        _ => None,
+    });
+    let category = match kind {
+        _ if patch.is_some() => Some("write"),
+        Some(Kind::Shell) => Some("shell"),
+        Some(Kind::Read | Kind::Search) => Some("read"),
+        Some(Kind::Write | Kind::Editor | Kind::Patch) => Some("write"),
+        Some(Kind::Delete) => Some("delete"),
+        Some(Kind::Fetch | Kind::FetchProse) => Some("fetch"),
+        _ => None,
+    };
+    let replaces = kind == Some(Kind::Write) && first(&args, &["content", "contents", "file_text"]).is_some();
+    let file = path
+        .filter(|_| replaces)
+        .map(|path| path.strip_prefix("~/").map_or_else(|| shell::join(&cwd, &path), |rest| shell::join(home, rest)));
+    args.0.retain(|(name, _)| {
+        let is = |keys: &[&str]| keys.contains(&name.as_ref());
+        !(kind.is_some() && is(INCIDENTAL)
+            || kind == Some(Kind::Shell) && is(tools::FOLDERS)
+            || kind == Some(Kind::Fetch) && name == "prompt")
+    });
+    let key = match (&patch, category) {
+        (Some(patch), _) => key("patch", &cwd, patch.trim()),
+        (None, Some(category)) => key(category, &cwd, &canonical(&args, 0)),
+        (None, None) => key(&format!("tool {}", call.tool), &cwd, &canonical(&args, 0)),
+    };
+    Ok(Described {
+        identity: Identity { key, server: None },
+        lease: category.map(|name| Cover::Category(name.into())),
+        file,
+    })
+}
+
+/// The id of the decision that applies: a refusal first, then the call's own grant, then a lease.
+pub(crate) fn find(identity: &Identity, lease: Option<&Cover>, facts: &Facts) -> Option<String> {
+    let holding = facts
+        .grants
+        .iter()
+        .filter(|grant| grant.expires > facts.now && grant.scope.as_ref().is_none_or(|scope| *scope == facts.scope));
+    let ranked = holding.filter_map(|grant| match &grant.cover {
+        Cover::Call(Identity { key, server }) => {
+            let same_server = server.is_none() || identity.server.is_none() || *server == identity.server;
+            (*key == identity.key && same_server).then_some((u8::from(!grant.refuses), grant))
+        }
+        cover => (Some(cover) == lease).then_some((2, grant)),
+    });
+    ranked.min_by_key(|(rank, _)| *rank).map(|(_, grant)| grant.id.clone())
+}

@@ -1,0 +1,68 @@
+//! Shows a person what a call would do.
+
+use similar::TextDiff;
+
+use crate::call::tools::{self, Kind};
+use crate::call::{self, mcp};
+use crate::json::{self, Object};
+use crate::wit::Call;
+use crate::{limits, template};
+
+/// Past this many lines on both sides, finding the shortest diff could take seconds.
+const DIFFED_LINES: usize = 3_000;
+
+fn diff(old: &str, new: &str) -> String {
+    if old.lines().count().min(new.lines().count()) > DIFFED_LINES {
+        let marked = |text: &str, mark| text.lines().map(|line| format!("{mark}{line}\n")).collect::<String>();
+        return marked(old, '-') + &marked(new, '+');
+    }
+    TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string()
+}
+
+/// The whole call as text. `present` is what the file that it would replace holds now.
+pub fn preview(call: &Call, present: Option<&str>) -> String {
+    let text = call::object_text(&call.args);
+    let Ok(mut args) = Object::parse(&text) else { return text.into() };
+    let kind = tools::kind(&call.tool).filter(|_| mcp::name(call).is_none());
+    let mut take = |keys: &[&str]| {
+        let (key, text) = keys.iter().find_map(|key| Some((key, args.string(key)?)))?;
+        args.0.retain(|(name, _)| name != key);
+        Some(text)
+    };
+    let main = match kind {
+        Some(Kind::Shell | Kind::ForeignShell) => take(tools::COMMANDS).map(String::from),
+        Some(Kind::Write | Kind::Editor | Kind::Patch) => {
+            let path = take(tools::PATHS);
+            let (old, new) = (
+                take(&["old_string", "old_str"]),
+                take(&["new_string", "new_str", "content", "contents", "file_text"]),
+            );
+            match (path, new.or(old.as_ref().map(|_| "".into()))) {
+                (Some(path), Some(new)) => Some(format!(
+                    "--- {path}\n+++ {path}\n{}",
+                    diff(old.as_deref().or(present).unwrap_or_default(), &new)
+                )),
+                (None, None) => take(tools::PATCHES).map(String::from),
+                _ => return cut(text.into()),
+            }
+        }
+        _ => None,
+    };
+    // Every other argument is shown too, so that nothing that is approved is unseen.
+    let others = args.0.iter().filter(|(_, value)| json::string(value.get()).is_none_or(|text| !text.is_empty()));
+    let others: String = others.map(|(name, value)| format!("{name}: {}\n", template::argument(Some(value)))).collect();
+    cut(match main {
+        Some(main) if others.is_empty() => main,
+        Some(main) => format!("{}\n\n{others}", main.trim_end_matches('\n')),
+        None => others,
+    })
+}
+
+fn cut(mut text: String) -> String {
+    let kept = text.floor_char_boundary(limits::COMMAND_BYTES + 4_096);
+    if kept < text.len() {
+        let left = text.len() - kept;
+        text.replace_range(kept.., &format!("\n[{left} more bytes are not shown]"));
+    }
+    text
+}

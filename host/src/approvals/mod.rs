@@ -1,0 +1,229 @@
+//! Makes an ask a pause: the call waits, a person decides, and exactly that call runs.
+
+mod context;
+mod request;
+
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+pub(crate) use self::context::Transcript;
+use self::request::after;
+pub(crate) use self::request::{Answer, Extent, PROXY_DOOR, Request, Status};
+use crate::gate::Judged;
+use crate::runtime::wit::{self, Mode};
+use crate::store::Store;
+use crate::{Decision, Error, Gate, Verdict, text};
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// Where requests are kept. Each method is one transaction.
+pub(crate) trait Queue {
+    /// Every request that has not expired, oldest first.
+    fn requests(&self, now: Timestamp) -> Result<Vec<Request>, Error>;
+
+    /// Adds a request, or gives the one for the same call and scope that is pending or was just decided.
+    fn submit(&self, request: Request, now: Timestamp) -> Result<Request, Error>;
+
+    /// Applies `change` to a request and keeps the result, unless that fails.
+    fn update(&self, id: &str, change: &dyn Fn(&mut Request) -> Result<(), Error>) -> Result<Request, Error>;
+}
+
+/// The way by which a call has come to the gate.
+pub(crate) struct Door<'a> {
+    /// One call can come through several doors, and passes once through each.
+    pub(crate) name: String,
+    /// The caller can put the question to a person by itself.
+    pub(crate) prompts: bool,
+    /// It only wants to know of a person's grant for this very call, and makes no request.
+    pub(crate) only_grants: bool,
+    /// A run's mode, which replaces any of the policy's but `deny`.
+    pub(crate) mode: Option<Mode>,
+    /// The mode in place of `prompt` where there is no terminal to prompt on.
+    pub(crate) unattended: bool,
+    /// Whose grants count: the task's, or else the session's.
+    pub(crate) scope: String,
+    pub(crate) transcript: Option<Transcript>,
+    /// When a held call must have its answer.
+    pub(crate) hold_until: Option<Instant>,
+    /// Called while the call is held. It says whether anyone still wants the answer.
+    pub(crate) is_wanted: &'a dyn Fn() -> bool,
+}
+
+/// The task that this process's calls belong to, outside a run.
+pub(crate) fn task() -> Option<String> {
+    env::var("CALLGATE_TASK").ok().filter(|task| !task.is_empty())
+}
+
+pub(crate) fn scope(task: Option<&str>, session: &str) -> String {
+    task.map_or_else(|| format!("session {}", text::start(session, 4_096)), |task| format!("task {task}"))
+}
+
+/// The name that a decision is recorded under.
+pub(crate) fn this_user() -> String {
+    let named = ["USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok().filter(|user| !user.is_empty()));
+    named.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
+}
+
+impl Store {
+    /// Applies a person's decision, and records it. Gives the request, and any failure to record.
+    pub(crate) fn answer(
+        &self,
+        id: &str,
+        change: &dyn Fn(&mut Request) -> Result<(), Error>,
+    ) -> Result<(Request, Option<Error>), Error> {
+        let request = self.update(id, change)?;
+        let entry = json!({
+            "request": request.id, "status": request.status, "extent": request.extent, "by": request.decided_by, "note": request.note,
+            "session": request.session, "task": request.task, "run": request.run, "agent": request.agent, "rule": request.rule,
+        });
+        Ok((request, self.append("approval", &entry).err()))
+    }
+}
+
+/// How an ask ended.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Outcome {
+    /// The decision stands as it now is. If it is still an ask, the caller prompts.
+    Decided,
+    /// It is an ask that must be blocked for now, with this advice for the model.
+    Blocked(String),
+}
+
+impl Gate {
+    /// Takes an ask to the queue, and amends the decision by what a person has said or says.
+    pub(crate) fn settle(&self, judged: &mut Judged, door: &Door) -> Outcome {
+        if judged.decision.verdict != Verdict::Ask {
+            return Outcome::Decided;
+        }
+        self.consult(&self.0.store, judged, door).unwrap_or_else(|error| {
+            judged.decision = Decision::failed(&error);
+            Outcome::Decided
+        })
+    }
+
+    fn consult(&self, queue: &dyn Queue, judged: &mut Judged, door: &Door) -> Result<Outcome, Error> {
+        let generation = judged.generation.clone().ok_or_else(|| Error::Engine("an ask has no policy".into()))?;
+        let (start, runtime) = (Instant::now(), &self.0.runtime);
+        let mut waiting_on: Option<String> = None;
+        loop {
+            let now = Timestamp::now();
+            let requests = queue.requests(now)?;
+            let grants = requests.iter().flat_map(|request| request.grants(&door.name, now));
+            let grants =
+                grants.filter(|grant| !door.only_grants || matches!(grant.cover, wit::Cover::Call(_))).collect();
+            let facts = wit::Facts { now: now.as_second().unsigned_abs(), scope: door.scope.clone(), grants };
+            let standing =
+                generation.with_instance(runtime, |instance, policy| instance.settle(policy, &judged.call, &facts))?;
+            if let Some(request) =
+                standing.grant.as_ref().and_then(|id| requests.iter().find(|request| request.id == *id))
+            {
+                match request.status {
+                    Status::Approved if request.extent == Some(Extent::Once) => {
+                        match queue.update(&request.id, &|request| request.claim(&door.name, now)) {
+                            // Another call was quicker, so this one needs a decision of its own.
+                            Err(Error::Input(_)) => continue,
+                            claimed => drop(claimed?),
+                        }
+                    }
+                    _ => {}
+                }
+                apply(request, judged);
+                return Ok(Outcome::Decided);
+            }
+            let mode = match (standing.settings.mode, door.mode) {
+                (Mode::Deny, _) => Mode::Deny,
+                (Mode::Prompt, None) if door.unattended => Mode::Queue,
+                (stated, chosen) => chosen.unwrap_or(stated),
+            };
+            if door.only_grants || mode == Mode::Prompt && door.prompts {
+                return Ok(Outcome::Decided);
+            }
+            if mode == Mode::Deny {
+                let advice = "It needs a person's approval, and nobody is there. Do not retry it or work around it. Carry on without it, and say what is left undone.";
+                judged.decision.verdict = Verdict::Deny;
+                judged.decision.reason = format!("{} {advice}", judged.decision.reason);
+                return Ok(Outcome::Decided);
+            }
+            let is_open =
+                |id: &String| requests.iter().any(|request| request.id == *id && request.status == Status::Pending);
+            let id = match waiting_on.take().filter(is_open) {
+                Some(id) => id,
+                None => {
+                    let request = queue.submit(self.request(judged, door, &standing, now)?, now)?;
+                    if request.status != Status::Pending {
+                        continue;
+                    }
+                    request.id
+                }
+            };
+            judged.record.request = Some(id.clone());
+            let is_late = door.hold_until.is_some_and(|until| Instant::now() + POLL >= until)
+                || start.elapsed().as_secs() >= standing.settings.wait_seconds;
+            if mode != Mode::Wait || is_late || !(door.is_wanted)() {
+                let advice = "Do not work around this, and do not run that command yourself. End your turn and tell the user. Once it is approved, make exactly the same call again.";
+                return Ok(Outcome::Blocked(format!(
+                    "It waits for a person, who can approve it with: callgate approvals approve {id} \n{advice}"
+                )));
+            }
+            waiting_on = Some(id);
+            thread::sleep(POLL);
+        }
+    }
+
+    /// The call as a person should see it. `file` is the one that it would replace.
+    pub(crate) fn preview(&self, call: &wit::Call, file: Option<&str>) -> Result<String, Error> {
+        self.0.runtime.instance()?.preview(call, file.and_then(context::present_text).as_deref())
+    }
+
+    fn request(
+        &self,
+        judged: &Judged,
+        door: &Door,
+        standing: &wit::Standing,
+        now: Timestamp,
+    ) -> Result<Request, Error> {
+        let Judged { call, decision, record, .. } = judged;
+        let cwd = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first()).cloned().unwrap_or_default();
+        Ok(Request {
+            version: request::VERSION,
+            id: text::random_id(5).map_err(Error::file("the system's random numbers"))?,
+            status: Status::Pending,
+            created_at: now,
+            expires_at: after(now, standing.settings.request_seconds),
+            agent: call.agent.clone(),
+            session: record.session.clone(),
+            task: record.task.clone(),
+            run: record.run.clone(),
+            tool: text::start(&call.tool, 1_024).into(),
+            server: standing.identity.server.clone(),
+            preview: self.preview(call, standing.file.as_deref())?,
+            rule: decision.rule.clone(),
+            reason: decision.reason.clone(),
+            context: context::gather(&cwd, door.transcript.clone()),
+            cwd,
+            scope: door.scope.clone(),
+            key: standing.identity.key.clone(),
+            lease: standing.lease.as_ref().and_then(request::Lease::of),
+            grant_seconds: standing.settings.grant_seconds,
+            extent: None,
+            decided_by: None,
+            decided_at: None,
+            note: None,
+            claims: Vec::new(),
+        })
+    }
+}
+
+fn apply(request: &Request, judged: &mut Judged) {
+    let by = text::printable(request.decided_by.as_deref().unwrap_or("a person"));
+    let note = request.note.as_ref().map(|note| format!(" Their note: {}", text::printable(note))).unwrap_or_default();
+    (judged.record.request, judged.record.by) = (Some(request.id.clone()), request.decided_by.clone());
+    (judged.decision.verdict, judged.decision.reason) = match request.status {
+        Status::Approved => (Verdict::Allow, format!("Approved by {by}.{note}")),
+        Status::Skipped => (Verdict::Deny, format!("Skipped by {by}. Do not retry it: carry on with the rest.{note}")),
+        _ => (Verdict::Deny, format!("Denied by {by}. Do not retry it or work around it.{note}")),
+    };
+}

@@ -1,0 +1,326 @@
+//! `callgate run`.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, SystemTime};
+use std::{env, thread};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Common, output};
+use crate::agents::Agent;
+use crate::approvals::{self, Queue, Request, Status};
+use crate::policy::Choice;
+use crate::run::{Ended, Evidence, Run, Signals};
+use crate::store::runs::{Approvals, Pointer};
+use crate::store::{Store, files};
+use crate::text::{self, printable};
+
+const WAITING: u8 = 75;
+const REJECTED: u8 = 77;
+const UNGATED: u8 = 78;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit codes: 75 if a request is waiting, 77 if a person denied one, 78 if the agent used tools and the hook never fired, and otherwise the agent's own."
+)]
+pub(super) struct RunCommand {
+    /// The agent to gate (repeatable) [default: the one that the command names, or else all]
+    #[arg(long)]
+    agent: Vec<Agent>,
+    /// What to do with an ask, in place of the policy's mode
+    #[arg(long, value_name = "MODE")]
+    approvals: Option<Approvals>,
+    /// Names the work. Approvals hold for every run of the same task [default: this run alone]
+    #[arg(long, value_name = "NAME")]
+    task: Option<String>,
+    /// Clone this repository as the workspace, if that is not there yet
+    #[arg(long, value_name = "URL")]
+    repo: Option<String>,
+    /// When the agent stops with a request pending, wait for the decision and then run this shell command
+    #[arg(long, value_name = "COMMAND")]
+    resume: Option<String>,
+    /// Write this run's ledger entries to a file at exit
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
+    /// The agent's command line
+    #[arg(last = true, required = true, value_name = "AGENT-COMMAND")]
+    command: Vec<OsString>,
+}
+
+#[derive(Default, Serialize)]
+struct Summary {
+    run: String,
+    task: String,
+    allow: u64,
+    pass: u64,
+    ask: u64,
+    deny: u64,
+    pending: Vec<String>,
+    rejected: bool,
+    ungated: bool,
+    exit_code: u8,
+}
+
+/// Where the run's entries go.
+enum Export<'a> {
+    /// It is replaced, so that a link which the agent puts there is not followed.
+    File(&'a Path),
+    /// A link or a device that was there before the agent started.
+    Stream(File),
+}
+
+impl<'a> Export<'a> {
+    fn prepare(path: &'a Path) -> io::Result<Self> {
+        match fs::symlink_metadata(path) {
+            Ok(about) if about.is_file() => Ok(Self::File(path)),
+            Ok(_) => File::options().append(true).open(path).map(Self::Stream),
+            Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)).map(|()| Self::File(path)),
+        }
+    }
+
+    fn write(self, entries: &[u8]) -> io::Result<()> {
+        match self {
+            Self::File(path) => files::replace_at(path, entries),
+            Self::Stream(mut stream) => stream.write_all(entries),
+        }
+    }
+}
+
+fn clone_if_missing(url: &str, workspace: &Path) -> Result<()> {
+    if workspace.join(".git").exists() {
+        return Ok(());
+    }
+    let mut git = Command::new("git");
+    git.args(["-c", "protocol.ext.allow=never", "clone", "--quiet", "--", url]).arg(workspace).stdout(io::stderr());
+    ensure!(
+        git.status().context("cannot run git")?.success(),
+        "cannot clone the repository into {}",
+        workspace.display()
+    );
+    Ok(())
+}
+
+impl RunCommand {
+    fn agents(&self) -> Vec<Agent> {
+        let name =
+            self.command.first().and_then(|program| Path::new(program).file_name()?.to_str()).unwrap_or_default();
+        let named = Agent::from_str(name.trim_end_matches("-agent"), false).map(|agent| vec![agent]);
+        if self.agent.is_empty() {
+            named.unwrap_or_else(|_| Agent::value_variants().into())
+        } else {
+            self.agent.clone()
+        }
+    }
+
+    /// The workspace, and the folder that the agent starts in.
+    fn places(&self, common: &Common) -> Result<(PathBuf, PathBuf)> {
+        let mut workspace = PathBuf::from(common.workspace(None)?);
+        if let Some(url) = &self.repo {
+            if common.workspace.is_none() {
+                let name = url
+                    .trim_end_matches('/')
+                    .trim_end_matches("/.git")
+                    .rsplit(['/', ':'])
+                    .next()
+                    .map(|name| name.trim_end_matches(".git"));
+                workspace = env::current_dir()?.join(
+                    name.filter(|name| !name.trim_matches('.').is_empty())
+                        .context("name the folder to clone into with --workspace")?,
+                );
+            }
+            clone_if_missing(url, &workspace)?;
+        }
+        let workspace = workspace.canonicalize().with_context(|| format!("the workspace {}", workspace.display()))?;
+        let cwd =
+            env::current_dir().ok().filter(|here| here.starts_with(&workspace)).unwrap_or_else(|| workspace.clone());
+        Ok((workspace, cwd))
+    }
+
+    pub(super) fn run(mut self, common: &Common) -> Result<ExitCode> {
+        let (signals, started) = (Signals::catch()?, SystemTime::now());
+        let (workspace, cwd) = self.places(common)?;
+        // The command's own path is meant from here, wherever the agent then starts.
+        if let Some(program) = self
+            .command
+            .first_mut()
+            .filter(|program| program.as_encoded_bytes().contains(&b'/') && Path::new(program).exists())
+        {
+            *program = std::path::absolute(&*program)?.into();
+        }
+        let gate = common.builder().build_unchecked()?;
+        gate.generation(&[workspace.to_string_lossy().into()])?;
+        let export = self
+            .export
+            .as_deref()
+            .map(|path| Export::prepare(path).with_context(|| format!("cannot export to {}", path.display())))
+            .transpose()?;
+        let (store, id, agents) = (&gate.0.store, text::random_id(6)?, self.agents());
+        let pointer = Pointer {
+            version: 1,
+            task: self.task.clone().or_else(approvals::task).unwrap_or_else(|| format!("run-{id}")),
+            id,
+            pid: std::process::id(),
+            workspace,
+            policies: common.policy.iter().map(Choice::absolute).collect(),
+            approvals: self.approvals,
+            unattended: self.resume.is_some() || !io::stdin().is_terminal() || !io::stdout().is_terminal(),
+            files: Vec::new(),
+        };
+        let evidence = Evidence::before(&agents, &store.places.home);
+        let run = Run::begin(store, pointer, &agents, |error| {
+            output::note(&format!("could not restore: {}", printable(&error.to_string())))
+        })?;
+        let ended = self.attend(&run, &cwd, store, &signals);
+        let pointer = run.pointer.clone();
+        drop(run);
+
+        let mut summary = Summary { run: pointer.id.clone(), task: pointer.task.clone(), ..Summary::default() };
+        let entries = summary.tally(store, started)?;
+        export.map_or(Ok(()), |export| export.write(&entries)).context("cannot export the ledger")?;
+        let ended = ended?;
+        summary.pending = pending(store, &pointer)?.into_iter().map(|request| request.id).collect();
+        summary.ungated = entries.is_empty() && (ended.used_tools || evidence.of_tools(&pointer.workspace));
+        summary.exit_code = match signals.caught() {
+            Some(signal) => u8::try_from(128 + signal).unwrap_or(1),
+            None if summary.ungated => UNGATED,
+            None if summary.rejected => REJECTED,
+            None if !summary.pending.is_empty() => WAITING,
+            None => u8::try_from(ended.code).unwrap_or(1),
+        };
+        summary.print(common.json, self.task.is_some() || self.resume.is_some())?;
+        Ok(summary.exit_code.into())
+    }
+
+    /// Runs the agent, and again after each round of decisions.
+    fn attend(&self, run: &Run, cwd: &Path, store: &Store, signals: &Signals) -> Result<Ended> {
+        let started = run.execute(&self.command, cwd, &[], signals);
+        let mut ended = started.with_context(|| format!("cannot start {}", self.command[0].display()))?;
+        let mut answered: Vec<String> = Vec::new();
+        while let Some(resume) = self.resume.as_ref().filter(|_| signals.caught().is_none()) {
+            // A decision can come before the agent has stopped, and still be unused.
+            let is_open = |request: &Request| {
+                request.run.as_ref() == Some(&run.pointer.id)
+                    && request.claims.is_empty()
+                    && !answered.contains(&request.id)
+            };
+            let open = || {
+                store
+                    .requests(Timestamp::now())
+                    .map(|requests| requests.into_iter().filter(is_open).collect::<Vec<_>>())
+            };
+            let mut requests = open()?;
+            for request in requests.iter().filter(|request| request.status == Status::Pending) {
+                output::note(&format!("waiting for a person: callgate approvals approve {}", request.id));
+            }
+            while requests.iter().any(|request| request.status == Status::Pending)
+                && !requests.iter().any(|request| request.status == Status::Denied)
+                && signals.caught().is_none()
+            {
+                thread::sleep(Duration::from_millis(200));
+                requests = open()?;
+            }
+            if requests.is_empty()
+                || signals.caught().is_some()
+                || requests.iter().any(|request| request.status == Status::Denied)
+            {
+                break;
+            }
+            let said = requests.iter().map(|request| {
+                format!(
+                    "The {} call in request {} was {}. {}",
+                    request.tool,
+                    request.id,
+                    request.status.name(),
+                    request.note.as_deref().unwrap_or_default()
+                )
+            });
+            let message = format!(
+                "{} Make each approved call again, exactly as before, and carry on.",
+                said.collect::<Vec<_>>().join(" ")
+            );
+            let session = requests.iter().rev().find_map(|request| request.session.clone()).unwrap_or_default();
+            answered.extend(requests.into_iter().map(|request| request.id));
+            let again = run.execute(
+                &["sh".into(), "-c".into(), resume.into()],
+                cwd,
+                &[("CALLGATE_SESSION", session), ("CALLGATE_MESSAGE", message)],
+                signals,
+            )?;
+            ended = Ended { used_tools: ended.used_tools || again.used_tools, ..again };
+        }
+        Ok(ended)
+    }
+}
+
+fn pending(store: &Store, pointer: &Pointer) -> Result<Vec<Request>> {
+    let requests = store.requests(Timestamp::now())?.into_iter();
+    Ok(requests
+        .filter(|request| request.status == Status::Pending && request.task.as_ref() == Some(&pointer.task))
+        .collect())
+}
+
+impl Summary {
+    /// Counts the run's entries in the ledger, and gives their lines.
+    fn tally(&mut self, store: &Store, since: SystemTime) -> Result<Vec<u8>> {
+        let mut lines = Vec::new();
+        store.read_ledger(Some(since), |line| {
+            let mentions = str::from_utf8(line.bytes).is_ok_and(|text| text.contains(&self.run));
+            if let Some(entry) = mentions
+                .then(|| serde_json::from_slice::<Value>(line.bytes).ok())
+                .flatten()
+                .filter(|entry| entry["run"] == self.run)
+            {
+                lines.extend([line.bytes, b"\n"].concat());
+                let is_denial = entry["by"].is_string()
+                    && entry["reason"].as_str().is_some_and(|reason| reason.starts_with("Denied"));
+                self.rejected |= is_denial || entry["status"] == "denied";
+                match entry["verdict"].as_str() {
+                    Some("allow") => self.allow += 1,
+                    Some("pass") => self.pass += 1,
+                    Some("ask") => self.ask += 1,
+                    Some(_) => self.deny += 1,
+                    None => {}
+                }
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(lines)
+    }
+
+    /// On stderr, since stdout is the agent's.
+    fn print(&self, json: bool, is_resumable: bool) -> io::Result<()> {
+        let mut err = io::stderr();
+        if json {
+            return output::json(&mut err, self);
+        }
+        let Self { run, allow, pass, ask, deny, .. } = self;
+        output::note(&format!("run {run}: {allow} allowed, {pass} passed, {ask} asked, {deny} denied."));
+        for id in &self.pending {
+            output::note(&format!("waiting for a person: callgate approvals approve {id}"));
+        }
+        if !self.pending.is_empty() && !is_resumable {
+            output::note(&format!(
+                "to use the approval, run again with --task {}",
+                printable(&text::quoted(&self.task))
+            ));
+        }
+        if self.rejected {
+            output::note("a person denied a call.");
+        }
+        if self.ungated {
+            output::note(
+                "the agent used tools and the hook never fired, so this run was NOT gated. Codex skips a hook that is not trusted: see docs/agents.md.",
+            );
+        }
+        err.flush()
+    }
+}

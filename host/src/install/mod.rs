@@ -1,0 +1,9 @@
+//! Puts callgate's hook into the agents' settings, and takes it out again.
+
+mod edits;
+mod entry;
+mod settings;
+
+pub(crate) use self::edits::{Edit, restore_abandoned};
+pub(crate) use self::entry::{Entry, Kind, Program, is_trusted_by, trust_step};
+pub(crate) use self::settings::{hooks_in, value_of};
