@@ -47,7 +47,8 @@ fn exactly_the_approved_call_runs_once() {
     }
     let retry =
         with(with(push, "tool_use_id", "t2"), "tool_input", json!({"description": "Push it", "command": "git push"}));
-    assert_eq!([said(&machine.hook(&retry)), said(&machine.hook(&retry))], ["allow", "deny"]);
+    let calls = [retry.clone(), retry.clone(), with(retry, "tool_name", "Monitor")];
+    assert_eq!(calls.map(|call| said(&machine.hook(&call)).to_owned()), ["allow", "deny", "deny"]);
     let allowed = &machine.ledger(&["--verdict", "allow"])[0];
     assert!(allowed["request"] == request["id"] && allowed["by"].is_string(), "{allowed}");
     assert_eq!(

@@ -128,6 +128,9 @@ const NOISE: &[&str] = &[
     "", "'", "\"", "\\", "`", "(", ")", "{", "}", ";", "&", "|", "\n", " ", "#", "$", "<", "\\\n", "[", "]", "!", "=",
 ];
 
+/// It ends only when the script's background jobs have, so the timeout around it stops those too.
+const OUTER: &str = "bash --norc \"$@\" 2>&1 | while read -r _; do :; done";
+
 fn script() -> impl Strategy<Value = String> {
     let stub =
         (select(PREFIXES), select(&["p0", "p1", "p2", "'p'0", "p\\1"][..]), prop::collection::vec(select(WORDS), 0..3));
@@ -181,12 +184,11 @@ fn observe(root: &Path, script: &str) -> Option<(Vec<Vec<String>>, Vec<PathBuf>)
     let bash = |options: &[&str]| {
         let mut command = Command::new(root.join("bin/timeout"));
         command
-            .args(["-s", "KILL", "2", "bash", "--norc"])
+            .args(["-s", "KILL", "2", "bash", "--norc", "-o", "pipefail", "-c", OUTER, "bash"])
             .args(options)
-            .arg(script)
+            .args(["--", script])
             .current_dir(root.join("work"))
             .stdin(Stdio::null());
-        // Waiting for the output's end also waits for what runs in the background.
         command
             .env_clear()
             .env("PATH", root.join("bin"))

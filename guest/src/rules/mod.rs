@@ -10,6 +10,7 @@ mod globs;
 mod index;
 mod judge;
 mod layers;
+mod matching;
 mod model;
 mod names;
 mod paths;

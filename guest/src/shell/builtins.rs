@@ -231,6 +231,14 @@ impl Reader<'_> {
                 self.forget(variable);
             }
         }
+        let reads_a_line = name == "read"
+            && run.flags.iter().all(|flag| flag.is("-r") || flag.is("-d") && run.value(flag) == Some(""));
+        if let (true, Stream::Paths(paths), [variable]) =
+            (reads_a_line, &self.input, &run.own_operands().collect::<Vec<_>>()[..])
+            && paths.len() == 1
+        {
+            self.assign(variable, paths.clone());
+        }
         if name == "read" && run.operands.is_empty() {
             self.forget("REPLY");
         }

@@ -17,7 +17,10 @@ pub(super) fn check(text: &str) -> Scan {
     }
     let mut scanner = Scanner::new(text, 0);
     scanner.code(0, false)?;
-    scanner.oddity.map_or(Ok(()), Err)
+    scanner
+        .oddity
+        .or(scanner.unclosed.then_some("a syntax error: a quote or a bracket is not closed"))
+        .map_or(Ok(()), Err)
 }
 
 /// The bodies of the here-documents in a command.
@@ -50,6 +53,16 @@ struct Document {
     delimiter: Vec<u8>,
     strip_tabs: bool,
     quoted: bool,
+}
+
+/// How far the head of a `case` or one of its arms has come. A `)` is in place only after a pattern.
+#[derive(Clone, Copy, PartialEq)]
+enum Arm {
+    Outside,
+    BeforeWord,
+    BeforeIn,
+    BeforePattern,
+    AfterPattern,
 }
 
 /// Follows quotes, brackets and here-documents, and no more of the grammar than that.
@@ -89,7 +102,7 @@ impl<'a> Scanner<'a> {
     /// Scans commands, up to and including the closing parenthesis if they are `inside` one.
     fn code(&mut self, depth: usize, inside: bool) -> Scan {
         let (mut compounds, mut cases, mut starts_command) = (0usize, 0usize, true);
-        let (mut in_pattern, documents) = (false, self.bodies.len());
+        let (mut arm, documents) = (Arm::Outside, self.bodies.len());
         loop {
             if depth + compounds > limits::NESTING {
                 return Err(TOO_DEEP);
@@ -110,7 +123,7 @@ impl<'a> Scanner<'a> {
                     if inside && cases == 0 {
                         return Ok(());
                     }
-                    if !std::mem::take(&mut in_pattern) {
+                    if std::mem::replace(&mut arm, Arm::Outside) != Arm::AfterPattern {
                         self.oddity = Some("a syntax error: a `)` closes nothing");
                     }
                     starts_command = true;
@@ -122,7 +135,7 @@ impl<'a> Scanner<'a> {
                 [b'(', ..] => {
                     self.at += 1;
                     self.code(depth + compounds + 1, true)?;
-                    (starts_command, in_pattern) = (true, false);
+                    (starts_command, arm) = (true, Arm::Outside);
                 }
                 [b'<', b'<', b'<', ..] => self.at += 3,
                 [b'<', b'<', ..] => self.document(),
@@ -136,7 +149,12 @@ impl<'a> Scanner<'a> {
                     if *byte == b'&' && next.is_some_and(|next| next.starts_with(b";") && !next.starts_with(b";;")) {
                         self.oddity = Some("a syntax error: `&` is followed by `;`");
                     }
-                    in_pattern |= *byte == b';' && matches!(rest.first(), Some(b';' | b'&'));
+                    arm = match (byte, arm) {
+                        (b';', _) if matches!(rest.first(), Some(b';' | b'&')) => Arm::BeforePattern,
+                        (b'|', Arm::AfterPattern) => Arm::BeforePattern,
+                        (b'|', Arm::BeforePattern) => Arm::Outside,
+                        _ => arm,
+                    };
                     // Bash 5.2 loses this `;`, and runs the two commands as one.
                     if inside && *byte == b';' && self.bodies.len() > documents {
                         self.oddity = Some("a `;` follows a here-document within parentheses");
@@ -166,7 +184,13 @@ impl<'a> Scanner<'a> {
                         b"time" | b"coproc" | b"function" => self.separators += 2,
                         _ => self.separators += 2 * usize::from(self.bytes.get(start..self.at) == Some(b"!")),
                     }
-                    in_pattern = word == b"case" || in_pattern && word != b"esac";
+                    arm = match (arm, word) {
+                        (Arm::Outside, b"case") => Arm::BeforeWord,
+                        (Arm::BeforeWord, _) => Arm::BeforeIn,
+                        (Arm::BeforeIn, _) => Arm::BeforePattern,
+                        (Arm::BeforePattern, word) if word != b"esac" => Arm::AfterPattern,
+                        _ => Arm::Outside,
+                    };
                     cases = (cases + usize::from(word == b"case")).saturating_sub(usize::from(word == b"esac"));
                     starts_command = matches!(
                         word,
@@ -222,6 +246,9 @@ impl<'a> Scanner<'a> {
             }
             if byte == close {
                 self.at += 1;
+                if level == 1 && self.rest().starts_with(b"\\\n") {
+                    self.oddity = Some("a line continuation splits an operator");
+                }
                 let Some(outer) = level.checked_sub(1) else { return Ok(()) };
                 level = outer;
             } else {
@@ -257,7 +284,7 @@ impl<'a> Scanner<'a> {
                 _ => delimiter.push(byte),
             }
         }
-        if delimiter.is_empty() {
+        if delimiter.is_empty() || !quoted && delimiter.starts_with(b"#") {
             self.oddity = Some("a here-document has no delimiter");
         }
         self.pending.push(Document { delimiter, strip_tabs, quoted });

@@ -11,6 +11,7 @@ mod expand;
 mod files;
 mod guard;
 mod invocation;
+mod loops;
 mod parameters;
 mod programs;
 mod quotes;

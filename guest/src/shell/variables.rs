@@ -232,7 +232,7 @@ impl Reader<'_> {
 
     fn array(&mut self, text: &str) -> Vec<String> {
         let parsed =
-            rable::parse(&format!("for _ in {}\ndo :; done", text.replace("\\\n", "").replace('\n', " ")), false);
+            rable::parse(&format!("for _ in {} ; do :; done", text.replace("\\\n", "").replace('\n', " ")), false);
         match parsed.as_deref() {
             Ok([node]) if !(text.contains("]=") || text.contains('\n') && text.contains(['#', '\'', '"'])) => {
                 if let NodeKind::For { words, .. } = &node.kind {
@@ -242,7 +242,7 @@ impl Reader<'_> {
             _ => {}
         }
         self.expand_one(text, Place::Loose);
-        if text.contains("]=") || text.contains('#') {
+        if text.contains("]=") || text.contains('#') || parsed.is_err() {
             self.unknown("an array has a form that callgate does not read");
         }
         Variable::unknown().items

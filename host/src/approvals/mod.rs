@@ -19,6 +19,9 @@ use crate::{Decision, Error, Gate, Verdict, text};
 
 const POLL: Duration = Duration::from_millis(100);
 
+/// How often in a row a call may lose a race for a request before it gives up.
+const ROUNDS: usize = 16;
+
 /// Where requests are kept. Each method is one transaction.
 pub(crate) trait Queue {
     /// Every request that has not expired, oldest first.
@@ -107,8 +110,12 @@ impl Gate {
     fn consult(&self, queue: &dyn Queue, judged: &mut Judged, door: &Door) -> Result<Outcome, Error> {
         let generation = judged.generation.clone().ok_or_else(|| Error::Engine("an ask has no policy".into()))?;
         let (start, runtime) = (Instant::now(), &self.0.runtime);
-        let mut waiting_on: Option<String> = None;
+        let (mut waiting_on, mut rounds) = (None::<String>, 0);
         loop {
+            rounds += 1;
+            if rounds > ROUNDS {
+                return Err(Error::Input("the call's request keeps changing. Try again".into()));
+            }
             let now = Timestamp::now();
             let requests = queue.requests(now)?;
             let grants = requests.iter().flat_map(|request| request.grants(&door.name, now));
@@ -120,15 +127,12 @@ impl Gate {
             if let Some(request) =
                 standing.grant.as_ref().and_then(|id| requests.iter().find(|request| request.id == *id))
             {
-                match request.status {
-                    Status::Approved if request.extent == Some(Extent::Once) => {
-                        match queue.update(&request.id, &|request| request.claim(&door.name, now)) {
-                            // Another call was quicker, so this one needs a decision of its own.
-                            Err(Error::Input(_)) => continue,
-                            claimed => drop(claimed?),
-                        }
-                    }
-                    _ => {}
+                if request.extent == Some(Extent::Once) {
+                    match queue.update(&request.id, &|request| request.claim(&door.name, now)) {
+                        // Another call was quicker, so this one needs a decision of its own.
+                        Err(Error::Input(_)) => continue,
+                        claimed => claimed?,
+                    };
                 }
                 apply(request, judged);
                 return Ok(Outcome::Decided);
@@ -168,7 +172,7 @@ impl Gate {
                     "It waits for a person, who can approve it with: callgate approvals approve {id} \n{advice}"
                 )));
             }
-            waiting_on = Some(id);
+            (waiting_on, rounds) = (Some(id), 0);
             thread::sleep(POLL);
         }
     }

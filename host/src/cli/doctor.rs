@@ -84,7 +84,11 @@ fn try_hook(words: &[String], payload: &Value, workspace: &str) -> Result<(), St
     };
     let output = run().map_err(|error| format!("{} cannot be run: {error}. Install again", words[0]))?;
     let (reply, complaint) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    match reply.contains("\"deny\"") && reply.contains("[gate-commands]") && complaint.is_empty() {
+    match reply.contains("\"deny\"")
+        && reply.contains("callgate blocked")
+        && !reply.contains("[error]")
+        && complaint.is_empty()
+    {
         true => Ok(()),
         false => Err(format!("a sample call got the wrong answer: {} {}", reply.trim(), complaint.trim())),
     }

@@ -108,7 +108,8 @@ impl Hook {
             true
         };
         let door = Door {
-            name: format!("{} {} {:?} {:?}", payload.event(), call.inner.tool, self.agent, self.entry),
+            // Codex reports a patch that is run through its shell a second time, as this tool.
+            name: format!("{} {} {:?} {:?}", payload.event(), call.inner.tool == "apply_patch", self.agent, self.entry),
             prompts: dialect.enforces_ask,
             only_grants: dialect.only_grants,
             mode: run.as_ref().and_then(Pointer::mode),

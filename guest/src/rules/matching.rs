@@ -1,0 +1,174 @@
+//! Finds the rules that match an action.
+
+use super::commands;
+use super::index::{Damaged, Key, extension};
+use super::judge::Judge;
+use super::model::{Anchor, Clause, Filter, Rule, Side, Target};
+use super::names::{self, Url};
+use super::places::Place;
+use crate::action::{Action, McpName};
+use crate::wild::{self, Fit};
+use crate::wit::{Reach, Verdict};
+
+/// A list of clauses this short is tried whole, without looking up the operands.
+const SHORT: usize = 4;
+
+impl<'a> Judge<'a> {
+    /// Reports each rule that matches, surely or perhaps, with its number.
+    pub(super) fn matches(
+        &self,
+        action: &Action,
+        place: Option<&Place>,
+        mut found: impl FnMut(usize, &'a Rule, Fit),
+    ) -> Result<(), Damaged> {
+        let index = self.index;
+        self.lists(action, place, |list| {
+            for number in list {
+                let clause = index.clause(u32::from_le_bytes(*number) as usize)?;
+                let rule = index.rule(clause.rule)?;
+                let fit = match (rule.verdict, self.fit(rule, clause, action, place, Side::of(rule.verdict))) {
+                    (Verdict::Allow, Fit::Maybe) => Fit::No,
+                    // A pass is looser than some defaults and stricter than an allow, so it has both sides.
+                    (Verdict::Pass, Fit::No | Fit::Maybe) => {
+                        self.fit(rule, clause, action, place, Side::Strict).min(Fit::Maybe)
+                    }
+                    (_, fit) => fit,
+                };
+                if fit == Fit::Yes || fit == Fit::Maybe && !rule.certain {
+                    found(clause.rule, rule, fit);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Visits lists of clauses that together hold every one that can match.
+    fn lists(
+        &self,
+        action: &Action,
+        place: Option<&Place>,
+        mut visit: impl FnMut(&[[u8; 4]]) -> Result<(), Damaged>,
+    ) -> Result<(), Damaged> {
+        let index = self.index;
+        let mut under = |key: Key, texts: Option<&mut dyn Iterator<Item = &str>>| {
+            let all = index.list(key.all())?;
+            if all.is_empty() {
+                return Ok(());
+            }
+            let Some(texts) = texts.filter(|_| all.len() > SHORT) else { return visit(all) };
+            visit(index.list(key)?)?;
+            for text in texts {
+                let list = index.list(key.with(text))?;
+                if !list.is_empty() {
+                    visit(list)?;
+                }
+            }
+            Ok(())
+        };
+        match (action, place) {
+            (Action::Run(run), _) => {
+                under(Key::RUN, None)?;
+                let mut operands = run.operands.iter().map(|&operand| run.operand(operand));
+                let is_plain = run.operands.len() < 16 && operands.clone().all(wild::is_exact);
+                let name = run.name();
+                let name = name
+                    .len()
+                    .checked_sub(4)
+                    .filter(|&end| name.as_bytes()[end..].eq_ignore_ascii_case(b".exe"))
+                    .map(|end| &name[..end]);
+                name.map_or(Ok(()), |name| under(Key::RUN.with(name), None))?;
+                under(Key::RUN.with(run.name()), is_plain.then_some(&mut operands))
+            }
+            (Action::Path(used), Some(place)) => {
+                let segments = place.spellings(true).flat_map(crate::segments::segments);
+                let mut texts = segments
+                    .flat_map(|name| std::iter::once(name).chain(extension(name).filter(|end| end.len() < name.len())));
+                under(
+                    Key::path(used.access),
+                    (place.is_exact && !self.reaches_beneath(used.reach, place)).then_some(&mut texts),
+                )
+            }
+            (Action::Fetch(url), _) => match Url::split(url).filter(|url| !names::is_murky(url.path)) {
+                Some(url) => under(Key::FETCH, Some(&mut url.host.split('.').chain(url.path.split('/')))),
+                None => under(Key::FETCH, None),
+            },
+            (Action::Mcp(McpName::Split { server: Some(server), tool }), _) => {
+                under(Key::MCP, Some(&mut [server.as_str(), tool].into_iter()))
+            }
+            (Action::Mcp(_), _) => under(Key::MCP, None),
+            (Action::Tool(name), _) => under(Key::TOOL, Some(&mut std::iter::once(name.as_str()))),
+            _ => Ok(()),
+        }
+    }
+
+    /// A search within the workspace binds only the path that it names.
+    fn reaches_beneath(&self, reach: Reach, place: &Place) -> bool {
+        reach != Reach::One && (reach != Reach::Search || !self.roots.holds(Anchor::Workspace, place))
+    }
+
+    fn fit(&self, rule: &Rule, clause: &Clause, action: &Action, place: Option<&Place>, side: Side) -> Fit {
+        let mut fit = self.target_fit(&clause.target, &rule.filter, action, place, side);
+        let with_late = matches!(&clause.target, Target::Run(pattern) if pattern.ends_late);
+        if fit != Fit::No {
+            fit = fit.min(self.filter_fit(&rule.filter, action, with_late, side));
+        }
+        for exception in &rule.except {
+            if fit == Fit::No {
+                break;
+            }
+            let (filter, side) = (&exception.filter, side.opposite());
+            let named = match exception.targets.is_empty() {
+                true if filter.exact => self.target_fit(&clause.target, filter, action, place, side),
+                true => Fit::Yes,
+                false => Fit::any(
+                    exception.targets.iter().map(|target| self.target_fit(target, filter, action, place, side)),
+                ),
+            };
+            fit = fit.min(
+                match if named == Fit::No { named } else { named.min(self.filter_fit(filter, action, with_late, side)) }
+                {
+                    Fit::Yes => Fit::No,
+                    // For such a rule, the exception has to be certain too.
+                    Fit::Maybe if !rule.certain || side == Side::Strict => Fit::Maybe,
+                    Fit::Maybe | Fit::No => Fit::Yes,
+                },
+            );
+        }
+        match (&clause.target, action) {
+            (Target::Run(pattern), Action::Run(run))
+                if fit == Fit::Yes && side == Side::Lenient && commands::is_altered(pattern, &rule.filter, run) =>
+            {
+                Fit::Maybe
+            }
+            _ => fit,
+        }
+    }
+
+    fn target_fit(&self, target: &Target, filter: &Filter, action: &Action, place: Option<&Place>, side: Side) -> Fit {
+        match (target, action, place) {
+            (Target::Run(pattern), Action::Run(run), _) => commands::fit(pattern, run, filter.exact, self.roots, side),
+            (Target::Path(access, pattern), Action::Path(used), Some(place)) if *access == used.access => {
+                match self.roots.fit(pattern, place, side) {
+                    fit if fit == Fit::Yes || side == Side::Lenient || !self.reaches_beneath(used.reach, place) => fit,
+                    fit => fit.max(self.roots.meets(pattern, place, used.access, used.reach)),
+                }
+            }
+            (Target::Fetch(pattern), Action::Fetch(url), _) => names::url_fit(pattern, url, side),
+            (Target::Mcp { server, tool }, Action::Mcp(name), _) => names::mcp_fit(server, tool, name, side),
+            (Target::Tool(pattern), Action::Tool(name), _) => names::name_fit(pattern, name, side).into(),
+            _ => Fit::No,
+        }
+    }
+
+    fn filter_fit(&self, filter: &Filter, action: &Action, with_late: bool, side: Side) -> Fit {
+        let own = match action {
+            Action::Run(run) => commands::filter_fit(filter, run, with_late, side),
+            Action::Path(used) => {
+                filter.recursive.is_none_or(|wanted| wanted == matches!(used.reach, Reach::Tree | Reach::Search)).into()
+            }
+            Action::Mcp(_) => filter.read_only.is_none_or(|wanted| wanted == self.read_only).into(),
+            _ => Fit::Yes,
+        };
+        filter.args.iter().fold(own, |fit, test| if fit == Fit::No { fit } else { fit.min(test.fit(self.args, side)) })
+    }
+}
