@@ -71,8 +71,7 @@ impl Builder {
 
     /// Opens the gate, and leaves faults in policies for its decisions to report.
     pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
-        let places = Places::with(self.home, self.user_folder);
-        let store = Store::open(Places { state: self.state.or(places.state), ..places });
+        let store = Store::open(Places::with(self.home, self.user_folder).with_state(self.state));
         let runtime = Runtime::load(&store)?;
         let sources = Sources { chosen: self.policies, program: self.program };
         Ok(Gate(Arc::new(Shared { store, runtime, sources, generations: RwLock::default() })))

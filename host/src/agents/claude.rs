@@ -20,13 +20,7 @@ pub(super) fn dialect(payload: &Payload) -> Dialect {
         .is_ok_and(|mode| mode.is_none_or(|mode| WORKING_MODES.contains(&mode.as_str())));
     // Leaving the agent's sandbox is the user's to approve.
     let leaves_sandbox = payload.raw("tool_input").is_some_and(|input| input.contains("\"dangerouslyDisableSandbox\""));
-    Dialect {
-        agent: "claude",
-        takes_allow: is_working && !leaves_sandbox,
-        only_grants: false,
-        enforces_ask: true,
-        write,
-    }
+    Dialect { takes_allow: is_working && !leaves_sandbox, only_grants: false, enforces_ask: true, write }
 }
 
 pub(super) fn write(verdict: Verdict, reason: &str) -> Value {

@@ -8,7 +8,6 @@ use crate::{Call, Error, Verdict};
 pub(super) fn dialect(payload: &Payload) -> Dialect {
     let only_grants = payload.event() == "PermissionRequest";
     Dialect {
-        agent: "codex",
         takes_allow: only_grants,
         enforces_ask: false,
         only_grants,

@@ -11,7 +11,6 @@ fn is_claude_style(payload: &Payload) -> bool {
 
 pub(super) fn dialect(payload: &Payload) -> Dialect {
     Dialect {
-        agent: "copilot",
         takes_allow: true,
         only_grants: false,
         enforces_ask: true,

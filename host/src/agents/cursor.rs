@@ -9,13 +9,7 @@ pub(super) const EVENTS: &[&str] =
     &["preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead"];
 
 pub(super) fn dialect(payload: &Payload) -> Dialect {
-    Dialect {
-        agent: "cursor",
-        takes_allow: true,
-        only_grants: false,
-        enforces_ask: payload.event() == "beforeShellExecution",
-        write,
-    }
+    Dialect { takes_allow: true, only_grants: false, enforces_ask: payload.event() == "beforeShellExecution", write }
 }
 
 fn write(verdict: Verdict, reason: &str) -> Value {

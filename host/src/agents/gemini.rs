@@ -7,7 +7,6 @@ use super::{Dialect, Payload};
 use crate::{Call, Error};
 
 pub(super) const DIALECT: Dialect = Dialect {
-    agent: "gemini",
     takes_allow: false,
     only_grants: false,
     enforces_ask: false,

@@ -25,7 +25,6 @@ pub(crate) enum Agent {
 /// How to answer one request.
 #[derive(Clone, Copy)]
 pub(crate) struct Dialect {
-    pub(crate) agent: &'static str,
     /// An allow is understood, and lifts no restriction of the agent's own.
     takes_allow: bool,
     /// An ask stops the call until a person has answered.
@@ -102,7 +101,7 @@ impl Agent {
             Self::Gemini => gemini::call(payload),
             Self::Copilot => copilot::call(payload),
         };
-        let mut call = call?.agent(self.dialect(payload).agent).cwd(payload.text("cwd")?.unwrap_or_default());
+        let mut call = call?.agent(self.name()).cwd(payload.text("cwd")?.unwrap_or_default());
         call.session = payload.session();
         Ok(Some(call))
     }

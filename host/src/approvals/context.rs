@@ -85,5 +85,5 @@ fn assistant_text(line: &Value) -> Option<String> {
 
 /// What a file that is to be replaced holds now.
 pub(super) fn present_text(path: &str) -> Option<String> {
-    String::from_utf8(files::read_up_to(files::open_ambient(Path::new(path)).ok()?.0, 1).ok()?).ok()
+    String::from_utf8(files::read_ambient(Path::new(path), 1).ok()??).ok()
 }

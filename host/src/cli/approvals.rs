@@ -92,7 +92,7 @@ impl Approvals {
 fn change(store: &Store, id: &str, change: &dyn Fn(&mut Request) -> Result<(), Error>) -> Result<Request, Error> {
     let (request, unrecorded) = store.answer(id, change)?;
     if let Some(error) = unrecorded {
-        output::note(&format!("the decision is not in the ledger: {error}"));
+        output::unrecorded(&error);
     }
     Ok(request)
 }

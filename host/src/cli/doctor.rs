@@ -126,9 +126,7 @@ impl Checks {
     /// Says whether the file has callgate's hook.
     fn entry(&mut self, entry: &Entry, workspace: &str, home: &str) -> bool {
         let (name, file) = (entry.agent.name(), entry.file.display());
-        let bytes =
-            files::if_present(files::open_ambient(&entry.file).and_then(|(file, _)| files::read_up_to(file, 16)))
-                .map_err(|error| error.to_string());
+        let bytes = files::read_ambient(&entry.file, 16).map_err(|error| error.to_string());
         let settings = match bytes.and_then(|bytes| value_of(&bytes.unwrap_or_default(), entry.agent == Agent::Gemini))
         {
             Ok(settings) => settings,

@@ -13,7 +13,7 @@ use crate::install::Kind;
 use crate::store::ledger::Record;
 use crate::store::runs::Pointer;
 use crate::store::{Places, Store, files};
-use crate::{Error, Verdict, run, text};
+use crate::{Error, Verdict, run};
 
 /// The time left for recording and answering after a call has been held.
 const MARGIN: Duration = Duration::from_secs(1);
@@ -71,9 +71,9 @@ impl Hook {
     /// Ends the process without tearing the engine down, which would only take time.
     fn answer(&self, common: &Common, started: Instant) -> Result<Infallible, Error> {
         let bytes = read_payload()?;
-        let places = || Places { state: self.runs_in.clone().or(Places::find().state), ..Places::find() };
+        let places = Places::find().with_state(self.runs_in.clone());
         let is_for_runs = self.entry == Some(Kind::Run);
-        let run = run::current(&Store::open(places()), is_for_runs)?;
+        let run = run::current(&Store::open(places), is_for_runs)?;
         if is_for_runs && run.is_none() {
             // The user's own editor reads the same settings.
             watchdog::answer("{}");
@@ -88,7 +88,7 @@ impl Hook {
         let task = run.as_ref().map(|run| run.task.clone()).or_else(approvals::task);
         let label =
             |record: &mut Record| (record.task, record.run) = (task.clone(), run.as_ref().map(|run| run.id.clone()));
-        let mut record = Record::new(payload.session().as_deref(), dialect.agent);
+        let mut record = Record::new(payload.session().as_deref(), agent.name());
         label(&mut record);
         watchdog::record_as(record);
         let Some(mut call) = agent.call(&payload)? else { watchdog::answer("{}") };
@@ -126,7 +126,7 @@ impl Hook {
         }
         let decision = gate.record(judged);
         if let Some(why) = &decision.unrecorded {
-            output::note(&format!("the decision is not in the ledger: {}", text::printable(why)));
+            output::unrecorded(why);
         }
         watchdog::answer(&match outcome {
             Outcome::Decided => dialect.reply(&decision).to_string(),

@@ -12,6 +12,11 @@ pub(super) fn note(message: &str) {
     let _ = writeln!(io::stderr(), "callgate: {message}");
 }
 
+/// Reports a failed append, which changes no verdict.
+pub(super) fn unrecorded(why: &impl ToString) {
+    note(&format!("the decision is not in the ledger: {}", crate::text::printable(&why.to_string())));
+}
+
 pub(super) fn json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
     writeln!(out, "{}", serde_json::to_string(value)?)
 }

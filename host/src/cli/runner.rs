@@ -50,8 +50,7 @@ pub(super) fn answer(state: &Path, denials: PathBuf) -> Result<Infallible, Error
     let payload = Payload::parse(&bytes, "the payload").ok();
     let record = || Record::new(payload.as_ref().and_then(Payload::session).as_deref(), "cursor");
     watchdog::record_as(record());
-    let state_bytes = files::if_present(files::open_ambient(state).and_then(|(file, _)| files::read_up_to(file, 32)))
-        .map_err(Error::file(state))?;
+    let state_bytes = files::read_ambient(state, 32).map_err(Error::file(state))?;
     let state_text = state_bytes
         .as_deref()
         .map(text::utf8)
@@ -75,7 +74,7 @@ pub(super) fn answer(state: &Path, denials: PathBuf) -> Result<Infallible, Error
         .store
         .record(&record, &Decision::new(verdict, outcome.rule, "Decided by the runner's state file.".into()))
     {
-        output::note(&format!("the decision is not in the ledger: {error}"));
+        output::unrecorded(&error);
     }
     watchdog::answer(&outcome.reply)
 }

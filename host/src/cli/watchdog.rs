@@ -113,7 +113,7 @@ fn refuse(mut request: MutexGuard<Request>, error: &Error) -> ! {
         process::exit(code)
     });
     if let Err(error) = Store::open(Places::find()).record(&request.record.take().unwrap_or_default(), &decision) {
-        output::note(&format!("the decision is not in the ledger: {error}"));
+        output::unrecorded(&error);
     }
     process::exit(code)
 }

@@ -36,15 +36,17 @@ fn undo_name(file: &Path, kind: Kind) -> String {
 }
 
 fn read(file: &Path) -> Result<Option<Vec<u8>>, Error> {
-    files::if_present(files::open_ambient(file).and_then(|(file, _)| files::read_up_to(file, 16)))
-        .map_err(Error::file(file))
+    files::read_ambient(file, 16).map_err(Error::file(file))
+}
+
+/// Where a path leads through links. It need not exist.
+fn real_path(path: &Path) -> PathBuf {
+    crate::runtime::resolve(&path.to_string_lossy()).real.map_or(path.into(), PathBuf::from)
 }
 
 /// Replaces a file in one step, through a link if it is one, and keeps its permissions.
 fn write(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    let real = PathBuf::from(
-        crate::runtime::resolve(&file.to_string_lossy()).real.unwrap_or_else(|| file.to_string_lossy().into()),
-    );
+    let real = real_path(file);
     real.parent().map_or(Ok(()), fs::create_dir_all)?;
     if !real.exists() {
         File::create_new(&real)?;
@@ -101,12 +103,9 @@ impl Edit {
     pub(crate) fn installation(store: &Store, entry: &Entry, command: &str) -> Result<Self, Error> {
         let Self { file, kind, present, result: original, undo: earlier, .. } =
             Self::removal(store, &entry.file, entry.kind)?;
-        if let Some(workspace) = entry.workspace.as_ref().filter(|_| kind == Kind::Run) {
-            let real =
-                |path: &Path| crate::runtime::resolve(&path.to_string_lossy()).real.map_or(path.into(), PathBuf::from);
-            if !real(&file).starts_with(real(workspace)) {
-                return Err(refusal(&file, "it is a link that leads out of the workspace"));
-            }
+        let leads_out = |workspace: &PathBuf| !real_path(&file).starts_with(real_path(workspace));
+        if kind == Kind::Run && entry.workspace.as_ref().is_some_and(leads_out) {
+            return Err(refusal(&file, "it is a link that leads out of the workspace"));
         }
         let add = |forces| settings::with(original.as_deref().unwrap_or_default(), entry, command, forces);
         let added = add(false);

@@ -96,7 +96,7 @@ fn json(status: StatusCode, message: Vec<u8>) -> Response {
 }
 
 fn event(message: &[u8]) -> Bytes {
-    let line: Vec<u8> = message.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte }).collect();
+    let line = message::one_line(message);
     [b"event: message\ndata: ", &line[..], b"\n\n"].concat().into()
 }
 

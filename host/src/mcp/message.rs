@@ -55,6 +55,11 @@ impl<'a> Message<'a> {
     }
 }
 
+/// A message on one line. In JSON a line break is only spacing, and a reader could take it for the end.
+pub(super) fn one_line(message: &[u8]) -> Vec<u8> {
+    message.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte }).collect()
+}
+
 pub(super) fn error(id: &Value, code: i32, why: &str) -> Vec<u8> {
     json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": format!("callgate: {why}")}})
         .to_string()

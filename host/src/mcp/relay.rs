@@ -92,8 +92,7 @@ impl Relay {
         if let Err(why) = message::check_unambiguous(bytes) {
             return link.to_client(message::error(&message.id, INVALID_REQUEST, &why));
         }
-        // Outside strings these are only spacing, and a server could take them for the end of a message.
-        let line = || bytes.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte }).collect();
+        let line = || message::one_line(bytes);
         let (id, params) = (&message.id, message.part("params"));
         match message.method.as_deref() {
             Some("tools/call") => return self.call(&message, &params, line(), link),

@@ -81,6 +81,11 @@ pub(crate) fn open_ambient(path: &Path) -> io::Result<(File, Stamp)> {
     if about.is_file() { Ok((file, Stamp::of(&about))) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
+/// Reads a file that the user names, unless it is larger than `mebibytes`. `None` if there is none.
+pub(crate) fn read_ambient(path: &Path, mebibytes: usize) -> io::Result<Option<Vec<u8>>> {
+    if_present(open_ambient(path).and_then(|(file, _)| read_up_to(file, mebibytes)))
+}
+
 /// Reads to the end, unless that is past `mebibytes`.
 pub(crate) fn read_up_to(source: impl Read, mebibytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8 << 10);

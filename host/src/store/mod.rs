@@ -37,6 +37,11 @@ impl Places {
         Self::with(None, None)
     }
 
+    /// With another state folder, if one is given.
+    pub(crate) fn with_state(self, state: Option<PathBuf>) -> Self {
+        Self { state: state.or(self.state), ..self }
+    }
+
     pub(crate) fn with(chosen: Option<PathBuf>, home: Option<PathBuf>) -> Self {
         let home = home.or_else(env::home_dir).filter(|home| home.is_absolute());
         let chosen = chosen
