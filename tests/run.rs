@@ -118,6 +118,15 @@ fn edits_made_during_a_run_are_kept_and_so_is_a_file_that_was_set_aside() {
 }
 
 #[test]
+fn a_failure_reaches_the_runs_ledger_when_the_agent_strips_the_environment() {
+    let machine = Machine::new();
+    let script = format!("unset CALLGATE_HOME; {}", call(&machine, "cut", "ls"));
+    machine.write("cut.json", "{");
+    assert_eq!(Ran::of(start(&machine, &[], &script)).code, 2);
+    assert_eq!(machine.ledger(&["--rule", "error"]).len(), 1);
+}
+
+#[test]
 fn sigterm_ends_the_agent_restores_and_exports() {
     let machine = Machine::new();
     let before = machine.snapshot(&["project"]);

@@ -57,7 +57,7 @@ pub(super) fn read_payload() -> Result<Vec<u8>, Error> {
 impl Hook {
     pub(super) fn run(self, common: &Common) -> ! {
         let started = Instant::now();
-        watchdog::start(self.deadline, common.policy.clone());
+        watchdog::start(self.deadline, common.policy.clone(), self.runs_in.clone());
         let answered = match self.state.as_ref().zip(self.denials.clone()) {
             Some((state, denials)) => runner::answer(state, denials),
             None => self.answer(common, started),

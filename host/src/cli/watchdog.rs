@@ -20,18 +20,21 @@ pub(super) type Refusal = Box<dyn Fn(&Decision) -> String + Send>;
 struct Request {
     refusal: Option<Refusal>,
     record: Option<Record>,
+    /// The state folder, where the hook's command line names one.
+    state: Option<PathBuf>,
     /// A later deadline, for a call that waits for a person.
     extended: Option<Instant>,
 }
 
-static REQUEST: Mutex<Request> = Mutex::new(Request { refusal: None, record: None, extended: None });
+static REQUEST: Mutex<Request> = Mutex::new(Request { refusal: None, record: None, state: None, extended: None });
 
 fn request() -> MutexGuard<'static, Request> {
     REQUEST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Starts the clock. Some agents run the tool when a hook times out or crashes.
-pub(super) fn start(deadline: Duration, policies: Vec<PathBuf>) {
+pub(super) fn start(deadline: Duration, policies: Vec<PathBuf>, state: Option<PathBuf>) {
+    request().state = state;
     panic::set_hook(Box::new(|panic| {
         output::note(&format!("blocked this call after an internal error: {panic}"));
         process::exit(2);
@@ -112,7 +115,8 @@ fn refuse(mut request: MutexGuard<Request>, error: &Error) -> ! {
         thread::sleep(Duration::from_millis(500));
         process::exit(code)
     });
-    if let Err(error) = Store::open(Places::find()).record(&request.record.take().unwrap_or_default(), &decision) {
+    let store = Store::open(Places::find().with_state(request.state.take()));
+    if let Err(error) = store.record(&request.record.take().unwrap_or_default(), &decision) {
         output::unrecorded(&error);
     }
     process::exit(code)
