@@ -2,11 +2,13 @@
 
 #![allow(unsafe_code, unreachable_pub, reason = "the generated exports")]
 
+use std::cell::RefCell;
+
 use crate::wit::callgate::policy::paths::resolve;
-use crate::wit::exports::callgate::policy::{approval, authoring, probe, runner};
+use crate::wit::exports::callgate::policy::{approval, authoring, probe, progress, runner};
 use crate::wit::{
-    Call, Decision, Facts, Finding, Imported, Machine, Outcome, Problem, Redacted, Ruling, Source, Standing,
-    TestReport, Turn,
+    Activity, Call, Decision, Facts, Finding, Imported, Machine, Needs, Outcome, Problem, Redacted, Ruling, Source,
+    Standing, Suggestion, TestReport, Turn,
 };
 
 struct Engine;
@@ -46,6 +48,18 @@ impl approval::GuestPolicy for crate::Policy {
         self.settle(&call, &facts, &resolve)
     }
 
+    fn needs(&self) -> Needs {
+        self.needs()
+    }
+
+    fn budget(&self, activity: Activity) -> Option<Ruling> {
+        self.budget(&activity)
+    }
+
+    fn suggest(&self, approved: Vec<Call>, refused: Vec<Call>, times: u32) -> Vec<Suggestion> {
+        self.suggest(&approved, &refused, times, &resolve)
+    }
+
     fn allows(&self) -> Vec<Ruling> {
         self.allows()
     }
@@ -55,11 +69,61 @@ impl approval::GuestPolicy for crate::Policy {
     }
 }
 
-impl authoring::Guest for Engine {
-    fn presets() -> Vec<String> {
-        crate::preset_names()
+impl progress::Guest for Engine {
+    type Reducer = RefCell<crate::Reducer>;
+
+    fn compile_prices(json: String) -> Result<String, String> {
+        crate::compile_prices(&json)
     }
 
+    fn price_source() -> String {
+        crate::price_source().into()
+    }
+}
+
+impl progress::GuestReducer for RefCell<crate::Reducer> {
+    fn open(options: progress::Options, snapshot: Option<Vec<u8>>) -> Result<progress::Reducer, String> {
+        crate::Reducer::open(options, snapshot.as_deref()).map(|reducer| progress::Reducer::new(Self::new(reducer)))
+    }
+
+    fn select(&self, source: String, restart: bool) {
+        self.borrow_mut().select(source, restart);
+    }
+
+    fn feed(&self, bytes: Vec<u8>, now: u64) {
+        self.borrow_mut().feed(&bytes, now);
+    }
+
+    fn decode(&self, bytes: Vec<u8>) -> Vec<u8> {
+        self.borrow_mut().decode(&bytes)
+    }
+
+    fn fold(&self, decoded: Vec<u8>, now: u64) -> Result<(), String> {
+        self.borrow_mut().fold(&decoded, now)
+    }
+
+    fn flush(&self, now: u64) -> progress::Reading {
+        self.borrow_mut().flush(now)
+    }
+
+    fn join(&self, denials: String, now: u64) {
+        self.borrow_mut().join(&denials, now);
+    }
+
+    fn mark_persisted(&self) {
+        self.borrow_mut().mark_persisted();
+    }
+
+    fn summary(&self) -> progress::Summary {
+        self.borrow().summary()
+    }
+
+    fn snapshot(&self) -> Vec<u8> {
+        self.borrow().snapshot()
+    }
+}
+
+impl authoring::Guest for Engine {
     fn convert(settings: String) -> Result<Imported, String> {
         crate::convert(&settings)
     }

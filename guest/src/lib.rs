@@ -12,11 +12,14 @@ mod json;
 mod limits;
 mod policy;
 mod preview;
+mod prices;
+mod progress;
 mod redact;
 mod rules;
 pub mod runner;
 mod segments;
 mod shell;
+mod stream;
 mod template;
 mod wild;
 
@@ -26,24 +29,27 @@ pub mod wit {
     wit_bindgen::generate!({
         path: "../wit",
         world: "engine",
-        additional_derives: [PartialEq],
+        additional_derives: [PartialEq, serde::Deserialize, serde::Serialize],
         pub_export_macro: true,
         default_bindings_module: "crate::wit",
     });
 
     pub use self::callgate::policy::{paths::Location, types::*};
     pub use self::exports::callgate::policy::approval::{
-        Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Problem, Redacted, Ruling, Settings,
-        Source, Standing, TestReport,
+        Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Needs, Problem, Redacted, Ruling,
+        Settings, Source, Standing, Suggestion, TestReport,
     };
+    pub use self::exports::callgate::policy::progress;
     pub use self::exports::callgate::policy::{authoring::Imported, runner::Outcome, runner::Turn};
 }
 
 pub use import::convert;
 pub use policy::Policy;
 pub use preview::preview;
+pub use prices::{compile_prices, price_source};
+pub use progress::Reducer;
 pub use redact::redact;
-pub use rules::{compile, preset_names};
+pub use rules::compile;
 
 /// Follows a path through symlinks: the `paths` import of the contract.
 pub type Resolve<'a> = &'a dyn Fn(&str) -> wit::Location;

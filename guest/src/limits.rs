@@ -18,3 +18,13 @@ pub(crate) const BRACE_WORDS: usize = 1_024;
 pub(crate) const PATH_BYTES: usize = 4_096;
 /// Characters of a value that a reason quotes.
 pub(crate) const QUOTED_CHARS: usize = 200;
+/// Bytes in a line of a stream, or in a stream that is one JSON document.
+pub(crate) const LINE_BYTES: usize = 64 << 20;
+/// Keys and values in such a line.
+pub(crate) const LINE_VALUES: usize = 4 << 20;
+/// Levels of nesting in such a line.
+pub(crate) const LINE_NESTING: usize = 256;
+/// Todos in a session.
+pub(crate) const TODOS: usize = 10_000;
+/// Bytes that are kept of a model's name, an id or a folder.
+pub(crate) const NAME_BYTES: usize = 1_024;

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
-use crate::rules::{self, Aliases, Damaged, Hit, Index, Judge};
+use crate::rules::{self, Aliases, Damaged, Hit, Index, Judge, Proposals};
 use crate::shell::World;
-use crate::wit::{self, Call, Decision, Facts, Finding, Machine, Problem, Ruling, Standing, TestReport, Verdict};
+use crate::wit::{
+    self, Activity, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing, Suggestion,
+    TestReport, Verdict,
+};
 use crate::{Resolve, call, grants, segments, template, wild};
 
 const DAMAGED: &str = "the compiled policy is damaged";
@@ -23,6 +26,23 @@ pub struct Policy {
 fn folders(paths: &[String]) -> Vec<String> {
     let posix = paths.iter().map(|path| call::posix(path)).filter(|path| path.starts_with('/'));
     posix.map(|path| rules::normalize(&path).into_owned()).collect()
+}
+
+fn activity(call: &Call) -> &Activity {
+    const NOTHING: Spend = Spend { usd: 0.0, tokens: 0, calls: 0, unpriced: Vec::new() };
+    static FRESH: Activity = Activity { session: NOTHING, day: NOTHING, open_todos: Some(0), unmeasured: None };
+    call.activity.as_ref().unwrap_or(&FRESH)
+}
+
+/// The stricter of the two. Where both ask, the person should know of both.
+fn within_budget(ruling: Ruling, budget: Option<Ruling>) -> Ruling {
+    match budget {
+        Some(budget) if budget.verdict > ruling.verdict => budget,
+        Some(budget) if ruling.verdict == Verdict::Ask => {
+            Ruling { reason: format!("{} {}", ruling.reason, budget.reason), ..ruling }
+        }
+        _ => ruling,
+    }
 }
 
 fn failure(reason: String) -> Ruling {
@@ -70,7 +90,7 @@ impl Policy {
             folders(&call.workspace).into()
         };
         let mut judging = Judge::new(&self.index, &self.aliases, &self.machine, &workspace, &args, resolve);
-        judging.read_only = call.read_only;
+        (judging.read_only, judging.activity) = (call.read_only, Some(activity(call)));
         Ok(judge(&judging, &steps)?)
     }
 
@@ -87,9 +107,15 @@ impl Policy {
             }
             let [enforced, unobserved] = strictest;
             let ruling = enforced.map_or_else(|| judge.no_action(), |(hit, step)| judge.ruling(hit, step, &call.tool));
-            let observed = unobserved
-                .filter(|(hit, _)| hit.verdict != ruling.verdict)
-                .map(|(hit, step)| judge.ruling(hit, step, &call.tool));
+            let [budget, any_budget] = [false, true].map(|observed| self.reached(activity(call), observed));
+            let ruling = within_budget(ruling, budget.map(|(ruling, ..)| ruling));
+            let any_budget = any_budget.map(|(ruling, ..)| ruling);
+            let would = unobserved.map(|(hit, _)| hit.verdict).max(any_budget.as_ref().map(|budget| budget.verdict));
+            let observed = would.filter(|verdict| *verdict != ruling.verdict).map(|_| {
+                let own =
+                    unobserved.map_or_else(|| judge.no_action(), |(hit, step)| judge.ruling(hit, step, &call.tool));
+                within_budget(own, any_budget)
+            });
             Ok(Decision { ruling, observed })
         });
         decided.unwrap_or_else(|why| Decision { ruling: failure(why), observed: None })
@@ -113,6 +139,10 @@ impl Policy {
                         line,
                     });
                 }
+            }
+            if let Some((ruling, source, line)) = self.reached(activity(call), false) {
+                let (action, summary) = (wit::Action::Tool(call.tool.clone()), "spend more".into());
+                findings.push(Finding { action, summary, ruling, source: source.into(), line });
             }
             Ok(findings)
         });
@@ -138,6 +168,8 @@ impl Policy {
                 Ok((verdict.max(judge.step(step)?[0].map(|hit| hit.verdict)), is_firm || judge.is_firm(step)?))
             })
         })?;
+        let budget = self.budget(activity(call)).map(|ruling| ruling.verdict);
+        let (verdict, is_firm) = (verdict.max(budget), is_firm || budget.is_some());
         let described = grants::describe(call, &self.machine.home)?;
         let lease = described.lease.filter(|_| !is_firm);
         let grant = grants::find(&described.identity, lease.as_ref(), facts).filter(|_| verdict == Some(Verdict::Ask));
@@ -148,6 +180,32 @@ impl Policy {
             file: described.file,
             settings: self.index.header.approvals.settings(),
         })
+    }
+
+    fn reached(&self, activity: &Activity, observed: bool) -> Option<(Ruling, &str, u32)> {
+        self.index.header.budget.reached(&self.index.header, activity, observed)
+    }
+
+    /// How much of a call's `activity` matters.
+    pub fn needs(&self) -> Needs {
+        self.index.header.budget.needs()
+    }
+
+    /// The strictest budget that is reached, or cannot be measured.
+    pub fn budget(&self, activity: &Activity) -> Option<Ruling> {
+        self.reached(activity, false).map(|(ruling, ..)| ruling)
+    }
+
+    /// Narrow allows for what was approved so many times, and never refused.
+    pub fn suggest(&self, approved: &[Call], refused: &[Call], times: u32, resolve: Resolve) -> Vec<Suggestion> {
+        let mut proposals = Proposals::default();
+        for (calls, is_approved) in [(approved, true), (refused, false)] {
+            for call in calls {
+                // A call that cannot be read proposes nothing.
+                let _ = self.with_steps(call, resolve, |judge, steps| proposals.add(judge, steps, is_approved));
+            }
+        }
+        proposals.into_suggestions(times)
     }
 
     /// The rules and defaults that allow.

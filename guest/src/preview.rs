@@ -1,7 +1,5 @@
 //! Shows a person what a call would do.
 
-use similar::TextDiff;
-
 use crate::call::tools::{self, Kind};
 use crate::call::{self, mcp};
 use crate::json::{self, Object};
@@ -12,11 +10,14 @@ use crate::{limits, template};
 const DIFFED_LINES: usize = 3_000;
 
 fn diff(old: &str, new: &str) -> String {
-    if old.lines().count().min(new.lines().count()) > DIFFED_LINES {
+    let (before, after) = (old.lines().count(), new.lines().count());
+    if before.min(after) > DIFFED_LINES || before.max(after) > 4 * DIFFED_LINES {
         let marked = |text: &str, mark| text.lines().map(|line| format!("{mark}{line}\n")).collect::<String>();
         return marked(old, '-') + &marked(new, '+');
     }
-    TextDiff::from_lines(old, new).unified_diff().missing_newline_hint(false).to_string()
+    let patch = diffy::create_patch(old, new).to_string();
+    // The first two lines name the files. No line of a text starts with a backslash, since each has a mark.
+    patch.split_inclusive('\n').skip(2).filter(|line| !line.starts_with('\\')).collect()
 }
 
 /// The whole call as text. `present` is what the file that it would replace holds now.

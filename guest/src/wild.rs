@@ -60,6 +60,10 @@ pub(crate) const fn is_mark(byte: u8) -> bool {
     matches!(byte, 1..=7 | 0x0e | 0x0f)
 }
 
+pub(crate) const fn is_wild(c: char) -> bool {
+    c.is_ascii() && is_mark(c as u8)
+}
+
 /// Whether the text stands for itself alone.
 pub(crate) fn is_exact(text: &str) -> bool {
     // Eight bytes at a time: every word of every command passes here, and marks are rare.
@@ -89,7 +93,7 @@ pub(crate) fn literal(text: &str) -> Cow<'_, str> {
     if is_exact(text) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(text.replace(|c: char| c.is_ascii() && is_mark(c as u8), "\x02"))
+    Cow::Owned(text.replace(is_wild, "\x02"))
 }
 
 /// The text for people. For a glob, this is also what the program gets when no file matches.

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const SOURCES: &[&str] = &["wit", "policies", "guest/src", "guest/build.rs", "guest/programs.toml", "guest/Cargo.toml"];
+const SOURCES: &[&str] =
+    &["wit", "policies", "guest/src", "guest/build.rs", "guest/programs.toml", "guest/prices.txt", "guest/Cargo.toml"];
 
 fn root() -> &'static Path {
     let own = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -25,7 +26,7 @@ fn hash_tree(path: &Path, hasher: &mut Sha256) -> Result<()> {
         entries.sort();
         return entries.iter().try_for_each(|entry| hash_tree(entry, hasher));
     }
-    if path.extension().is_some_and(|extension| ["rs", "toml", "wit"].iter().any(|known| extension == *known)) {
+    if path.extension().is_some_and(|extension| ["rs", "toml", "txt", "wit"].iter().any(|known| extension == *known)) {
         let text = fs::read_to_string(path)?.replace("\r\n", "\n");
         hasher.update(format!("{}\0{text}\0", path.strip_prefix(root())?.display()));
     }

@@ -4,7 +4,7 @@ use toml::de::DeTable;
 
 use super::model::{Anchor, Condition, Filter, FlagPattern, PathPattern, RunPattern, Side, Target, UrlPattern};
 use super::reading::{File, Read, Value, items, suggest};
-use super::{args, globs};
+use super::{args, budget, globs};
 use crate::shell::Invocation;
 use crate::wild::{self, DEEP, NAME};
 use crate::wit::Access;
@@ -25,6 +25,7 @@ pub(super) const KEYS: &[&str] = &[
     "recursive",
     "read_only",
     "args",
+    "when",
 ];
 
 const ANCHORS: [(&str, Anchor); 5] = [
@@ -71,6 +72,7 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         read_only: file.switch(table, "read_only")?,
         recursive: file.switch(table, "recursive")?,
         args: table.get("args").map(|value| args::read(file, value)).transpose()?.unwrap_or_default(),
+        when: budget::bounds(file, table.get("when"))?,
     };
     Ok(Condition { targets, filter })
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use toml::de::DeTable;
 
 use super::approvals::Approvals;
+use super::budget::{self, Limit};
 use super::condition;
 use super::model::{Condition, Example, Origin, Rule, Side, Target};
 use super::reading::{self, File, Read, Value, items};
@@ -13,7 +14,7 @@ use crate::template;
 use crate::wit::{Problem, Verdict};
 
 /// Ids that rulings use when no rule gave them.
-const RESERVED: &[&str] = &["default", "unknown", "error", "no-action", "observe"];
+const RESERVED: &[&str] = &["default", "unknown", "budget", "error", "no-action", "observe"];
 
 pub(super) struct Document {
     /// Each preset's name, and the line that names it.
@@ -22,6 +23,7 @@ pub(super) struct Document {
     pub(super) observe: bool,
     pub(super) wrappers: Vec<Wrapper>,
     pub(super) approvals: Approvals,
+    pub(super) limits: Vec<Limit>,
     pub(super) rules: Vec<Written>,
 }
 
@@ -54,7 +56,10 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
     if let Some(version) = table.get("version").filter(|version| reading::json(version) != 1) {
         return Err(file.problem(version, "this callgate reads policies of `version = 1`"));
     }
-    file.check_keys(table, &["version", "extends", "default", "observe", "wrappers", "approvals", "override", "rule"])?;
+    file.check_keys(
+        table,
+        &["version", "extends", "default", "observe", "wrappers", "approvals", "budget", "override", "rule"],
+    )?;
     let extends =
         items(table.get("extends")).iter().map(|name| Ok((file.text("extends", name)?.into(), file.line(name))));
     let rules: Vec<Written> =
@@ -72,6 +77,7 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
         observe: file.switch(table, "observe")?.unwrap_or(false),
         wrappers: items(table.get("wrappers")).iter().map(|value| wrapper(file, value)).collect::<Read<_>>()?,
         approvals: Approvals::read(file, table.get("approvals"))?,
+        limits: budget::limits(file, table.get("budget"), source)?,
         rules,
     })
 }

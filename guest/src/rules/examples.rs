@@ -92,6 +92,7 @@ impl Tester<'_> {
             cwd: WORKSPACE.into(),
             workspace: self.workspace.clone(),
             read_only: example.read_only,
+            activity: None,
         };
         let text = call::object_text(&call.args);
         let args = Object::parse(&text).unwrap_or_default();
@@ -140,12 +141,8 @@ impl Tester<'_> {
                 let wins = other.verdict > rule.verdict && (other.layer != PROJECT || other.verdict >= Verdict::Ask)
                     || other.verdict == rule.verdict && other.layer == rule.layer && other_number < number;
                 let is_plain = !other.observe
-                    && other.filter.args.is_empty()
-                    && other.filter.read_only.is_none()
-                    && other
-                        .except
-                        .iter()
-                        .all(|exception| exception.filter.args.is_empty() && exception.filter.read_only.is_none());
+                    && !other.filter.looks_further()
+                    && !other.except.iter().any(|exception| exception.filter.looks_further());
                 let is_unsure = !other.except.is_empty()
                     && !wild::is_exact(&action.target().replace('*', "\x03"))
                     && matches!(action, Action::Path(_));

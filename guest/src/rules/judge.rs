@@ -9,7 +9,7 @@ use super::places::{self, Alias, Aliases, Place};
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::wild::Fit;
-use crate::wit::{Machine, Ruling, Verdict};
+use crate::wit::{Activity, Machine, Ruling, Verdict};
 use crate::{Resolve, template};
 
 /// A verdict on one action, and where it comes from.
@@ -43,6 +43,16 @@ impl Hit<'_> {
         (self.verdict, clarity)
     }
 
+    /// The rule that surely gave it.
+    pub(super) fn rule(&self) -> Option<&Rule> {
+        if let Cause::Rule(rule) = self.cause { Some(rule) } else { None }
+    }
+
+    /// Whether no rule had a part in it.
+    pub(super) fn is_default(&self) -> bool {
+        matches!(self.cause, Cause::Silence | Cause::Default(_))
+    }
+
     pub(crate) fn stricter(ours: Option<Self>, theirs: Option<Self>) -> Option<Self> {
         if theirs.map(|hit| hit.rank()) > ours.map(|hit| hit.rank()) { theirs } else { ours }
     }
@@ -74,6 +84,8 @@ pub(crate) struct Judge<'a> {
     pub(super) args: &'a Object<'a>,
     /// The call's tool is annotated as only reading.
     pub(crate) read_only: bool,
+    /// Absent for a rule's examples, which are about what it matches and not when.
+    pub(crate) activity: Option<&'a Activity>,
     resolve: Resolve<'a>,
     workspace_aliases: OnceCell<Vec<Alias>>,
 }
@@ -93,6 +105,7 @@ impl<'a> Judge<'a> {
             roots: Roots { machine, workspace },
             args,
             read_only: false,
+            activity: None,
             resolve,
             workspace_aliases: OnceCell::new(),
         }

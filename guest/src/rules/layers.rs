@@ -25,11 +25,6 @@ const GUARD_POLICY: &str = include_str!("../../../policies/guard.toml");
 /// The most folders of a layer that are checked for being links, each at a cost to every hook.
 const GUARDED_FOLDERS: usize = 64;
 
-/// The names of the built-in presets.
-pub fn preset_names() -> Vec<String> {
-    PRESETS.iter().map(|(name, _)| (*name).into()).collect()
-}
-
 /// Checks policy sources, and compiles them to what [`crate::Policy::load`] takes.
 ///
 /// # Errors
@@ -191,6 +186,7 @@ impl Compiler {
         }
         for (document, _) in own.iter().chain(extended) {
             self.header.observes |= document.observe;
+            self.header.budget.add(&document.limits, document.observe);
             if matches!(layer, ADMIN | USER) {
                 self.enforces |= !document.observe;
                 self.header.lenient_silence |= document.observe;
@@ -203,6 +199,8 @@ impl Compiler {
         let mut folders = BTreeSet::new();
         for mut written in rules {
             written.rule.layer = layer;
+            let filters = written.rule.except.iter().map(|exception| &exception.filter).chain([&written.rule.filter]);
+            filters.for_each(|filter| self.header.budget.note(&filter.when));
             if Side::of(written.rule.verdict) == Side::Strict {
                 for condition in
                     written.rule.except.iter_mut().map(|exception| &mut exception.targets).chain([&mut written.targets])

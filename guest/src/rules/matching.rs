@@ -110,7 +110,8 @@ impl<'a> Judge<'a> {
         let mut fit = self.target_fit(&clause.target, &rule.filter, action, place, side);
         let with_late = matches!(&clause.target, Target::Run(pattern) if pattern.ends_late);
         if fit != Fit::No {
-            fit = fit.min(self.filter_fit(&rule.filter, action, with_late, side));
+            fit =
+                fit.min(self.filter_fit(&rule.filter, action, with_late, side)).min(self.when_fit(&rule.filter, false));
         }
         for exception in &rule.except {
             if fit == Fit::No {
@@ -124,6 +125,7 @@ impl<'a> Judge<'a> {
                     exception.targets.iter().map(|target| self.target_fit(target, filter, action, place, side)),
                 ),
             };
+            let named = named.min(self.when_fit(filter, true));
             fit = fit.min(
                 match if named == Fit::No { named } else { named.min(self.filter_fit(filter, action, with_late, side)) }
                 {
@@ -158,6 +160,10 @@ impl<'a> Judge<'a> {
             (Target::Tool(pattern), Action::Tool(name), _) => names::name_fit(pattern, name, side).into(),
             _ => Fit::No,
         }
+    }
+
+    fn when_fit(&self, filter: &Filter, in_exception: bool) -> Fit {
+        filter.when.iter().fold(Fit::Yes, |fit, bound| fit.min(bound.fit(self.activity, in_exception)))
     }
 
     fn filter_fit(&self, filter: &Filter, action: &Action, with_late: bool, side: Side) -> Fit {

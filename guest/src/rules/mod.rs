@@ -2,6 +2,7 @@
 
 mod approvals;
 mod args;
+mod budget;
 mod commands;
 mod condition;
 mod document;
@@ -16,6 +17,7 @@ mod names;
 mod paths;
 mod places;
 mod reading;
+mod suggest;
 mod summary;
 
 pub(crate) use self::examples::test;
@@ -23,6 +25,7 @@ pub(crate) use self::globs::filter_patterns;
 pub(crate) use self::index::{Damaged, Index};
 pub(crate) use self::judge::{Hit, Judge};
 pub(crate) use self::layers::check;
-pub use self::layers::{compile, preset_names};
+pub use self::layers::compile;
 pub(crate) use self::places::{Aliases, normalize};
+pub(crate) use self::suggest::Proposals;
 pub(crate) use self::summary::allows;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approvals::Approvals;
 use super::args::ArgTest;
+use super::budget::{Bound, Budget};
 use crate::shell::Wrapper;
 use crate::wit::{Access, Verdict};
 
@@ -13,23 +14,6 @@ pub(super) const ADMIN: usize = 1;
 pub(super) const USER: usize = 2;
 pub(super) const PROJECT: usize = 3;
 pub(super) const LAYERS: usize = 4;
-
-#[derive(Deserialize, Serialize)]
-#[serde(remote = "Verdict")]
-enum VerdictForm {
-    Allow,
-    Pass,
-    Ask,
-    Deny,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(remote = "Access")]
-enum AccessForm {
-    Read,
-    Write,
-    Delete,
-}
 
 /// Which way a match errs. A deny must catch every spelling, and an allow only what it surely names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +41,6 @@ pub(super) struct Origin {
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 pub(super) struct Fallback {
-    #[serde(with = "VerdictForm")]
     pub(super) verdict: Verdict,
     pub(super) origin: Origin,
 }
@@ -70,6 +53,7 @@ pub(crate) struct Header {
     pub(super) defaults: [[Option<Fallback>; LAYERS]; 2],
     pub(crate) wrappers: Vec<Wrapper>,
     pub(crate) approvals: Approvals,
+    pub(crate) budget: Budget,
     /// Some rule or default is only observed.
     pub(super) observes: bool,
     /// A whole policy is only observed, so silence is not an ask.
@@ -85,7 +69,6 @@ pub(crate) struct Header {
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Rule {
     pub(super) id: String,
-    #[serde(with = "VerdictForm")]
     pub(super) verdict: Verdict,
     pub(super) layer: usize,
     pub(super) origin: Origin,
@@ -122,12 +105,20 @@ pub(super) struct Filter {
     pub(super) recursive: Option<bool>,
     pub(super) read_only: Option<bool>,
     pub(super) args: Vec<ArgTest>,
+    pub(super) when: Vec<Bound>,
+}
+
+impl Filter {
+    /// Whether it looks at more than the action itself.
+    pub(super) fn looks_further(&self) -> bool {
+        !self.args.is_empty() || self.read_only.is_some() || !self.when.is_empty()
+    }
 }
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) enum Target {
     Run(RunPattern),
-    Path(#[serde(with = "AccessForm")] Access, PathPattern),
+    Path(Access, PathPattern),
     Fetch(UrlPattern),
     Mcp { server: String, tool: String },
     Tool(String),

@@ -4,5 +4,7 @@ mod build;
 mod hook;
 mod state;
 
+pub(crate) use self::state::Grant;
+
 pub use build::{build_state, merge_policies};
 pub use hook::decide;

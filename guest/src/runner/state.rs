@@ -47,7 +47,7 @@ pub(super) struct McpPolicy {
 /// A call's identity. As a grant, it covers the calls that agree with it.
 #[derive(Clone, Deserialize, Serialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Grant {
+pub(crate) struct Grant {
     pub(super) tool_name: String,
     #[serde(default)]
     pub(super) mcp_server_slug: String,
@@ -69,7 +69,7 @@ pub(super) fn category(tool: &str) -> Option<&'static str> {
 }
 
 impl Grant {
-    pub(super) fn built_in(tool: &str, input: &Object) -> Self {
+    pub(crate) fn built_in(tool: &str, input: &Object) -> Self {
         let keys: &[&str] = match category(tool) {
             Some("shell") => &["command"],
             _ => &["file_path", "path", "target_notebook", "command"],
@@ -93,13 +93,13 @@ impl Grant {
     }
 
     /// Base64 of the name, a line feed and the value.
-    pub(super) fn token(&self) -> String {
+    pub(crate) fn token(&self) -> String {
         STANDARD.encode(format!("{}\n{}", self.tool_name, self.arg_key))
     }
 
     /// If the token names this tool and value: the digest on its third line, or "" if it has none.
     /// A command can hold line feeds, so only a write has a third line.
-    pub(super) fn token_digest(&self, token: &str) -> Option<String> {
+    pub(crate) fn token_digest(&self, token: &str) -> Option<String> {
         let text = String::from_utf8(STANDARD.decode(token).ok()?).ok()?;
         let (_, value) = text.split_once('\n').filter(|(tool, _)| self.is_tool(tool))?;
         match value.strip_prefix(&self.arg_key)? {

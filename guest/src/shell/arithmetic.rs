@@ -44,9 +44,7 @@ impl Reader<'_> {
 
     /// Checks an expression that has been expanded, and notes the variables that it sets.
     pub(super) fn expression(&mut self, text: &str) {
-        if text
-            .contains(|c: char| matches!(c, '$' | '`') || c.is_ascii() && wild::is_mark(c as u8) && c != wild::DIGITS)
-        {
+        if text.contains(|c: char| matches!(c, '$' | '`') || wild::is_wild(c) && c != wild::DIGITS) {
             return self.unknown(UNSAFE);
         }
         let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#' | wild::DIGITS);

@@ -8,6 +8,13 @@ use crate::wild;
 
 const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
 
+/// Programs that run code, beyond those that the table knows to.
+const LANGUAGES: &str =
+    ". source eval exec python pypy ipython jupyter node nodejs deno bun tsx ts-node ruby irb perl php
+    lua luajit r rscript julia tclsh wish expect osascript java jshell groovy scala kotlin clojure clj racket guile sbcl
+    ghci runghc erl elixir iex ocaml swift dart octave gdb lldb sqlite psql mysql mongosh vim nvim emacs nu xonsh elvish
+    tmux screen parallel ssh";
+
 pub(crate) struct Flag {
     /// As it was written, or its full name if it was abbreviated.
     pub(crate) name: Cow<'static, str>,
@@ -91,6 +98,24 @@ impl Invocation {
         this
     }
 
+    /// Whether its arguments can be, or can name, code for it to run.
+    pub(crate) fn runs_code(&self) -> bool {
+        use table::Handler::{Awk, Fd, Find, Foreign, Interpreter, Remote, Sed, Shell, Xargs};
+        let name = self.name().to_ascii_lowercase();
+        let family =
+            name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'));
+        let runs = |program: &Program| {
+            program.wraps.is_some()
+                || program.wraps_after_dashes
+                || matches!(program.handler, Awk | Fd | Find | Foreign | Interpreter | Remote | Sed | Shell | Xargs)
+        };
+        self.ends_late
+            || self.altered
+            || self.flags.iter().any(|flag| flag.alters)
+            || self.program.into_iter().chain(table::program(family)).any(runs)
+            || LANGUAGES.split_ascii_whitespace().any(|language| language == family)
+    }
+
     fn sort(&mut self, words: &[String]) {
         let mut tables = [self.program, None];
         let (mut at, mut ended, mut doubtful, mut late) = (1, false, false, false);
@@ -167,7 +192,7 @@ impl Invocation {
         }
         let mut open = false;
         for (offset, letter) in name.char_indices().skip(1).take(64) {
-            self.may_have_more |= letter.is_ascii() && wild::is_mark(letter as u8) && letter != wild::DIGITS;
+            self.may_have_more |= wild::is_wild(letter) && letter != wild::DIGITS;
             let mut spelled = [b'-'; 5];
             let length = 1 + letter.encode_utf8(&mut spelled[1..]).len();
             let spelled = str::from_utf8(&spelled[..length]).unwrap_or_default();

@@ -70,7 +70,7 @@ impl Reader<'_> {
             return UNKNOWN.into();
         };
         // A glob or split text before the item can stand for any number of items.
-        let shifts = |item: &String| item.contains(|c: char| c.is_ascii() && wild::is_mark(c as u8) && c != wild::ANY);
+        let shifts = |item: &String| item.contains(|c: char| wild::is_wild(c) && c != wild::ANY);
         match items.get(index) {
             _ if items.iter().take(index).any(shifts) => UNKNOWN.into(),
             Some(item) if item.contains(SPLIT) => UNKNOWN.into(),

@@ -33,7 +33,7 @@ pub(super) fn ansi_c(text: &str) -> String {
         match code.and_then(char::from_u32) {
             // Bash ends the quoted text at a NUL, and zsh does not.
             Some('\0') => return out + "\x05",
-            Some(c) if c.is_ascii() && wild::is_mark(c as u8) => out.push(wild::ONE),
+            Some(c) if wild::is_wild(c) => out.push(wild::ONE),
             Some(c) if c.is_ascii() || matches!(letter, 'u' | 'U') => out.push(c),
             // One byte of a longer character, or a form that shells read differently.
             _ => out.push(wild::ANY),

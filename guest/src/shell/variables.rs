@@ -272,7 +272,7 @@ impl Reader<'_> {
 
     /// Reads a value as shell code. An unknown part could be any code, and the rest is read too.
     pub(super) fn code(&mut self, text: &str) {
-        if text.contains(|c: char| c.is_ascii() && wild::is_mark(c as u8) && c != wild::DIGITS) {
+        if text.contains(|c: char| wild::is_wild(c) && c != wild::DIGITS) {
             self.unknown("part of a command that is given to a shell is not known");
         }
         self.nested(|reader| reader.script(text));

@@ -74,9 +74,8 @@ impl Reader<'_> {
     /// Checks that the words before a wrapped command leave no doubt about where it starts.
     pub(super) fn check_wrapper(&mut self, run: &Invocation, at: usize) {
         let unlisted = run.operands.iter().any(|operand| operand.at <= at && operand.doubtful);
-        let shifts = |word: &String| {
-            word.contains(|c: char| c.is_ascii() && wild::is_mark(c as u8) && !matches!(c, wild::ANY | wild::DIGITS))
-        };
+        let shifts =
+            |word: &String| word.contains(|c: char| wild::is_wild(c) && !matches!(c, wild::ANY | wild::DIGITS));
         let hidden = run.operands.iter().any(|&operand| operand.at < at && wild::may_be_option(run.operand(operand)));
         if unlisted || hidden || run.words[1..at].iter().any(shifts) {
             self.unknown(UNSURE);

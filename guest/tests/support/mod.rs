@@ -26,6 +26,7 @@ pub(crate) fn shell(command: &str, cwd: &str) -> Call {
         cwd: cwd.into(),
         workspace: vec![cwd.into()],
         read_only: false,
+        activity: None,
     }
 }
 

@@ -1,0 +1,235 @@
+//! A session's tool calls, sub-agents and texts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::Object;
+use crate::stream::{Change, End, Lane, Start, Tape, todos};
+use crate::template;
+use crate::wit::progress::{CallStatus, SubAgent, Text, ToolCall};
+
+/// The most calls and sub-agents that are followed at once, where calls are not kept.
+const OPEN: usize = 64;
+
+/// The runner's approval settings.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Gating {
+    global_bypass: bool,
+    tool_server_map: BTreeMap<String, String>,
+    policies: BTreeMap<String, Gated>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Gated {
+    requires_approval: Option<bool>,
+    #[serde(alias = "message")]
+    approval_message: Option<String>,
+}
+
+impl Gating {
+    pub(super) fn read(json: Option<&str>) -> Result<Self, String> {
+        json.map_or_else(|| Ok(Self::default()), serde_json::from_str)
+            .map_err(|error| format!("bad `approval`: {error}"))
+    }
+
+    /// What a person is asked about a call, if it is gated.
+    pub(super) fn message(&self, start: &Start) -> Option<String> {
+        let server = start.server.as_ref().or(self.tool_server_map.get(&start.name)).filter(|_| !self.global_bypass)?;
+        let gated = self
+            .policies
+            .get(&format!("{server}/{}", start.name))
+            .filter(|gated| gated.requires_approval != Some(false))?;
+        let args = start.args.as_deref().and_then(|args| Object::parse(args).ok()).unwrap_or_default();
+        let text =
+            gated.approval_message.as_deref().filter(|text| !text.is_empty()).unwrap_or("Execute tool: {{tool_name}}");
+        Some(template::render(text, |name| match name {
+            "tool_name" => Some(start.name.clone()),
+            name => Some(template::argument(args.get(name.strip_prefix("args.")?))),
+        }))
+    }
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct Calls {
+    pub(super) count: u64,
+    /// Every call if they are kept, and otherwise the running ones that can change the todos.
+    pub(super) list: Vec<ToolCall>,
+    /// Where the calls with an id are, if they are kept.
+    places: BTreeMap<String, Vec<usize>>,
+    /// The pieces of arguments so far, by call.
+    chunks: BTreeMap<String, String>,
+    sub_agents: Vec<SubAgent>,
+    /// The sub-agent that works under each of LangGraph's namespaces.
+    namespaces: Vec<(String, String)>,
+    texts: Vec<Text>,
+    text_places: BTreeMap<(Option<String>, bool, String), usize>,
+    /// A text with no key can go on.
+    is_saying: bool,
+}
+
+/// A call of which nothing is known yet.
+pub(super) fn blank(id: String, name: String, time: u64) -> ToolCall {
+    let (cwd, output, error) = Default::default();
+    let (server, args, approval_message, ended, sub_agent) = Default::default();
+    let status = CallStatus::Running;
+    ToolCall {
+        id,
+        name,
+        server,
+        args,
+        cwd,
+        status,
+        output,
+        error,
+        approval_message,
+        prompted: false,
+        started: time,
+        ended,
+        sub_agent,
+    }
+}
+
+impl Calls {
+    pub(super) fn kept(&self, keeps_calls: bool) -> (Vec<ToolCall>, Vec<SubAgent>, Vec<Text>) {
+        (if keeps_calls { self.list.clone() } else { Vec::new() }, self.sub_agents.clone(), self.texts.clone())
+    }
+
+    /// The sub-agent that an event belongs to.
+    pub(super) fn owner(&self, lane: &Lane) -> Option<String> {
+        match lane {
+            Lane::SubAgent(id) => Some(id.clone()),
+            Lane::Namespace(first, true) => {
+                self.namespaces.iter().rev().find(|(known, _)| known == first).map(|(_, id)| id.clone())
+            }
+            _ => None,
+        }
+    }
+
+    /// Ids are unique in a session, but for LangGraph's, which are only so for one owner.
+    fn find(&self, lane: &Lane, id: &str) -> Option<usize> {
+        let owner = self.owner(lane);
+        let is_it = |at: &usize| {
+            self.list
+                .get(*at)
+                .is_some_and(|call| call.id == id && (call.sub_agent == owner || !matches!(lane, Lane::Namespace(..))))
+        };
+        match self.places.is_empty() {
+            _ if id.is_empty() => None,
+            true => (0..self.list.len()).find(is_it),
+            false => self.places.get(id)?.iter().copied().find(is_it),
+        }
+    }
+
+    /// A start that comes again resumes a waiting call, and fills in missing arguments.
+    pub(super) fn restart(&mut self, start: Start) {
+        if let Some(call) = self.find(&start.lane, &start.id).and_then(|at| self.list.get_mut(at)) {
+            call.args = call.args.take().or(start.args);
+            if call.status == CallStatus::WaitingApproval {
+                call.status = CallStatus::Running;
+            }
+        }
+    }
+
+    pub(super) fn start(&mut self, start: Start, message: Option<String>, cwd: &str, time: u64, is_kept: bool) {
+        (self.count, self.is_saying) = (self.count.saturating_add(1), false);
+        let sub_agent = self.owner(&start.lane);
+        let delegates = match &start.lane {
+            Lane::Namespace(first, false) if start.name == "task" => {
+                self.namespaces.drain(..if is_kept { 0 } else { self.namespaces.len().saturating_sub(OPEN) });
+                self.namespaces.push((
+                    if first.is_empty() { format!("tools:{}", start.id) } else { first.clone() },
+                    start.id.clone(),
+                ));
+                true
+            }
+            lane => matches!(lane, Lane::Main) && matches!(start.name.as_str(), "Task" | "Agent" | "task"),
+        };
+        if delegates && is_kept {
+            let args = start.args.as_deref().and_then(|args| Object::parse(args).ok()).unwrap_or_default();
+            let [name, subject] = ["subagent_type", "description"]
+                .map(|key| args.string(key).filter(|text| !text.is_empty()).map(String::from));
+            self.sub_agents.push(SubAgent {
+                id: start.id.clone(),
+                name: name.unwrap_or_else(|| "task".into()),
+                subject: subject.unwrap_or_default(),
+            });
+        }
+        if is_kept {
+            self.places.entry(start.id.clone()).or_default().push(self.list.len());
+        } else if todos::is_tool(&start.name) {
+            self.list.drain(..self.list.len().saturating_sub(OPEN - 1));
+        } else {
+            return;
+        }
+        let status = if message.is_some() { CallStatus::WaitingApproval } else { CallStatus::Running };
+        let Start { id, name, server, args, .. } = start;
+        self.list.push(ToolCall {
+            server,
+            args,
+            cwd: cwd.into(),
+            status,
+            approval_message: message,
+            sub_agent,
+            ..blank(id, name, time)
+        });
+    }
+
+    pub(super) fn add_arguments(&mut self, lane: &Lane, id: String, chunk: &str) {
+        let Some(call) = self.find(lane, &id).and_then(|at| self.list.get_mut(at)).filter(|call| call.ended.is_none())
+        else {
+            return;
+        };
+        let buffer = self.chunks.entry(id).or_default();
+        buffer.push_str(chunk);
+        if buffer.trim_end().ends_with('}') && Tape::default().parse(buffer.as_bytes()).is_some() {
+            call.args = Some(buffer.clone());
+        }
+    }
+
+    pub(super) fn add_output(&mut self, lane: &Lane, id: &str, chunk: &str) {
+        if let Some(call) = self.find(lane, id).and_then(|at| self.list.get_mut(at)) {
+            call.output.push_str(chunk);
+        }
+    }
+
+    /// Gives what the call does to the session's todos.
+    pub(super) fn end(&mut self, end: End, time: u64, is_kept: bool) -> Option<Change> {
+        let at = self.find(&end.lane, &end.id)?;
+        let call = self.list.get_mut(at).filter(|call| call.ended.is_none())?;
+        (call.status, call.ended, call.prompted) = (end.status, Some(time), end.prompted);
+        *(if end.status == CallStatus::Completed { &mut call.output } else { &mut call.error }) = end.text;
+        // Claude Code's tasks are the whole session's. Any other list is its own agent's.
+        let counts = end.status == CallStatus::Completed
+            && todos::is_tool(&call.name)
+            && (call.sub_agent.is_none() || call.name.starts_with("Task"));
+        let change = counts.then(|| end.todos.or_else(|| todos::change(&call.name, call.args.as_deref()?))).flatten();
+        self.chunks.remove(&end.id);
+        if !is_kept {
+            self.list.remove(at);
+        }
+        change
+    }
+
+    /// Adds to a text, or with `is_whole`, replaces it.
+    pub(super) fn say(&mut self, lane: &Lane, key: String, thinking: bool, content: String, is_whole: bool) {
+        if content.is_empty() {
+            return;
+        }
+        let (sub_agent, next) = (self.owner(lane), self.texts.len());
+        let goes_on = self.is_saying && !is_whole && self.texts.last().is_some_and(|last| last.thinking == thinking);
+        self.is_saying = key.is_empty() && !is_whole;
+        let at = if key.is_empty() {
+            next - usize::from(goes_on)
+        } else {
+            *self.text_places.entry((sub_agent.clone(), thinking, key)).or_insert(next)
+        };
+        match self.texts.get_mut(at) {
+            Some(text) if is_whole => text.content = content,
+            Some(text) => text.content.push_str(&content),
+            None => self.texts.push(Text { thinking, content, sub_agent }),
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! A session's tokens and cost, by day and model.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::timestamp;
+use crate::prices::{Price, undated};
+use crate::stream::{Counts, Request, Total};
+use crate::wit::progress::{Row, Turn, Usage};
+
+const DAY: u64 = 86_400_000;
+
+/// Looks each model up once.
+pub(super) struct Pricer {
+    own: Option<String>,
+    known: RefCell<BTreeMap<String, Option<Price>>>,
+}
+
+impl Pricer {
+    pub(super) fn new(own: Option<String>) -> Self {
+        Self { own, known: RefCell::default() }
+    }
+
+    /// The cost of a request, and whether its price is a fallback.
+    fn cost(&self, request: &Request, prompt: u64) -> Option<(f64, bool)> {
+        let mut known = self.known.borrow_mut();
+        if !known.contains_key(&request.model) {
+            known.insert(request.model.clone(), Price::of(&request.model, self.own.as_deref()));
+        }
+        let price = known.get(&request.model)?.as_ref()?;
+        Some((price.cost(request.counts, prompt, request.service, request.in_us), price.is_fallback))
+    }
+}
+
+/// Some requests to one model.
+#[derive(Clone, Default, Deserialize, Serialize)]
+struct Tally {
+    /// For a row, the start of its day in local time.
+    time: u64,
+    model: String,
+    counts: Counts,
+    turns: u64,
+    usd: Option<f64>,
+    is_fallback: bool,
+}
+
+impl Tally {
+    fn add(&mut self, counts: Counts, turns: u64, cost: Option<(f64, bool)>) {
+        self.counts = self.counts.with(counts, u64::saturating_add);
+        self.turns = self.turns.saturating_add(turns);
+        if let Some((usd, is_fallback)) = cost {
+            (self.usd, self.is_fallback) = (Some(self.usd.unwrap_or(0.0) + usd), is_fallback);
+        }
+    }
+
+    fn name(&self) -> String {
+        if self.model.is_empty() { "unknown".into() } else { self.model.clone() }
+    }
+
+    fn usage(&self) -> Usage {
+        let Counts { input, read, write, output, .. } = self.counts;
+        let named = |is: bool| is.then(|| self.name()).into_iter().collect();
+        // No tokens cost nothing, at any price.
+        let usd = self.usd.or((self.counts == Counts::default()).then_some(0.0));
+        Usage {
+            input,
+            cache_read: read,
+            cache_write: write,
+            output,
+            total: self.counts.total(),
+            turns: self.turns,
+            cost_usd: usd.map(rounded),
+            unpriced: named(usd.is_none()),
+            fallback: named(self.is_fallback),
+        }
+    }
+}
+
+/// Drops the noise that adding doubles leaves, far below the price of one token.
+fn rounded(usd: f64) -> f64 {
+    if usd < 1e3 { (usd * 1e12).round() / 1e12 } else { usd }
+}
+
+pub(super) fn sum<'a>(parts: impl Iterator<Item = &'a Usage>) -> Usage {
+    let mut all = Tally::default().usage();
+    for part in parts {
+        for (ours, theirs) in [
+            (&mut all.input, part.input),
+            (&mut all.cache_read, part.cache_read),
+            (&mut all.cache_write, part.cache_write),
+            (&mut all.output, part.output),
+            (&mut all.total, part.total),
+            (&mut all.turns, part.turns),
+        ] {
+            *ours = ours.saturating_add(theirs);
+        }
+        all.cost_usd = all.cost_usd.map(|usd| usd + part.cost_usd.unwrap_or(0.0));
+        all.unpriced.extend_from_slice(&part.unpriced);
+        all.fallback.extend_from_slice(&part.fallback);
+    }
+    for models in [&mut all.unpriced, &mut all.fallback] {
+        models.sort();
+        models.dedup();
+    }
+    Usage { cost_usd: all.cost_usd.filter(|usd| *usd > 0.0 || all.unpriced.is_empty()).map(rounded), ..all }
+}
+
+/// What one request has added to a session.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Charge {
+    row: usize,
+    turn: Option<usize>,
+    counts: Counts,
+    usd: f64,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct Spent {
+    rows: Vec<Tally>,
+    turns: Vec<Tally>,
+    /// The agent's own totals, each with its day.
+    totals: Vec<(u64, Total)>,
+}
+
+fn row_at(rows: &mut Vec<Tally>, day: u64, model: &str) -> usize {
+    rows.iter().rposition(|row| row.time == day && row.model == model).unwrap_or_else(|| {
+        rows.push(Tally { time: day, model: model.into(), ..Tally::default() });
+        rows.len() - 1
+    })
+}
+
+pub(super) fn day_of(time: u64, utc_offset: i32) -> u64 {
+    time.saturating_add_signed(i64::from(utc_offset) * 1_000) / DAY * DAY
+}
+
+fn counted<'a>(rows: impl Iterator<Item = &'a Tally>) -> Tally {
+    rows.fold(Tally::default(), |mut all, row| {
+        all.add(row.counts, row.turns, None);
+        all
+    })
+}
+
+impl Spent {
+    /// With a `time`, the request also gets a record of its own.
+    pub(super) fn charge(&mut self, request: &Request, day: u64, time: Option<u64>, pricer: &Pricer) -> Charge {
+        let (row, cost) = (row_at(&mut self.rows, day, &request.model), pricer.cost(request, request.counts.prompt));
+        self.turns.extend(time.map(|time| Tally { time, model: request.model.clone(), ..Tally::default() }));
+        let turn = time.map(|_| self.turns.len() - 1);
+        let charge = Charge { row, turn, counts: request.counts, usd: cost.map_or(0.0, |(usd, _)| usd) };
+        self.tallies(&charge).for_each(|tally| tally.add(request.counts, 1, cost));
+        charge
+    }
+
+    fn tallies(&mut self, charge: &Charge) -> impl Iterator<Item = &mut Tally> {
+        self.rows.get_mut(charge.row).into_iter().chain(charge.turn.and_then(|turn| self.turns.get_mut(turn)))
+    }
+
+    /// Takes a request again. Its early lines can hold placeholders, so the largest counts stand.
+    pub(super) fn raise(&mut self, charge: &mut Charge, mut request: Request, pricer: &Pricer) {
+        let counts = charge.counts.with(request.counts, u64::max);
+        // Input that turns out to be cached moves from one count to another.
+        let cached = counts.read.saturating_add(counts.write);
+        request.counts = Counts { input: counts.input.min(counts.prompt.saturating_sub(cached)), ..counts };
+        let Some(row) = self.rows.get(charge.row).filter(|_| request.counts != charge.counts) else { return };
+        request.model.clone_from(&row.model);
+        let cost = pricer.cost(&request, request.counts.prompt);
+        for tally in self.tallies(charge) {
+            tally.counts = tally.counts.with(charge.counts, u64::saturating_sub);
+            tally.add(request.counts, 0, cost.map(|(usd, is_fallback)| (usd - charge.usd, is_fallback)));
+        }
+        (charge.counts, charge.usd) = (request.counts, cost.map_or(0.0, |(usd, _)| usd));
+    }
+
+    pub(super) fn report(&mut self, total: Total, day: u64) {
+        match self.totals.iter_mut().find(|(_, known)| known.run == total.run && known.model == total.model) {
+            Some(known) if known.1.counts.total() > total.counts.total() => {}
+            Some(known) => *known = (day, total),
+            None => self.totals.push((day, total)),
+        }
+    }
+
+    /// The requests, topped up to the agent's own totals. So a stream that shows both, or a stream
+    /// and a transcript of one session, count once.
+    pub(super) fn rows(&self, pricer: &Pricer) -> Vec<Row> {
+        let mut rows = self.rows.clone();
+        let stated = |wanted: &dyn Fn(&Total) -> bool| {
+            let totals = self.totals.iter().filter(|(_, total)| wanted(total));
+            totals.fold(Counts::default(), |all, (_, total)| all.with(total.counts, u64::saturating_add))
+        };
+        for (day, total) in &self.totals {
+            let is_alike = |model: &str| undated(model) == undated(&total.model);
+            let shown = counted(rows.iter().filter(|row| is_alike(&row.model)));
+            // The totals can name a model otherwise than the requests do, or not at all.
+            let left = stated(&|_| true).with(counted(rows.iter()).counts, u64::saturating_sub);
+            let counts = stated(&|other| is_alike(&other.model))
+                .with(shown.counts, u64::saturating_sub)
+                .with(left, u64::min)
+                .with(total.counts, u64::min);
+            let model = rows.iter().find(|row| is_alike(&row.model)).map_or(&total.model, |row| &row.model).clone();
+            let request = Request { model, counts, ..Request::default() };
+            if counts != Counts::default() {
+                let turns = total.requests.saturating_sub(shown.turns).max(u64::from(counts.prompt > 0));
+                let row = row_at(&mut rows, *day, &request.model);
+                rows[row].add(counts, turns, pricer.cost(&request, 0));
+            }
+            // For a model that no table knows, the agent's own figure is better than none.
+            let whole = counted(rows.iter().filter(|row| is_alike(&row.model))).counts.total();
+            if let Some(usd) =
+                total.usd.filter(|usd| (1e-12..1e12).contains(usd) && whole > 0 && whole == total.counts.total())
+            {
+                for row in rows.iter_mut().filter(|row| row.usd.is_none() && is_alike(&row.model)) {
+                    row.usd = Some(usd * row.counts.total() as f64 / whole as f64);
+                }
+            }
+        }
+        let day = |row: &Tally| timestamp(row.time).to_string().chars().take(10).collect();
+        rows.iter().map(|row| Row { day: day(row), model: row.name(), usage: row.usage() }).collect()
+    }
+
+    pub(super) fn turns(&self) -> Vec<Turn> {
+        let publish = |(sequence, turn): (u64, &Tally)| Turn {
+            sequence,
+            time: turn.time,
+            model: turn.name(),
+            usage: turn.usage(),
+        };
+        (1..).zip(&self.turns).map(publish).collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! Proposes narrow allows from what people have approved.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use super::index::Damaged;
+use super::judge::Judge;
+use super::model::USER;
+use super::names::Url;
+use super::places::normalize;
+use crate::action::{Action, McpName, Step, Weight};
+use crate::redact::mask;
+use crate::shell::Invocation;
+use crate::wit::{Access, Reach, Suggestion, Verdict};
+
+/// Subcommands that hand their further words to something else.
+const LAUNCHERS: &[&str] = &["run", "exec", "x", "dlx", "eval", "shell", "sh", "bash", "ssh", "debug", "api"];
+/// How many leading operands make a command what it is: `npm install left-pad`.
+const LEADING: usize = 2;
+
+/// A key of a rule, and its pattern.
+type Target = (&'static str, String);
+
+#[derive(Default)]
+struct Proposal {
+    approvals: u32,
+    is_refused: bool,
+    flags: BTreeSet<String>,
+    has_more_operands: bool,
+    /// The rules that ask about it, each with whether it is a preset's.
+    asking: BTreeSet<(String, bool)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Proposals(BTreeMap<Target, Proposal>);
+
+/// Text that means only itself in a pattern, in a shell and in TOML.
+fn is_plain(text: &str) -> bool {
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/@+".contains(&byte))
+        && mask(text) == text
+}
+
+/// The pattern for a command, and whether operands follow it.
+fn command(run: &Invocation) -> Option<(String, bool)> {
+    if run.runs_code() || !run.is_bare() || run.may_have_more || run.input.is_some() {
+        return None;
+    }
+    let operands: Vec<&str> = run.operands.iter().map(|&operand| run.operand(operand)).collect();
+    let is_word = |word: &&&str| {
+        word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_:".contains(&byte))
+    };
+    let leading = operands.iter().take(LEADING).take_while(is_word).count();
+    let is_open_ended = leading == 0 || operands.iter().any(|word| LAUNCHERS.contains(word));
+    let named = if is_open_ended { &operands[..] } else { &operands[..leading] };
+    // A value of an option could be anything the next time.
+    let has_values = run.flags.iter().any(|flag| run.value(flag).is_some() && is_open_ended || !is_plain(&flag.name));
+    let words = [&[run.name()], named].concat();
+    let names_code = named.iter().any(|word| Invocation::parse(vec![(*word).into()]).runs_code());
+    (!has_values && !names_code && words.iter().all(|word| is_plain(word)))
+        .then(|| (words.join(" "), named.len() < operands.len()))
+}
+
+fn target(action: &Action) -> Option<Target> {
+    let (key, pattern) = match action {
+        Action::Run(run) => return Some(("run", command(run)?.0)),
+        Action::Path(used) if used.reach != Reach::One || used.path.contains("..") => return None,
+        Action::Path(used) if used.access == Access::Read => ("read", normalize(&used.path).into_owned()),
+        Action::Path(used) if used.access == Access::Write => ("write", normalize(&used.path).into_owned()),
+        Action::Fetch(url) => {
+            let origin: Vec<&str> = url.splitn(4, '/').take(3).collect();
+            ("fetch", Url::split(url).map(|_| origin.join("/")).filter(|origin| !origin.contains('@'))?)
+        }
+        Action::Mcp(McpName::Split { server: Some(server), tool }) => ("mcp", format!("{server}/{tool}")),
+        Action::Tool(name) => ("tool", name.clone()),
+        _ => return None,
+    };
+    let runs_code = matches!(key, "mcp" | "tool")
+        && ["exec", "eval", "shell", "bash", "script", "command", "repl", "python", "terminal", "code"]
+            .iter()
+            .any(|word| pattern.rsplit('/').next().is_some_and(|name| name.to_ascii_lowercase().contains(word)));
+    (is_plain(&pattern) && !runs_code).then_some((key, pattern))
+}
+
+impl Proposals {
+    /// Takes the actions of one call that a person decided.
+    pub(crate) fn add(&mut self, judge: &Judge, steps: &[Step], is_approved: bool) -> Result<(), Damaged> {
+        let mut counted = BTreeSet::new();
+        for step in steps.iter().filter(|step| step.weight == Weight::Full) {
+            let (Some(target), [Some(hit), _]) = (target(&step.action), judge.step(step)?) else { continue };
+            let rule = hit.rule().filter(|rule| rule.layer == USER);
+            if !matches!(hit.verdict, Verdict::Pass | Verdict::Ask)
+                || rule.is_none() && !hit.is_default()
+                || judge.is_firm(step)?
+            {
+                continue;
+            }
+            let proposal = self.0.entry(target.clone()).or_default();
+            proposal.is_refused |= !is_approved;
+            proposal.approvals += u32::from(counted.insert(target));
+            proposal.asking.extend(rule.map(|rule| (rule.id.clone(), rule.preset)));
+            if let Action::Run(run) = &step.action {
+                proposal.flags.extend(run.flags.iter().map(|flag| flag.name.to_string()));
+                proposal.has_more_operands |= command(run).is_some_and(|(_, more)| more);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn into_suggestions(self, times: u32) -> Vec<Suggestion> {
+        let mut kept: Vec<_> =
+            self.0.into_iter().filter(|(_, found)| found.approvals >= times && !found.is_refused).collect();
+        kept.sort_by_key(|(_, found)| Reverse(found.approvals));
+        let write = |((key, pattern), found): (Target, Proposal)| {
+            let mut members = vec![format!("{key} = {pattern:?}")];
+            if key == "run" {
+                members.push(format!("only_flags = {:?}", Vec::from_iter(&found.flags)));
+                members.extend((!found.has_more_operands).then(|| "exact = true".into()));
+            }
+            let mut toml = format!(
+                "# Approved {} times.\n[[rule]]\nverdict = \"allow\"\n{}\n",
+                found.approvals,
+                members.join("\n")
+            );
+            for (id, is_preset) in &found.asking {
+                let _ = match is_preset {
+                    true => write!(toml, "\n[[override.{id}.except]]\n{}\n", members.join("\n")),
+                    false => writeln!(
+                        toml,
+                        "# Your rule `{id}` still asks. Add to its `except`: {{ {} }}",
+                        members.join(", ")
+                    ),
+                };
+            }
+            Suggestion { toml, approvals: found.approvals }
+        };
+        kept.into_iter().map(write).collect()
+    }
+}

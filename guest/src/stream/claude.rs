@@ -1,0 +1,125 @@
+//! Claude Code's transcripts and stream-json. Cursor's stream-json has the same messages.
+
+use super::{Agent, Change, Counts, Decoder, End, Event, Json, Lane, Line, Request, Service, Total, is_refusal, todos};
+use crate::wit::progress::CallStatus;
+
+/// Lines that a transcript can hold before its first message.
+const BOOKKEEPING: &[&[u8]] =
+    &[b"queue-operation", b"summary", b"file-history-snapshot", b"permission-mode", b"api-request-route"];
+
+pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
+    let all = line.all;
+    match line.kind {
+        b"assistant" | b"user" if line.message.is_object() => {
+            let is_claude =
+                line.message.get("id").exists() || all.get("uuid").exists() || all.get("sessionId").exists();
+            out.begin(
+                if is_claude || line.message.get("usage").exists() { Agent::Claude } else { Agent::Cursor },
+                line,
+            );
+            message(out, line);
+        }
+        b"system" if all.get("claude_code_version").exists() => {
+            out.begin(Agent::Claude, line);
+            out.named(Event::Model, all.get("model"));
+        }
+        b"result" if all.get("modelUsage").exists() || all.get("total_cost_usd").exists() => {
+            out.begin(Agent::Claude, line);
+            result(out, all);
+        }
+        kind if BOOKKEEPING.contains(&kind) => out.at(Agent::Claude, Json::NONE),
+        // The many kinds of line that say nothing of usage, calls or todos.
+        b"attachment" | b"api-request" | b"progress" => {}
+        _ => return false,
+    }
+    true
+}
+
+fn counts(usage: Json) -> Counts {
+    let [input, read, write, output] =
+        ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
+            .map(|key| usage.get(key).count());
+    let lifetimes = usage.get("cache_creation");
+    let [short, write_1h] =
+        ["ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"].map(|key| lifetimes.get(key).count());
+    Counts { write_1h, ..Counts::apart(input, read, write.max(short.saturating_add(write_1h)), output) }
+}
+
+fn message(out: &mut Decoder, line: &Line) {
+    let (all, message) = (line.all, line.message);
+    let (usage, model) = (message.get("usage"), message.get("model"));
+    if line.kind == b"assistant" && usage.is_object() && model.word() != b"<synthetic>" {
+        let speed = Some(usage.get("speed").word()).filter(|speed| *speed == b"fast");
+        out.push(Event::Request(Request {
+            id: message.get("id").or(|| all.get("requestId")).name(),
+            model: model.name(),
+            counts: counts(usage),
+            service: Service::named(speed.unwrap_or_else(|| usage.get("service_tier").word())),
+            in_us: usage.get("inference_geo").word() == b"us",
+        }));
+    }
+    let lane = || match all.get("isSidechain").is_true() {
+        true => Lane::SubAgent(all.get("agentId").name()),
+        false => {
+            Some(all.get("parent_tool_use_id").name()).filter(|id| !id.is_empty()).map_or(Lane::Main, Lane::SubAgent)
+        }
+    };
+    for block in message.get("content").items() {
+        match block.get("type").word() {
+            b"tool_use" => out.start(lane(), block.get("id"), block.get("name").name(), block.get("input")),
+            b"tool_result" => tool_result(out, all, block, lane()),
+            b"text" if out.texts && line.kind == b"assistant" => {
+                out.say(&lane(), all.get("uuid"), false, block.get("text"))
+            }
+            b"thinking" if out.texts => out.say(&lane(), all.get("uuid"), true, block.get("thinking")),
+            _ => {}
+        }
+    }
+}
+
+fn tool_result(out: &mut Decoder, all: Json, block: Json, lane: Lane) {
+    let detail = all.get("toolUseResult").or(|| all.get("tool_use_result"));
+    let meta = || all.get("tool_result_meta").items().next().unwrap_or(Json::NONE).get("permission_decision");
+    let (permission, content) = (all.get("permissionDecision").or(meta), block.get("content"));
+    let is_refused =
+        || permission.get("decision").word() == b"reject" || all.get("toolDenialKind").exists() || is_refusal(content);
+    let status = match block.get("is_error").is_true() || detail.get("success").raw() == b"false" {
+        true if is_refused() => CallStatus::Denied,
+        true => CallStatus::Failed,
+        false => CallStatus::Completed,
+    };
+    // A new task gets its id only from the result.
+    let created = todos::item(detail.get("task")).map(|task| Change::Merge(vec![task]));
+    out.push(Event::Ended(End {
+        lane,
+        prompted: permission.get("source").word().starts_with(b"user"),
+        todos: created.or_else(|| todos::list(detail.get("tasks")).map(Change::Snapshot)),
+        ..End::new(block.get("tool_use_id").name(), status, out.result(content))
+    }));
+}
+
+/// A stream's messages hold placeholders, and lack some requests. Its result has the true sums.
+fn result(out: &mut Decoder, all: Json) {
+    let models = all.get("modelUsage");
+    if models.members().next().is_none() {
+        let usd = all.get("total_cost_usd").number();
+        return out.push(Event::Total(Total { counts: counts(all.get("usage")), usd, ..Total::default() }));
+    }
+    for (model, sums) in models.members() {
+        let [input, read, write, output, write_1h] = [
+            "inputTokens",
+            "cacheReadInputTokens",
+            "cacheCreationInputTokens",
+            "outputTokens",
+            "cacheCreationEphemeral1hInputTokens",
+        ]
+        .map(|key| sums.get(key).count());
+        let counts = Counts { write_1h: write_1h.min(write), ..Counts::apart(input, read, write, output) };
+        out.push(Event::Total(Total {
+            model: model.name(),
+            counts,
+            usd: sums.get("costUSD").number(),
+            ..Total::default()
+        }));
+    }
+}

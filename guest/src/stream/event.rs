@@ -1,0 +1,217 @@
+//! What every stream format is turned into.
+
+use serde::{Deserialize, Serialize};
+
+use crate::wit::progress::{CallStatus, TodoStatus};
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) enum Agent {
+    Claude,
+    Codex,
+    Copilot,
+    Cursor,
+    Gemini,
+    LangGraph,
+}
+
+impl Agent {
+    pub(crate) fn name(self) -> &'static str {
+        ["claude", "codex", "copilot", "cursor", "gemini", "langgraph"][self as usize]
+    }
+}
+
+/// Tokens. `write_1h` is the part of `write` that is cached for an hour.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) struct Counts {
+    pub(crate) input: u64,
+    pub(crate) read: u64,
+    pub(crate) write: u64,
+    pub(crate) write_1h: u64,
+    pub(crate) output: u64,
+    /// All of the input, as the provider counts it.
+    pub(crate) prompt: u64,
+}
+
+impl Counts {
+    /// From an input that leaves the cached tokens out.
+    pub(crate) fn apart(input: u64, read: u64, write: u64, output: u64) -> Self {
+        Self { input, read, write, write_1h: 0, output, prompt: input.saturating_add(read).saturating_add(write) }
+    }
+
+    /// From an input that includes them.
+    pub(crate) fn within(prompt: u64, read: u64, write: u64, output: u64) -> Self {
+        Self { input: prompt.saturating_sub(read).saturating_sub(write), read, write, write_1h: 0, output, prompt }
+    }
+
+    pub(crate) fn with(self, other: Self, join: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: join(self.input, other.input),
+            read: join(self.read, other.read),
+            write: join(self.write, other.write),
+            write_1h: join(self.write_1h, other.write_1h),
+            output: join(self.output, other.output),
+            prompt: join(self.prompt, other.prompt),
+        }
+    }
+
+    pub(crate) fn total(self) -> u64 {
+        self.prompt.saturating_add(self.output)
+    }
+}
+
+/// What a provider charges more or less for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) enum Service {
+    #[default]
+    Standard,
+    Priority,
+    Flex,
+    Batch,
+    Fast,
+}
+
+impl Service {
+    pub(crate) fn named(name: &[u8]) -> Self {
+        match name {
+            b"priority" => Self::Priority,
+            b"flex" => Self::Flex,
+            b"batch" | b"batches" => Self::Batch,
+            b"fast" => Self::Fast,
+            _ => Self::Standard,
+        }
+    }
+}
+
+/// One request to a model.
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Request {
+    /// Empty if it has none, and then it is never taken for a repeat.
+    pub(crate) id: String,
+    /// Empty for the source's current one.
+    pub(crate) model: String,
+    pub(crate) counts: Counts,
+    pub(crate) service: Service,
+    /// It had to run in the United States.
+    pub(crate) in_us: bool,
+}
+
+/// An agent's own sum over requests that the stream may not show.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub(crate) struct Total {
+    /// Totals with different runs add up. Within one, each includes the earlier ones.
+    pub(crate) run: String,
+    pub(crate) model: String,
+    pub(crate) counts: Counts,
+    pub(crate) requests: u64,
+    pub(crate) usd: Option<f64>,
+}
+
+/// Who acts.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub(crate) enum Lane {
+    #[default]
+    Main,
+    SubAgent(String),
+    /// LangGraph's namespace: its first segment, and whether there are more.
+    Namespace(String, bool),
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Start {
+    pub(crate) lane: Lane,
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) server: Option<String>,
+    pub(crate) args: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct End {
+    pub(crate) lane: Lane,
+    pub(crate) id: String,
+    pub(crate) status: CallStatus,
+    /// The result or the error.
+    pub(crate) text: String,
+    pub(crate) prompted: bool,
+    /// What the result says of the todos.
+    pub(crate) todos: Option<Change>,
+}
+
+impl End {
+    pub(crate) fn new(id: String, status: CallStatus, text: String) -> Self {
+        Self { lane: Lane::Main, id, status, text, prompted: false, todos: None }
+    }
+}
+
+/// A todo as a tool was given it. What is absent is kept in a merge.
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Item {
+    pub(crate) id: Option<String>,
+    pub(crate) content: Option<String>,
+    pub(crate) status: Option<TodoStatus>,
+    pub(crate) created_at: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub(crate) enum Change {
+    Replace(Vec<Item>),
+    Merge(Vec<Item>),
+    /// The whole list as it now stands. Items that were there keep their age.
+    Snapshot(Vec<Item>),
+    /// A snapshot that does not know what is in progress, and so gives way to any other source.
+    Outline(Vec<Item>),
+    Remove(String),
+    /// They were changed in a way that cannot be read.
+    Hidden,
+}
+
+/// Lines are decoded one by one, with no memory, so what depends on earlier lines is left to the fold.
+#[derive(Deserialize, Serialize)]
+pub(crate) enum Event {
+    /// Starts the events of a line that is in a known format.
+    Line {
+        agent: Agent,
+        time: Option<u64>,
+    },
+    /// The session of this line and those after it.
+    Session(String),
+    /// The session of the lines before.
+    WasSession(String),
+    Folder(String),
+    Model(String),
+    Service(Service),
+    Request(Request),
+    /// The sum of all requests so far, and the last alone. It counts only where no request is shown.
+    Running {
+        sum: Counts,
+        last: Counts,
+    },
+    Total(Total),
+    Started(Start),
+    Arguments {
+        lane: Lane,
+        id: String,
+        chunk: String,
+    },
+    Output {
+        lane: Lane,
+        id: String,
+        chunk: String,
+    },
+    Ended(End),
+    Todos(Change),
+    /// Pieces with the same key are one text.
+    Text {
+        lane: Lane,
+        key: String,
+        thinking: bool,
+        piece: String,
+    },
+    /// A whole text, which replaces any with the same key.
+    Message {
+        lane: Lane,
+        key: String,
+        thinking: bool,
+        content: String,
+    },
+}

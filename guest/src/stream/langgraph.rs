@@ -1,0 +1,95 @@
+//! LangGraph's v3 events.
+
+use super::{Agent, Counts, Decoder, End, Event, Json, Lane, Line, Request, Start};
+use crate::wit::progress::CallStatus;
+
+pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
+    let (method, params) = (line.all.get("method"), line.all.get("params"));
+    if line.kind != b"event" || !method.exists() || !params.is_object() {
+        return false;
+    }
+    out.at(Agent::LangGraph, params.get("timestamp"));
+    // In Python the data is a pair of the event and its metadata.
+    let mut pair = params.get("data").items();
+    let (data, about) = (pair.next().unwrap_or(params.get("data")), pair.next().unwrap_or(Json::NONE));
+    let mut segments = params.get("namespace").items();
+    let lane = Lane::Namespace(segments.next().map(Json::name).unwrap_or_default(), segments.next().is_some());
+    let kind = data.get("event").or(|| data.get("type")).word();
+    match method.word() {
+        b"messages" => {
+            out.named(Event::Model, data.get("metadata").get("model").or(|| about.get("ls_model_name")));
+            let run = data.get("run_id").or(|| about.get("run_id"));
+            message(out, kind, data, lane, (run, params.get("namespace")));
+        }
+        b"tools" => tool(out, kind, data, lane),
+        _ => {}
+    }
+    true
+}
+
+fn message(out: &mut Decoder, kind: &[u8], data: Json, lane: Lane, (run, namespace): (Json, Json)) {
+    let (usage, delta) = (data.get("usage"), data.get("delta"));
+    match (kind, delta.get("type").word()) {
+        (b"message-finish", _) if usage.is_object() => {
+            let [read, write] =
+                ["cache_read", "cache_creation"].map(|key| usage.get("input_token_details").get(key).count());
+            let counts =
+                Counts::within(usage.get("input_tokens").count(), read, write, usage.get("output_tokens").count());
+            out.push(Event::Request(Request {
+                model: data.get("metadata").get("model_name").name(),
+                counts,
+                ..Request::default()
+            }));
+        }
+        (b"content-block-delta", b"text-delta") if out.texts => {
+            out.push(Event::Text { lane, key: run.name(), thinking: false, piece: delta.get("text").text() });
+        }
+        (b"content-block-delta", b"reasoning-delta") if out.texts => {
+            out.push(Event::Text { lane, key: namespace.json(), thinking: true, piece: delta.get("reasoning").text() });
+        }
+        (b"content-block-delta", b"block-delta") if delta.get("fields").get("type").word() == b"tool_call_chunk" => {
+            out.push(Event::Arguments {
+                lane,
+                id: delta.get("fields").get("id").name(),
+                chunk: delta.get("fields").get("args").text(),
+            });
+        }
+        _ => {}
+    }
+}
+
+fn tool(out: &mut Decoder, kind: &[u8], data: Json, lane: Lane) {
+    let id = data.get("tool_call_id").or(|| data.get("toolCallId")).name();
+    let is_kept = out.calls && out.texts;
+    let (status, result) = match kind {
+        b"tool-started" => {
+            let name = data.get("tool_name").or(|| data.get("toolName")).or(|| data.get("name")).name();
+            let name = if name.is_empty() { "unknown_tool".into() } else { name };
+            let args = out.arguments(&name, data.get("input")).filter(|args| !args.starts_with('"'));
+            return out.push(Event::Started(Start { lane, id, name, server: None, args }));
+        }
+        b"tool-output-delta" if is_kept => {
+            return out.push(Event::Output { lane, id, chunk: data.get("delta").text() });
+        }
+        b"tool-error" => (CallStatus::Failed, data.get("message").or(|| data.get("error"))),
+        b"tool-finished" => {
+            let output = data.get("output");
+            let mut contents = [output.get("kwargs").get("content"), output.get("content")].into_iter();
+            (
+                CallStatus::Completed,
+                contents.find(|content| content.is_array() || content.string().is_some()).unwrap_or(output),
+            )
+        }
+        _ => return,
+    };
+    let text = if is_kept && result.exists() {
+        result.string().map_or_else(|| compact(result), Into::into)
+    } else {
+        String::new()
+    };
+    out.push(Event::Ended(End { lane, ..End::new(id, status, text) }));
+}
+
+fn compact(value: Json) -> String {
+    serde_json::from_slice::<serde_json::Value>(value.raw()).map_or_else(|_| value.json(), |value| value.to_string())
+}

@@ -1,0 +1,172 @@
+//! Turns a line of any agent's stream into events. Each line shows its own format.
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod event;
+mod gemini;
+mod langgraph;
+mod tape;
+pub(crate) mod todos;
+
+pub(crate) use self::event::{Agent, Change, Counts, End, Event, Item, Lane, Request, Service, Start, Total};
+pub(crate) use self::tape::{Json, Tape};
+use crate::wit::progress::CallStatus;
+
+/// The members of a line that formats share, found in one pass.
+struct Line<'a> {
+    all: Json<'a>,
+    kind: &'a [u8],
+    time: Json<'a>,
+    session: Json<'a>,
+    message: Json<'a>,
+    cwd: Json<'a>,
+}
+
+/// Collects events. It leaves out the arguments and texts that nobody has asked for.
+pub(crate) struct Decoder {
+    pub(crate) events: Vec<Event>,
+    pub(crate) calls: bool,
+    pub(crate) texts: bool,
+}
+
+impl Decoder {
+    /// Decodes a line or a document, and says whether it is JSON of a shape that any stream has.
+    pub(crate) fn decode(&mut self, tape: &mut Tape, bytes: &[u8]) -> bool {
+        match tape.parse(bytes) {
+            Some(json) if json.is_object() => self.object(json),
+            Some(json) if json.items().next().is_some_and(Json::is_object) => {
+                json.items().for_each(|item| self.object(item))
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn object(&mut self, all: Json) {
+        let none = Json::NONE;
+        let mut line = Line { all, kind: &[], time: none, session: none, message: none, cwd: none };
+        let mut payload = none;
+        for (key, value) in all.members() {
+            match key.word() {
+                b"type" => line.kind = value.word(),
+                b"timestamp" => line.time = value,
+                b"sessionId" | b"session_id" => line.session = value,
+                b"message" => line.message = value,
+                b"cwd" => line.cwd = value,
+                b"payload" => payload = value,
+                _ => {}
+            }
+        }
+        // The first that knows the line takes it.
+        let _ = payload.exists() && codex::rollout(self, &line, payload)
+            || claude::read(self, &line)
+            || gemini::read(self, &line)
+            || copilot::read(self, &line)
+            || langgraph::read(self, &line)
+            || codex::exec(self, &line)
+            || cursor::read(self, &line)
+            || self.hook_payload(&line);
+    }
+
+    /// A log of what hooks were sent holds calls, and nothing else.
+    fn hook_payload(&mut self, line: &Line) -> bool {
+        let agent = match line.all.get("hook_event_name").word() {
+            b"preToolUse" => Agent::Cursor,
+            b"BeforeTool" => Agent::Gemini,
+            b"PreToolUse" if line.all.get("turn_id").exists() => Agent::Codex,
+            b"PreToolUse" => Agent::Claude,
+            _ => return false,
+        };
+        self.begin(agent, line);
+        self.start(
+            Lane::Main,
+            line.all.get("tool_use_id"),
+            line.all.get("tool_name").name(),
+            line.all.get("tool_input"),
+        );
+        true
+    }
+
+    fn push(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    /// Pushes an event that holds a name, if there is one.
+    fn named(&mut self, event: fn(String) -> Event, name: Json) {
+        self.events.extend(Some(name.name()).filter(|name| !name.is_empty()).map(event));
+    }
+
+    fn at(&mut self, agent: Agent, time: Json) {
+        let parsed =
+            || str::from_utf8(time.word()).ok()?.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok();
+        self.push(Event::Line { agent, time: parsed().or_else(|| Some(time.count()).filter(|&time| time > 0)) });
+    }
+
+    fn begin(&mut self, agent: Agent, line: &Line) {
+        self.at(agent, line.time);
+        self.named(Event::Session, line.session);
+        self.named(Event::Folder, line.cwd);
+    }
+
+    /// A call's arguments as JSON, if they are wanted and there are any.
+    fn arguments(&self, name: &str, args: Json) -> Option<String> {
+        if !self.calls && !todos::is_tool(name) {
+            return None;
+        }
+        let inner = args.string().filter(|text| Tape::default().parse(text.as_bytes()).is_some_and(Json::is_object));
+        let json = inner.map_or_else(|| args.json(), Into::into);
+        let is_empty = json.bytes().all(|byte| byte.is_ascii_whitespace() || b"{}".contains(&byte));
+        (!is_empty && json.trim_start().starts_with(['{', '"'])).then_some(json)
+    }
+
+    fn start(&mut self, lane: Lane, id: Json, name: String, args: Json) {
+        let args = self.arguments(&name, args);
+        self.push(Event::Started(Start { lane, id: id.name(), name, server: None, args }));
+    }
+
+    /// A tool's result or error as text, if it is wanted.
+    fn result(&self, value: Json) -> String {
+        if self.calls && self.texts { prose(value).unwrap_or_else(|| value.json()) } else { String::new() }
+    }
+
+    fn end(&mut self, id: Json, status: CallStatus, result: Json) {
+        let text = if result.exists() { self.result(result) } else { String::new() };
+        self.push(Event::Ended(End::new(id.name(), status, text)));
+    }
+
+    fn say(&mut self, lane: &Lane, key: Json, thinking: bool, content: Json) {
+        if let Some(content) = self.texts.then(|| prose(content)).flatten().filter(|content| !content.is_empty()) {
+            self.push(Event::Message { lane: lane.clone(), key: key.name(), thinking, content });
+        }
+    }
+}
+
+/// A string, or the texts in a list of blocks.
+fn prose(value: Json) -> Option<String> {
+    let blocks = || value.items().map(|block| block.get("text").string()).collect::<Option<String>>();
+    value.string().map(Into::into).or_else(|| blocks().filter(|_| value.is_array()))
+}
+
+/// Whether the start of a result says that the call was never run.
+fn is_refusal(result: Json) -> bool {
+    const SIGNS: [&str; 7] = [
+        "hook error",
+        "blocked by PreToolUse",
+        "execution blocked",
+        "doesn't want to proceed",
+        "rejected by user",
+        "User denied",
+        "callgate ",
+    ];
+    let start = String::from_utf8_lossy(result.raw().get(..200).unwrap_or(result.raw()));
+    SIGNS.iter().any(|sign| start.contains(sign))
+}
+
+/// The counts that Cursor and Copilot give.
+fn camel_counts(usage: Json, read: fn(u64, u64, u64, u64) -> Counts) -> Counts {
+    let [input, cache_read, cache_write, output] =
+        ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"].map(|key| usage.get(key).count());
+    read(input, cache_read, cache_write, output)
+}
