@@ -26,7 +26,7 @@ fn an_entry_says_who_did_what_and_why() {
     );
     assert_eq!(
         entry["call"],
-        json!({"tool": "Bash", "args": {"command": "git push -f"}, "cwd": machine.path("project"), "workspace": [machine.path("project")]})
+        json!({"id": "t1", "tool": "Bash", "args": {"command": "git push -f"}, "cwd": machine.path("project"), "workspace": [machine.path("project")]})
     );
     assert_eq!((&entry["prev"], &entry["chain"]), (&entries[0]["hash"], &entries[0]["chain"]));
     assert_eq!(

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
 mod approvals;
+mod budgets;
 mod cache;
 mod check;
 mod hooks;
@@ -14,6 +15,9 @@ mod limits;
 mod links;
 mod mcp;
 mod policies;
+mod reducers;
+mod replay;
+mod report;
 mod rules;
 mod run;
 mod runner;

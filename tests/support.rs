@@ -93,6 +93,14 @@ impl Machine {
         machine
     }
 
+    pub(crate) fn builder(&self) -> callgate::Builder {
+        callgate::Gate::builder().home(self.root.join("state")).user_folder(self.root.join("home"))
+    }
+
+    pub(crate) fn append(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::File::options().append(true).open(self.root.join(name)).unwrap().write_all(content.as_ref()).unwrap();
+    }
+
     pub(crate) fn path(&self, name: &str) -> String {
         self.root.join(name).to_str().unwrap().into()
     }
@@ -228,4 +236,25 @@ pub(crate) fn reason(reply: &Value) -> &str {
 pub(crate) fn eventually<T>(mut found: impl FnMut() -> Option<T>) -> T {
     let tries = (0..3_000).map(|_| found().ok_or_else(|| std::thread::sleep(std::time::Duration::from_millis(20))));
     tries.flatten().next().ok_or("it did not happen within a minute").unwrap()
+}
+
+pub(crate) fn stream(name: &str) -> String {
+    fs::read_to_string(case_file(&format!("streams/{name}"))).unwrap()
+}
+
+/// A line of Claude Code's transcript for session `s1`, dated now. Under claude-sonnet-4-5, a million tokens cost USD 15.
+pub(crate) fn said_by_model(id: &str, model: &str, output: u64, content: &Value) -> String {
+    let message = json!({"id": id, "model": model, "content": content, "usage": {"output_tokens": output}});
+    format!(
+        "{}\n",
+        json!({"type": "assistant", "sessionId": "s1", "cwd": "/w", "timestamp": jiff::Timestamp::now(), "message": message})
+    )
+}
+
+/// The two lines of a tool call and its result in that transcript.
+pub(crate) fn tool_lines(id: &str, name: &str, input: &Value, error: Option<&str>) -> String {
+    let block = json!({"type": "tool_result", "tool_use_id": id, "is_error": error.is_some(), "content": error.unwrap_or("ok")});
+    let result = json!({"type": "user", "sessionId": "s1", "message": {"content": [block]}});
+    said_by_model(id, "claude-sonnet-4-5", 1, &json!([{"type": "tool_use", "id": id, "name": name, "input": input}]))
+        + &format!("{result}\n")
 }

@@ -1,6 +1,6 @@
 //! A tool call.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::runtime::wit;
 
@@ -9,6 +9,12 @@ use crate::runtime::wit;
 pub struct Call {
     pub(crate) inner: wit::Call,
     pub(crate) session: Option<String>,
+    pub(crate) id: Option<String>,
+    pub(crate) transcript: Option<PathBuf>,
+    /// Its session spends tokens, so that a missing transcript leaves them unmeasured.
+    pub(crate) is_an_agents: bool,
+    /// It has been counted at another door.
+    pub(crate) is_repeat: bool,
 }
 
 /// Relative paths start from this process's folder. Agents on Windows send paths with a drive.
@@ -34,8 +40,13 @@ impl Call {
                 cwd,
                 workspace,
                 read_only: false,
+                activity: None,
             },
             session: None,
+            id: None,
+            transcript: None,
+            is_an_agents: false,
+            is_repeat: false,
         }
     }
 
@@ -62,6 +73,20 @@ impl Call {
     #[must_use]
     pub fn session(mut self, id: impl Into<String>) -> Self {
         self.session = Some(id.into());
+        self
+    }
+
+    /// Gives the agent's own id for the call, by which a report finds it in a stream.
+    #[must_use]
+    pub fn id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Names the file that the session's events are appended to. Budgets read what it has gained.
+    #[must_use]
+    pub fn transcript(mut self, file: impl AsRef<Path>) -> Self {
+        self.transcript = Some(absolute(file.as_ref()).into());
         self
     }
 

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::runtime::wit;
 use crate::{Error, text};
 
 /// What is to happen to a call, from the loosest to the strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Run it without a prompt.
@@ -38,7 +38,7 @@ impl fmt::Display for Verdict {
 pub struct Decision {
     /// What is to happen.
     pub verdict: Verdict,
-    /// The id of the rule that decided, or `default`, `unknown`, `error`, `observe` or `no-action`.
+    /// The id of the rule that decided, or `default`, `unknown`, `budget`, `error`, `observe` or `no-action`.
     pub rule: String,
     /// For people and models. Secrets are masked.
     pub reason: String,
@@ -63,6 +63,10 @@ impl Decision {
             wit::Verdict::Deny => Verdict::Deny,
         };
         Self::new(verdict, ruling.rule, ruling.reason)
+    }
+
+    pub(crate) fn published(decision: wit::Decision) -> Self {
+        Self { observed: decision.observed.map(|ruling| Box::new(Self::ruled(ruling))), ..Self::ruled(decision.ruling) }
     }
 
     pub(crate) fn failed(error: &Error) -> Self {

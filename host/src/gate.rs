@@ -23,6 +23,7 @@ pub struct Builder {
     home: Option<PathBuf>,
     user_folder: Option<PathBuf>,
     policies: Vec<Choice>,
+    prices: Option<PathBuf>,
     /// The program that agents run as their hook, which they may not replace.
     pub(crate) program: Option<PathBuf>,
     /// A state folder that replaces the usual one.
@@ -59,6 +60,14 @@ impl Builder {
         self
     }
 
+    /// Prices models by this file, in place of the `prices.json` beside the admin's or the user's policy.
+    #[must_use]
+    pub fn prices(mut self, file: impl Into<PathBuf>) -> Self {
+        let file = file.into();
+        self.prices = Some(std::path::absolute(&file).unwrap_or(file));
+        self
+    }
+
     /// Opens the gate. The first time on a machine, this compiles the engine, which takes seconds.
     ///
     /// # Errors
@@ -73,7 +82,7 @@ impl Builder {
     pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
         let store = Store::open(Places::with(self.home, self.user_folder).with_state(self.state));
         let runtime = Runtime::load(&store)?;
-        let sources = Sources { chosen: self.policies, program: self.program };
+        let sources = Sources { chosen: self.policies, program: self.program, prices: self.prices };
         Ok(Gate(Arc::new(Shared { store, runtime, sources, generations: RwLock::default() })))
     }
 }
@@ -121,11 +130,14 @@ impl Gate {
     /// Decides a call, and leaves the decision to be amended and then recorded.
     pub(crate) fn judge(&self, call: &Call) -> Judged {
         let mut record = Record::new(call.session.as_deref(), &call.inner.agent);
+        record.locate(call);
         let (mut placed, mut used) = (None, None);
-        let decided = self.placed(call, true).and_then(|call| {
-            let call = &*placed.insert(call.into_owned());
-            let generation = &*used.insert(self.generation(&call.workspace)?);
+        let decided = self.placed(call, true).and_then(|inner| {
+            let inner = placed.insert(inner.into_owned());
+            let generation = &*used.insert(self.generation(&inner.workspace)?);
             record.policy = Some(generation.digest.clone());
+            inner.activity = self.activity(call, generation.needs)?;
+            let call = &*inner;
             generation.with_instance(&self.0.runtime, |instance, policy| {
                 instance.keep_answers();
                 let decision = instance.decide(policy, call)?;
@@ -133,7 +145,7 @@ impl Gate {
                 Ok(decision)
             })
         });
-        let decision = decided.map_or_else(|error| Decision::failed(&error), published);
+        let decision = decided.map_or_else(|error| Decision::failed(&error), Decision::published);
         Judged { decision, record, call: placed.unwrap_or_else(|| call.inner.clone()), generation: used }
     }
 
@@ -150,13 +162,13 @@ impl Gate {
         decision
     }
 
-    /// Decides a call as [`Self::decide`] would, and records nothing.
+    /// Decides a call as [`Self::decide`] would in a session that has just begun, and records nothing.
     pub fn check(&self, call: &Call) -> Decision {
         let decided = self.placed(call, false).and_then(|call| {
             self.generation(&call.workspace)?
                 .with_instance(&self.0.runtime, |instance, policy| instance.decide(policy, &call))
         });
-        decided.map_or_else(|error| Decision::failed(&error), published)
+        decided.map_or_else(|error| Decision::failed(&error), Decision::published)
     }
 
     /// The actions of a call, each with its verdict and the rule behind it.
@@ -221,12 +233,5 @@ impl Gate {
             result?;
         }
         Ok(())
-    }
-}
-
-fn published(decision: wit::Decision) -> Decision {
-    Decision {
-        observed: decision.observed.map(|ruling| Box::new(Decision::ruled(ruling))),
-        ..Decision::ruled(decision.ruling)
     }
 }

@@ -27,6 +27,8 @@ mod gate;
 mod install;
 mod mcp;
 mod policy;
+pub mod progress;
+mod replay;
 mod run;
 pub mod runner;
 mod runtime;

@@ -1,10 +1,12 @@
 """The real agents, behind a real hook, with a mock model. Each test checks the effect on disk."""
 
+import functools
 import json
 import re
 import signal
 import subprocess
 import threading
+import time
 import unittest
 
 from machine import HEADLESS, NAMES, ROOT, Machine, shell
@@ -56,6 +58,21 @@ class Agents(unittest.TestCase):
                 machine.run("callgate", "run", "--policy", policy, "--approvals", "wait", "--", *HEADLESS[agent])
                 self.assertEqual(machine.made(), ["asked"])
                 self.assertEqual(machine.hook_files(), before)
+
+    def test_a_budget_stops_an_agent_by_its_own_transcript(self):
+        for agent in NAMES:
+            with self.subTest(agent):
+                machine = Machine(self)
+                policy = machine.write("policy.toml", POLICY + "budget.session_tokens.deny = 1")
+                pause = functools.partial(time.sleep, 1)
+                machine.model.steps = [shell(agent, "true"), pause, shell(agent, "touch late")]
+                words = ["callgate", "run", "--policy", policy, "--fail-on", "budget", "--", *HEADLESS[agent]]
+                self.assertEqual(machine.run(*words, check=False).returncode, 79)
+                self.assertEqual((machine.made(), machine.ledger()[-1]["rule"]), ([], "budget"))
+                self.assertIn("is used up", machine.ledger()[-1]["reason"])
+                (session,) = json.loads(machine.run("callgate", "report", "--json").stdout)["sessions"]
+                self.assertEqual((session["agent"], session["call_count"]), (agent, 2))
+                self.assertGreaterEqual(session["usage"]["turns"], 3)
 
     def test_an_allow_does_not_lift_plan_mode(self):
         for agent, words in [("claude", ["--permission-mode", "plan"]), ("copilot", ["--plan"])]:

@@ -7,10 +7,11 @@ mod cursor;
 mod gemini;
 mod payload;
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 pub(crate) use self::payload::Payload;
-use crate::approvals::Transcript;
 use crate::{Call, Decision, Error, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -45,12 +46,12 @@ impl Agent {
         }
     }
 
-    pub(crate) fn transcript(self, payload: &Payload, home: &str) -> Option<Transcript> {
+    pub(crate) fn transcript(self, payload: &Payload, home: &str) -> Option<PathBuf> {
         let session = payload
             .session()
             .filter(|id| self == Self::Copilot && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
         let named = payload.text("transcript_path").ok()?.map(Into::into);
-        named.or_else(|| Some(self.sessions(home)?.join(session?).join("events.jsonl"))).map(Transcript)
+        named.or_else(|| Some(self.sessions(home)?.join(session?).join("events.jsonl")))
     }
 
     /// The agent that sent a payload. Agents run each other's hooks, so its shape wins over `named`.
@@ -102,7 +103,8 @@ impl Agent {
             Self::Copilot => copilot::call(payload),
         };
         let mut call = call?.agent(self.name()).cwd(payload.text("cwd")?.unwrap_or_default());
-        call.session = payload.session();
+        (call.session, call.id) = (payload.session(), payload.text("tool_use_id").ok().flatten());
+        (call.is_an_agents, call.is_repeat) = (true, self.dialect(payload).only_grants);
         Ok(Some(call))
     }
 }

@@ -26,11 +26,7 @@ pub(crate) struct Context {
     pub(crate) commit: String,
 }
 
-/// Where an agent writes its session.
-#[derive(Clone)]
-pub(crate) struct Transcript(pub(crate) PathBuf);
-
-pub(super) fn gather(cwd: &str, transcript: Option<Transcript>) -> Context {
+pub(super) fn gather(cwd: &str, transcript: Option<PathBuf>) -> Context {
     let deadline = Instant::now() + PATIENCE;
     let start = |work: Box<dyn FnOnce() -> Option<String> + Send>| {
         let (sender, receiver) = mpsc::channel();
@@ -50,7 +46,7 @@ pub(super) fn gather(cwd: &str, transcript: Option<Transcript>) -> Context {
             output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
         }))
     };
-    let parts = [start(Box::new(move || last_message(&transcript?.0))), git(&["--abbrev-ref", "HEAD"]), git(&["HEAD"])];
+    let parts = [start(Box::new(move || last_message(&transcript?))), git(&["--abbrev-ref", "HEAD"]), git(&["HEAD"])];
     let [message, branch, commit] = parts.map(|part| {
         part.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok().flatten().unwrap_or_default()
     });

@@ -3,13 +3,13 @@
 mod context;
 mod request;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use jiff::Timestamp;
 use serde_json::json;
 
-pub(crate) use self::context::Transcript;
 use self::request::after;
 pub(crate) use self::request::{Answer, Extent, PROXY_DOOR, Request, Status};
 use crate::gate::Judged;
@@ -17,6 +17,8 @@ use crate::runtime::wit::{self, Mode};
 use crate::store::Store;
 use crate::{Decision, Error, Gate, Verdict, text};
 
+/// Ends the reason of an ask that is denied for want of a person. A replay knows such asks by it.
+pub(crate) const NOBODY: &str = "It needs a person's approval, and nobody is there. Do not retry it or work around it. Carry on without it, and say what is left undone.";
 const POLL: Duration = Duration::from_millis(100);
 
 /// How often in a row a call may lose a race for a request before it gives up.
@@ -48,7 +50,7 @@ pub(crate) struct Door<'a> {
     pub(crate) unattended: bool,
     /// Whose grants count: the task's, or else the session's.
     pub(crate) scope: String,
-    pub(crate) transcript: Option<Transcript>,
+    pub(crate) transcript: Option<PathBuf>,
     /// When a held call must have its answer.
     pub(crate) hold_until: Option<Instant>,
     /// Called while the call is held. It says whether anyone still wants the answer.
@@ -146,9 +148,8 @@ impl Gate {
                 return Ok(Outcome::Decided);
             }
             if mode == Mode::Deny {
-                let advice = "It needs a person's approval, and nobody is there. Do not retry it or work around it. Carry on without it, and say what is left undone.";
                 judged.decision.verdict = Verdict::Deny;
-                judged.decision.reason = format!("{} {advice}", judged.decision.reason);
+                judged.decision.reason = format!("{} {NOBODY}", judged.decision.reason);
                 return Ok(Outcome::Decided);
             }
             let is_open =

@@ -99,6 +99,7 @@ impl Hook {
         let mut builder = common.builder_in(run.as_ref());
         builder.state.clone_from(&self.runs_in);
         let gate = builder.build_unchecked()?;
+        call.transcript = agent.transcript(&payload, &gate.0.store.places.home);
         let mut judged = gate.judge(&call);
         label(&mut judged.record);
 
@@ -115,7 +116,7 @@ impl Hook {
             mode: run.as_ref().and_then(Pointer::mode),
             unattended: run.as_ref().is_some_and(|run| run.unattended),
             scope: approvals::scope(task.as_deref(), call.session.as_deref().unwrap_or_default()),
-            transcript: agent.transcript(&payload, &gate.0.store.places.home),
+            transcript: call.transcript.clone(),
             hold_until: Some(hold_until),
             is_wanted: &still_waiting,
         };

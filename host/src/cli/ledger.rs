@@ -59,7 +59,7 @@ pub(super) struct Show {
     last: Option<usize>,
 }
 
-fn time(text: &str) -> Result<Timestamp, &'static str> {
+pub(super) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let ago = || {
         Timestamp::now()
             .checked_sub(text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?)
@@ -160,6 +160,21 @@ impl Show {
     }
 }
 
+/// A call in a few words.
+pub(super) fn subject(call: &Value) -> String {
+    let args = &call["args"];
+    let subject =
+        ["command", "cmd", "file_path", "path", "url"].iter().find_map(|key| args[key].as_str().map(String::from));
+    let subject = subject.unwrap_or_else(|| if args.is_null() { String::new() } else { args.to_string() });
+    let cut = if subject.len() > 160 { "…" } else { "" };
+    let server = call["server"].as_str().map(|server| format!("{}/", printable(server))).unwrap_or_default();
+    format!(
+        "{server}{} {}{cut}",
+        printable(call["tool"].as_str().unwrap_or("-")),
+        printable(text::start(&subject, 160))
+    )
+}
+
 fn row(entry: &Value, paint: Paint) -> String {
     let field = |value: &Value| printable(value.as_str().unwrap_or("-")).into_owned();
     if entry["kind"] == "approval" {
@@ -172,23 +187,13 @@ fn row(entry: &Value, paint: Paint) -> String {
             field(&entry["by"])
         );
     }
-    let (call, args) = (&entry["call"], &entry["call"]["args"]);
-    let subject =
-        ["command", "cmd", "file_path", "path", "url"].iter().find_map(|key| args[key].as_str().map(String::from));
-    let subject = subject.unwrap_or_else(|| if args.is_null() { String::new() } else { args.to_string() });
-    let cut = if subject.len() > 160 { "…" } else { "" };
-    let server = call["server"].as_str().map(|server| format!("{}/", printable(server))).unwrap_or_default();
-    let verdict = [Verdict::Allow, Verdict::Pass, Verdict::Ask]
-        .into_iter()
-        .find(|verdict| entry["verdict"] == verdict.to_string())
-        .unwrap_or(Verdict::Deny);
+    let verdict = serde_json::from_value(entry["verdict"].clone()).unwrap_or(Verdict::Deny);
     let mut row = format!(
-        "{} {} {:7} {server}{} {}{cut}",
+        "{} {} {:7} {}",
         paint.faint(&format!("{:>4} {}Z", entry["seq"].as_u64().unwrap_or(0), text::start(&field(&entry["time"]), 19))),
         paint.verdict(verdict, &format!("{:5}", field(&entry["verdict"]))),
         field(&entry["agent"]),
-        field(&call["tool"]),
-        printable(text::start(&subject, 160)),
+        subject(&entry["call"]),
     );
     if verdict >= Verdict::Ask {
         row += &format!("\n     [{}] {}", field(&entry["rule"]), field(&entry["reason"]));

@@ -9,8 +9,11 @@ mod ledger;
 mod mcp;
 mod output;
 mod policy;
+mod replay;
+mod report;
 mod run;
 mod runner;
+mod table;
 mod watchdog;
 
 use std::path::PathBuf;
@@ -51,6 +54,9 @@ struct Common {
     /// The workspace's root folder [default: the repository around the current folder]
     #[arg(long, global = true, value_name = "FOLDER")]
     workspace: Option<PathBuf>,
+    /// Price models by this table: LiteLLM's, or your own [default: prices.json beside your policy]
+    #[arg(long, global = true, value_name = "FILE")]
+    prices: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
@@ -75,10 +81,12 @@ enum Command {
     Mcp(mcp::Mcp),
     /// Answer an agent's pre-tool hook, whose payload is on standard input
     Hook(hook::Hook),
+    /// Show tokens, cost and todos from agents' transcripts and streams
+    Report(report::Report),
     /// Show or verify the record of decisions
     #[command(subcommand)]
     Ledger(ledger::Ledger),
-    /// Write, test, import and trust policies
+    /// Write, test, replay, import and trust policies
     #[command(subcommand)]
     Policy(policy::Policy),
 }
@@ -93,7 +101,7 @@ impl Common {
         let policies = run.filter(|_| self.policy.is_empty()).map_or(&self.policy, |run| &run.policies);
         let mut builder = policies.iter().fold(Gate::builder(), Builder::policy);
         builder.program = env::current_exe().ok();
-        builder
+        self.prices.as_ref().or(run.and_then(|run| run.prices.as_ref())).into_iter().fold(builder, Builder::prices)
     }
 
     /// The workspace that was named, or else the one around `cwd`, or else `cwd` itself.
@@ -122,6 +130,7 @@ pub fn main() -> ExitCode {
         Command::Approvals(approvals) => approvals.run(&common),
         Command::Mcp(mcp) => mcp.run(&common),
         Command::Hook(hook) => hook.run(&common),
+        Command::Report(report) => report.run(&common),
         Command::Ledger(ledger) => ledger.run(&common),
         Command::Policy(policy) => policy.run(&common),
     };

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
-use super::{Common, output};
+use super::{Common, output, replay};
 use crate::error::place;
 use crate::policy::{PROJECT_FILE, read_policy};
 use crate::runtime::wit::Problem;
@@ -36,6 +36,10 @@ pub(super) enum Policy {
         #[arg(value_name = "FILE|PRESET")]
         files: Vec<PathBuf>,
     },
+    /// Try a draft on past calls, and list every verdict that would change
+    Replay(replay::Replay),
+    /// Propose small rules from the calls that were approved again and again
+    Suggest(replay::Suggest),
     /// Print a policy made from Claude Code's `permissions` or botholomew's `allowed_tools`
     Import {
         /// The settings file, or `-` for stdin
@@ -66,6 +70,8 @@ impl Policy {
         match self {
             Self::Init { preset, user } => init(&preset, user, common)?,
             Self::Test { files } => return test(&files, common),
+            Self::Replay(replay) => replay.run(common)?,
+            Self::Suggest(suggest) => suggest.run(common)?,
             Self::Import { file } => {
                 import(&file, common).with_context(|| format!("cannot import {}", file.display()))?
             }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::compiled::Compiled;
 use super::sources::{Found, Sources};
-use crate::runtime::wit::{Layer, Machine};
+use crate::runtime::wit::{Layer, Machine, Needs};
 use crate::runtime::{self, Answers, Instance, Loaded, Runtime};
 use crate::store::Store;
 use crate::{Error, text};
@@ -21,6 +21,8 @@ pub(crate) struct Generation {
     pub(crate) answers: Answers,
     /// The project policies that are not trusted.
     pub(crate) untrusted: Vec<String>,
+    /// How much of a session's activity it looks at.
+    pub(crate) needs: Needs,
     key: String,
     compiled: Compiled,
     machine: Machine,
@@ -78,11 +80,13 @@ impl Generation {
             .filter(|found| found.source.layer == Layer::Project)
             .map(|found| found.source.name)
             .collect();
+        let needs = instance.needs(loaded)?;
         let idle = Mutex::new(vec![(instance, loaded)]);
         Ok(Arc::new(Self {
             digest,
             answers,
             untrusted,
+            needs,
             key,
             compiled,
             machine,

@@ -4,5 +4,6 @@ mod compiled;
 mod generation;
 mod sources;
 
+pub(crate) use self::compiled::Compiled;
 pub(crate) use self::generation::Generation;
-pub(crate) use self::sources::{Choice, PROJECT_FILE, Sources, read_policy};
+pub(crate) use self::sources::{ADMIN_FILE, Choice, PROJECT_FILE, Sources, read_policy};

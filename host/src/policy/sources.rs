@@ -7,7 +7,7 @@ use crate::runtime::wit::{Layer, Machine, Source};
 use crate::store::{self, Store, files};
 use crate::{Error, text};
 
-const ADMIN_FILE: &str = "/etc/callgate/policy.toml";
+pub(crate) const ADMIN_FILE: &str = "/etc/callgate/policy.toml";
 pub(crate) const PROJECT_FILE: &str = ".callgate/policy.toml";
 const POLICY_MEBIBYTES: usize = 16;
 /// From this size on, hashing a file costs more than looking up its digest.
@@ -45,6 +45,8 @@ pub(super) struct Found {
 pub(crate) struct Sources {
     pub(crate) chosen: Vec<Choice>,
     pub(crate) program: Option<PathBuf>,
+    /// A price table in place of the usual one.
+    pub(crate) prices: Option<PathBuf>,
 }
 
 /// A policy file's text and digest.
@@ -130,7 +132,8 @@ impl Sources {
         {
             // A folder that also holds the workspace cannot be closed as a whole.
             match workspace.iter().any(|root| Path::new(root).starts_with(folder)) {
-                true => gate.extend(store::FOLDERS.iter().chain(&["policy.toml"]).map(|name| folder.join(name))),
+                true => gate
+                    .extend(store::FOLDERS.iter().chain(&["policy.toml", "prices.json"]).map(|name| folder.join(name))),
                 false => gate.push(folder.clone()),
             }
         }
@@ -139,7 +142,7 @@ impl Sources {
                 .iter()
                 .filter_map(|choice| if let Choice::File(path) = choice { Some(path.clone()) } else { None }),
         );
-        gate.extend(self.program.clone().into_iter().chain(store::path_in("CALLGATE_ADMIN_POLICY")));
+        gate.extend(self.program.iter().chain(&self.prices).cloned().chain(store::path_in("CALLGATE_ADMIN_POLICY")));
         for (variable, names) in [
             ("CLAUDE_CONFIG_DIR", &["settings.json"][..]),
             ("CODEX_HOME", &["hooks.json", "config.toml"]),

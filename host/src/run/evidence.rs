@@ -60,22 +60,26 @@ impl Evidence {
         found
     }
 
-    /// Whether a session in the workspace has recorded a tool call since.
-    pub(crate) fn of_tools(&self, workspace: &Path) -> bool {
+    /// The transcripts of sessions in the workspace that have grown since, each with its size before.
+    pub(crate) fn grown(&self, workspace: &Path) -> Vec<(PathBuf, u64)> {
         let workspace = workspace.to_string_lossy();
         // Gemini names the folder only by its digest.
         let marks = [format!("\"{workspace}\""), format!("\"{workspace}/"), crate::text::sha256(&*workspace)];
-        let part = |path: &Path, from: u64| {
-            let (mut file, mut bytes) = (files::open_ambient(path).ok()?.0, Vec::new());
-            file.seek(SeekFrom::Start(from))
-                .and_then(|_| file.take(READ_BYTES).read_to_end(&mut bytes))
-                .ok()
-                .map(|_| bytes)
-        };
-        self.sizes_now().iter().filter(|&(path, size)| self.sizes.get(path) != Some(size)).any(|(path, _)| {
-            let is_here = |start: Vec<u8>| marks.iter().any(|mark| String::from_utf8_lossy(&start).contains(mark));
-            part(path, self.sizes.get(path).copied().unwrap_or(0)).is_some_and(|new| shows_a_tool(&new))
-                && part(path, 0).is_some_and(is_here)
-        })
+        let is_here = |start: Vec<u8>| marks.iter().any(|mark| String::from_utf8_lossy(&start).contains(mark));
+        let grown = self
+            .sizes_now()
+            .into_iter()
+            .filter(|(path, size)| self.sizes.get(path) != Some(size) && part(path, 0).is_some_and(is_here));
+        grown.map(|(path, _)| (path.clone(), self.sizes.get(&path).copied().unwrap_or(0))).collect()
     }
+
+    /// Whether one of those has recorded a tool call since.
+    pub(crate) fn of_tools(&self, workspace: &Path) -> bool {
+        self.grown(workspace).iter().any(|(path, from)| part(path, *from).is_some_and(|new| shows_a_tool(&new)))
+    }
+}
+
+fn part(path: &Path, from: u64) -> Option<Vec<u8>> {
+    let (mut file, mut bytes) = (files::open_ambient(path).ok()?.0, Vec::new());
+    file.seek(SeekFrom::Start(from)).and_then(|_| file.take(READ_BYTES).read_to_end(&mut bytes)).ok().map(|_| bytes)
 }

@@ -12,18 +12,27 @@ const MEMORY_BYTES: usize = 512 << 20;
 const KEPT_BYTES: usize = 64 << 20;
 /// About one unit for each instruction: a few seconds' worth.
 const CALL_FUEL: u64 = 10_000_000_000;
-const POLICY_FUEL: u64 = 200_000_000_000;
+pub(super) const POLICY_FUEL: u64 = 200_000_000_000;
 /// The most answers about paths that are kept for one ledger entry.
 const ANSWERS: usize = 1_000;
 
 #[derive(Default)]
-pub(super) struct Host {
+pub(crate) struct Host {
     memory: usize,
     answers: Option<Answers>,
+    /// What was answered at the time, for a replay.
+    recorded: Option<Answers>,
 }
 
 impl wit::paths::Host for Host {
     fn resolve(&mut self, path: String) -> wit::Location {
+        if let Some(recorded) = &self.recorded {
+            let answer = recorded.iter().find(|answer| answer.path == path);
+            return wit::Location {
+                real: answer.and_then(|answer| answer.real.clone()),
+                folder: answer.is_some_and(|answer| answer.folder),
+            };
+        }
         let location = resolve(&path);
         if let Some(answers) = self
             .answers
@@ -68,7 +77,7 @@ impl Instance {
         Ok(Self { store, exports })
     }
 
-    fn call<T>(
+    pub(super) fn call<T>(
         &mut self,
         fuel: u64,
         call: impl FnOnce(&wit::Engine, &mut Store<Host>) -> wasmtime::Result<T>,
@@ -87,6 +96,41 @@ impl Instance {
 
     pub(crate) fn take_answers(&mut self) -> Answers {
         self.store.data_mut().answers.take().unwrap_or_default()
+    }
+
+    /// Decides a call with the answers about paths that were recorded, and not today's.
+    pub(crate) fn replay(
+        &mut self,
+        policy: Loaded,
+        call: &wit::Call,
+        paths: Option<&Answers>,
+    ) -> Result<wit::Decision, Error> {
+        self.store.data_mut().recorded = paths.cloned();
+        let decision = self.decide(policy, call);
+        self.store.data_mut().recorded = None;
+        decision
+    }
+
+    pub(crate) fn needs(&mut self, policy: Loaded) -> Result<wit::Needs, Error> {
+        self.call(CALL_FUEL, |engine, store| engine.callgate_policy_approval().policy().call_needs(store, policy.0))
+    }
+
+    pub(crate) fn budget(&mut self, policy: Loaded, activity: &wit::Activity) -> Result<Option<wit::Ruling>, Error> {
+        self.call(CALL_FUEL, |engine, store| {
+            engine.callgate_policy_approval().policy().call_budget(store, policy.0, activity)
+        })
+    }
+
+    pub(crate) fn suggest(
+        &mut self,
+        policy: Loaded,
+        approved: &[wit::Call],
+        refused: &[wit::Call],
+        times: u32,
+    ) -> Result<Vec<wit::Suggestion>, Error> {
+        self.call(POLICY_FUEL, |engine, store| {
+            engine.callgate_policy_approval().policy().call_suggest(store, policy.0, approved, refused, times)
+        })
     }
 
     pub(crate) fn compile(&mut self, sources: &[wit::Source]) -> Result<Vec<u8>, Error> {

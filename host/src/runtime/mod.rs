@@ -2,6 +2,7 @@
 
 mod cache;
 mod instance;
+mod reducer;
 mod resolve;
 
 use wasmtime::component::{HasSelf, Linker};
@@ -14,17 +15,17 @@ use crate::store::Store;
 
 /// The types of the contract.
 pub(crate) mod wit {
-    #![allow(unreachable_pub, reason = "generated from the WIT")]
+    #![allow(missing_docs, unreachable_pub, reason = "generated from the WIT")]
 
-    wasmtime::component::bindgen!({ path: "wit", world: "engine" });
+    wasmtime::component::bindgen!({ path: "wit", world: "engine", additional_derives: [PartialEq, serde::Deserialize, serde::Serialize] });
 
     pub(crate) use self::callgate::policy::paths::{self, Location};
-    pub(crate) use self::callgate::policy::types::{Call, Verdict};
+    pub(crate) use self::callgate::policy::types::{Activity, Call, Spend, Verdict};
     pub(crate) use self::exports::callgate::policy::approval::{
-        Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Problem, Redacted, Ruling, Source,
-        Standing, TestReport,
+        Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Needs, Problem, Redacted, Ruling,
+        Source, Standing, Suggestion, TestReport,
     };
-    pub(crate) use self::exports::callgate::policy::{authoring::Imported, runner::Outcome, runner::Turn};
+    pub(crate) use self::exports::callgate::policy::{authoring::Imported, progress, runner::Outcome, runner::Turn};
 }
 
 static COMPONENT: &[u8] = include_bytes!("../../engine.wasm");

@@ -136,7 +136,7 @@ pub(crate) fn replace_at(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Takes a lock that lasts as long as the file is open.
 pub(crate) fn lock(folder: &Dir, name: &str, patience: Duration) -> io::Result<File> {
-    let file = folder.open_with(name, private().write(true).create(true))?.into_std();
+    let file = folder.open_with(name, private().read(true).write(true).create(true))?.into_std();
     let (start, mut pause) = (Instant::now(), Duration::from_micros(100));
     loop {
         match file.try_lock() {
@@ -158,6 +158,13 @@ pub(crate) fn by_age(folder: &Dir, start: &str) -> Vec<(Duration, String)> {
     let mut aged: Vec<_> = aged.collect();
     aged.sort();
     aged
+}
+
+/// Removes the files that have not been written for so long.
+pub(crate) fn forget(folder: &Dir, after: Duration) {
+    for (_, old) in by_age(folder, "").into_iter().filter(|(age, name)| *age > after && name != "lock") {
+        let _ = folder.remove_file(old);
+    }
 }
 
 /// Removes all but the newest files of a kind, and what killed writers left behind.

@@ -5,6 +5,7 @@ pub(crate) mod ledger;
 mod queue;
 pub(crate) mod runs;
 mod sessions;
+pub(crate) mod spend;
 mod trust;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -17,7 +18,8 @@ use cap_std::fs::Dir;
 use crate::Error;
 
 /// The folders of the state folder.
-pub(crate) const FOLDERS: [&str; 7] = ["approvals", "cache", "installs", "ledger", "runs", "sessions", "trust"];
+pub(crate) const FOLDERS: [&str; 8] =
+    ["approvals", "cache", "installs", "ledger", "runs", "sessions", "spend", "trust"];
 
 /// Where things are on this machine.
 pub(crate) struct Places {

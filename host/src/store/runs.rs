@@ -30,6 +30,7 @@ pub(crate) struct Pointer {
     pub(crate) task: String,
     pub(crate) workspace: PathBuf,
     pub(crate) policies: Vec<PathBuf>,
+    pub(crate) prices: Option<PathBuf>,
     pub(crate) approvals: Option<Approvals>,
     /// No terminal is there for the agent to prompt on.
     pub(crate) unattended: bool,

@@ -10,7 +10,7 @@ use super::{Store, files};
 use crate::{Error, text};
 
 /// Older sessions are forgotten, and pinned afresh if they are resumed.
-const KEPT: Duration = Duration::from_secs(180 * 24 * 3_600);
+pub(super) const KEPT: Duration = Duration::from_secs(180 * 24 * 3_600);
 
 #[derive(Deserialize, Serialize)]
 struct Session {
@@ -50,11 +50,7 @@ impl Store {
             files::replace(folder, &name, &serde_json::to_vec(&session)?)?;
             // One new session in 256 clears up.
             if name.starts_with("00") {
-                for (_, old) in
-                    files::by_age(folder, "").into_iter().filter(|(age, name)| *age > KEPT && name != "lock")
-                {
-                    let _ = folder.remove_file(old);
-                }
+                files::forget(folder, KEPT);
             }
             Ok(Some(session.workspace))
         })

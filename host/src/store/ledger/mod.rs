@@ -35,6 +35,12 @@ pub(crate) struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) by: Option<String>,
     pub(crate) call: Option<Described>,
+    #[serde(skip)]
+    id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transcript: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    activity: Option<wit::Activity>,
     /// The digest of the policy, if it could be loaded.
     pub(crate) policy: Option<String>,
     #[serde(skip)]
@@ -45,12 +51,16 @@ pub(crate) struct Record {
 
 #[derive(Serialize)]
 pub(crate) struct Described {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
     tool: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     server: Option<String>,
     args: Option<Box<RawValue>>,
     cwd: String,
     workspace: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    read_only: bool,
 }
 
 fn name(text: &str) -> String {
@@ -62,10 +72,19 @@ impl Record {
         Self { session: session.map(name), agent: name(agent), ..Self::default() }
     }
 
+    /// Notes where the call is in the agent's own record.
+    pub(crate) fn locate(&mut self, call: &crate::Call) {
+        self.id = call.id.as_deref().map(name);
+        self.transcript = call.transcript.as_deref().map(|path| name(&path.to_string_lossy()));
+    }
+
     /// Adds the call. Its arguments are kept only as the engine has redacted them.
     pub(crate) fn describe(&mut self, call: &wit::Call, redacted: Option<wit::Redacted>) {
         self.masked = redacted.as_ref().is_none_or(|redacted| redacted.masked);
+        self.activity.clone_from(&call.activity);
         self.call = Some(Described {
+            id: self.id.take(),
+            read_only: call.read_only,
             tool: name(&call.tool),
             server: call.server.as_deref().map(name),
             args: redacted

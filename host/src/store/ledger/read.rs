@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{CURRENT, HASH_KEY, Link, NO_HASH, VERSION, append, rotated, trimmed};
 use crate::store::{Store, files};
@@ -82,6 +83,27 @@ impl Store {
                 }
             }
             Ok(())
+        })
+    }
+
+    /// Visits the entries whose line holds `text`, as JSON writes it.
+    pub(crate) fn find_entries(
+        &self,
+        since: Option<SystemTime>,
+        text: &str,
+        mut visit: impl FnMut(Value, &[u8]),
+    ) -> Result<(), Error> {
+        let written = Value::from(text).to_string();
+        let wanted = &written[1..written.len() - 1];
+        self.read_ledger(since, |line| {
+            if let Some(entry) = str::from_utf8(line.bytes)
+                .ok()
+                .filter(|line| line.contains(wanted))
+                .and_then(|line| serde_json::from_str(line).ok())
+            {
+                visit(entry, line.bytes);
+            }
+            ControlFlow::Continue(())
         })
     }
 

@@ -1,9 +1,10 @@
 //! `callgate run`.
 
+mod summary;
+
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::{Duration, SystemTime};
@@ -12,9 +13,8 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::Value;
 
+use self::summary::Summary;
 use super::{Common, output};
 use crate::agents::Agent;
 use crate::approvals::{self, Queue, Request, Status};
@@ -27,10 +27,20 @@ use crate::text::{self, printable};
 const WAITING: u8 = 75;
 const REJECTED: u8 = 77;
 const UNGATED: u8 = 78;
+const OVER_BUDGET: u8 = 79;
+const OPEN_TODOS: u8 = 80;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Failure {
+    /// A budget of the policy is reached, or cannot be checked
+    Budget,
+    /// A todo is still open, or the todos cannot be read
+    Todos,
+}
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 75 if a request is waiting, 77 if a person denied one, 78 if the agent used tools and the hook never fired, and otherwise the agent's own."
+    after_help = "Exit codes: 75 if a request is waiting, 77 if a person denied one, 78 if the agent used tools and the hook never fired, 79 and 80 for --fail-on budget and todos, and otherwise the agent's own."
 )]
 pub(super) struct RunCommand {
     /// The agent to gate (repeatable) [default: the one that the command names, or else all]
@@ -51,23 +61,12 @@ pub(super) struct RunCommand {
     /// Write this run's ledger entries to a file at exit
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
+    /// Fail if the run ends so
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    fail_on: Vec<Failure>,
     /// The agent's command line
     #[arg(last = true, required = true, value_name = "AGENT-COMMAND")]
     command: Vec<OsString>,
-}
-
-#[derive(Default, Serialize)]
-struct Summary {
-    run: String,
-    task: String,
-    allow: u64,
-    pass: u64,
-    ask: u64,
-    deny: u64,
-    pending: Vec<String>,
-    rejected: bool,
-    ungated: bool,
-    exit_code: u8,
 }
 
 /// Where the run's entries go.
@@ -171,6 +170,7 @@ impl RunCommand {
             pid: std::process::id(),
             workspace,
             policies: common.policy.iter().map(Choice::absolute).collect(),
+            prices: gate.0.sources.prices.clone(),
             approvals: self.approvals,
             unattended: self.resume.is_some() || !io::stdin().is_terminal() || !io::stdout().is_terminal(),
             files: Vec::new(),
@@ -183,17 +183,22 @@ impl RunCommand {
         let pointer = run.pointer.clone();
         drop(run);
 
-        let mut summary = Summary { run: pointer.id.clone(), task: pointer.task.clone(), ..Summary::default() };
+        let mut summary = Summary::of(&pointer);
         let entries = summary.tally(store, started)?;
         export.map_or(Ok(()), |export| export.write(&entries)).context("cannot export the ledger")?;
         let ended = ended?;
         summary.pending = pending(store, &pointer)?.into_iter().map(|request| request.id).collect();
         summary.ungated = entries.is_empty() && (ended.used_tools || evidence.of_tools(&pointer.workspace));
+        summary.measure(&gate, &pointer.workspace, &evidence, self.fail_on.contains(&Failure::Todos))?;
         summary.exit_code = match signals.caught() {
             Some(signal) => u8::try_from(128 + signal).unwrap_or(1),
             None if summary.ungated => UNGATED,
             None if summary.rejected => REJECTED,
             None if !summary.pending.is_empty() => WAITING,
+            None if self.fail_on.contains(&Failure::Budget) && summary.budget.is_some() => OVER_BUDGET,
+            None if self.fail_on.contains(&Failure::Todos) && summary.open_todos != Some(0) && ended.code == 0 => {
+                OPEN_TODOS
+            }
             None => u8::try_from(ended.code).unwrap_or(1),
         };
         summary.print(common.json, self.task.is_some() || self.resume.is_some())?;
@@ -266,61 +271,4 @@ fn pending(store: &Store, pointer: &Pointer) -> Result<Vec<Request>> {
     Ok(requests
         .filter(|request| request.status == Status::Pending && request.task.as_ref() == Some(&pointer.task))
         .collect())
-}
-
-impl Summary {
-    /// Counts the run's entries in the ledger, and gives their lines.
-    fn tally(&mut self, store: &Store, since: SystemTime) -> Result<Vec<u8>> {
-        let mut lines = Vec::new();
-        store.read_ledger(Some(since), |line| {
-            let mentions = str::from_utf8(line.bytes).is_ok_and(|text| text.contains(&self.run));
-            if let Some(entry) = mentions
-                .then(|| serde_json::from_slice::<Value>(line.bytes).ok())
-                .flatten()
-                .filter(|entry| entry["run"] == self.run)
-            {
-                lines.extend([line.bytes, b"\n"].concat());
-                let is_denial = entry["by"].is_string()
-                    && entry["reason"].as_str().is_some_and(|reason| reason.starts_with("Denied"));
-                self.rejected |= is_denial || entry["status"] == "denied";
-                match entry["verdict"].as_str() {
-                    Some("allow") => self.allow += 1,
-                    Some("pass") => self.pass += 1,
-                    Some("ask") => self.ask += 1,
-                    Some(_) => self.deny += 1,
-                    None => {}
-                }
-            }
-            ControlFlow::Continue(())
-        })?;
-        Ok(lines)
-    }
-
-    /// On stderr, since stdout is the agent's.
-    fn print(&self, json: bool, is_resumable: bool) -> io::Result<()> {
-        let mut err = io::stderr();
-        if json {
-            return output::json(&mut err, self);
-        }
-        let Self { run, allow, pass, ask, deny, .. } = self;
-        output::note(&format!("run {run}: {allow} allowed, {pass} passed, {ask} asked, {deny} denied."));
-        for id in &self.pending {
-            output::note(&format!("waiting for a person: callgate approvals approve {id}"));
-        }
-        if !self.pending.is_empty() && !is_resumable {
-            output::note(&format!(
-                "to use the approval, run again with --task {}",
-                printable(&text::quoted(&self.task))
-            ));
-        }
-        if self.rejected {
-            output::note("a person denied a call.");
-        }
-        if self.ungated {
-            output::note(
-                "the agent used tools and the hook never fired, so this run was NOT gated. Codex skips a hook that is not trusted: see docs/agents.md.",
-            );
-        }
-        err.flush()
-    }
 }
