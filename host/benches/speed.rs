@@ -54,27 +54,38 @@ fn run(command: &mut Command, payload: &Path) -> (Duration, f64) {
     (start.elapsed(), usage.ru_maxrss as f64 * if cfg!(target_os = "macos") { 1.0 } else { 1024.0 })
 }
 
+/// cargo's own library paths would slow both sides' start, and flatter the ratio.
+fn plain(folder: &Path, program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().env("HOME", folder.join("home")).env("CALLGATE_HOME", folder.join("state"));
+    command
+}
+
+fn hook(folder: &Path, policy: &Path) -> Command {
+    let mut command = plain(folder, env!("CARGO_BIN_EXE_callgate"));
+    command.args(["hook", "claude", "--deadline", "60", "--policy"]).arg(policy);
+    command
+}
+
+fn expect_allow(command: &mut Command, payload: &Path) {
+    let reply = command.stdin(File::open(payload).unwrap()).output().unwrap();
+    assert!(String::from_utf8_lossy(&reply.stdout).contains("\"allow\"") && reply.stderr.is_empty(), "{reply:?}");
+}
+
 fn processes(folder: &Path, policies: &[PathBuf; 2]) {
     let (payload, workspace) = (folder.join("payload.json"), folder.join("project"));
     fs::create_dir_all(workspace.join(".git")).unwrap();
     let input = json!({"command": "git status --short && grep -rn TODO src | head -n 20"});
     let request = json!({"session_id": "bench", "cwd": workspace, "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input});
     fs::write(&payload, request.to_string()).unwrap();
-    let hook = |policy: &Path| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_callgate"));
-        command.args(["hook", "claude", "--deadline", "60", "--policy"]).arg(policy);
-        command
-    };
     let truth = ["/bin/true", "/usr/bin/true"].into_iter().find(|path| Path::new(path).exists()).unwrap();
-    let mut commands = [Command::new(truth), hook(&policies[0]), hook(&policies[1]), hook(Path::new("balanced"))];
-    for command in &mut commands {
-        // cargo's own library paths would slow both sides' start, and flatter the ratio.
-        command.env_clear().env("HOME", folder.join("home")).env("CALLGATE_HOME", folder.join("state"));
-    }
-    for command in &mut commands[1..] {
-        let reply = command.stdin(File::open(&payload).unwrap()).output().unwrap();
-        assert!(String::from_utf8_lossy(&reply.stdout).contains("\"allow\"") && reply.stderr.is_empty(), "{reply:?}");
-    }
+    let mut commands = [
+        plain(folder, truth),
+        hook(folder, &policies[0]),
+        hook(folder, &policies[1]),
+        hook(folder, Path::new("balanced")),
+    ];
+    commands[1..].iter_mut().for_each(|command| expect_allow(command, &payload));
     let mut samples = [const { Vec::new() }; 4];
     for _ in 0..RUNS {
         for (command, samples) in commands.iter_mut().zip(&mut samples) {
@@ -89,6 +100,34 @@ fn processes(folder: &Path, policies: &[PathBuf; 2]) {
     println!("  100 rules     {:6.2} ms  {:.2} times /bin/true, in {:.1} MB", small * 1e3, small / truth, memory / 1e6);
     println!("  balanced      {:6.2} ms  {:.2} times /bin/true", balanced * 1e3, balanced / truth);
     println!("  10,000 rules  {:6.2} ms  {:.2} times 100 rules", large * 1e3, large / small);
+}
+
+/// Before each hook the transcript gains a request and its result, as it does in a session.
+fn with_budget(folder: &Path, root: &Path) {
+    let sample = fs::read_to_string(root.join("tests/cases/streams/claude.jsonl")).unwrap();
+    let (path, payload, budget) = (folder.join("long.jsonl"), folder.join("long.json"), folder.join("budget.toml"));
+    let mut transcript = File::create(&path).unwrap();
+    let mut add = |text: &str, round: usize| {
+        std::io::Write::write_all(&mut transcript, text.replace("_mock_", &format!("_{round}_")).as_bytes()).unwrap();
+    };
+    (0..=100_000_000 / sample.len()).for_each(|round| add(&sample, RUNS + round));
+    fs::write(&budget, "extends = ['balanced']\n[budget]\nsession_usd.deny = 1e9\nday_tokens.deny = 1e15").unwrap();
+    let request = json!({"session_id": "long", "cwd": folder.join("project"), "hook_event_name": "PreToolUse", "transcript_path": path, "tool_name": "Bash", "tool_input": {"command": "git status"}});
+    fs::write(&payload, request.to_string()).unwrap();
+    let step: String = sample.split_inclusive('\n').filter(|line| line.contains("_mock_5\"")).collect();
+    let mut commands = [hook(folder, Path::new("balanced")), hook(folder, &budget)];
+    commands.iter_mut().for_each(|command| expect_allow(command, &payload));
+    let mut samples = [const { Vec::new() }; 3];
+    for round in 0..RUNS {
+        add(&step, round);
+        for (side, samples) in samples.iter_mut().enumerate() {
+            samples.push(run(&mut commands[side.min(1)], &payload).0);
+        }
+    }
+    let [plain, grown, same] = samples.map(median);
+    println!("A hook on a 100 MB transcript that it has seen, against {:.2} ms with no budget:", plain * 1e3);
+    println!("  it has grown  {:6.2} ms  {:.2} times", grown * 1e3, grown / plain);
+    println!("  it has not    {:6.2} ms  {:.2} times", same * 1e3, same / plain);
 }
 
 fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
@@ -126,6 +165,7 @@ fn main() {
     let policies = [policy(folder.path(), 100), policy(folder.path(), 10_000)];
     // First, while this process is small: a child's peak memory starts from its parent's.
     processes(folder.path(), &policies);
+    with_budget(folder.path(), &root);
     let lines = fs::read_to_string(corpus).unwrap();
     let commands =
         lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["command"].as_str().unwrap().to_owned());
