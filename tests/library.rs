@@ -2,17 +2,13 @@
 
 use std::time::Duration;
 
-use callgate::{Builder, Call, Error, Gate, Verdict};
+use callgate::{Call, Error, Gate, Verdict};
 use serde_json::json;
 
 use crate::support::Machine;
 
-fn builder(machine: &Machine) -> Builder {
-    Gate::builder().home(machine.path("state")).user_folder(machine.path("home"))
-}
-
 pub(crate) fn gate(machine: &Machine) -> Gate {
-    builder(machine).build().unwrap()
+    machine.builder().build().unwrap()
 }
 
 #[test]
@@ -37,7 +33,7 @@ fn threads_and_tasks_share_one_gate_and_one_ledger() {
 
 #[test]
 fn a_fault_in_a_policy_is_a_typed_error() {
-    let error = builder(&Machine::new()).policy_text("inline", "\ndefault = 'maybe'").build().unwrap_err();
+    let error = Machine::new().builder().policy_text("inline", "\ndefault = 'maybe'").build().unwrap_err();
     assert!(matches!(&error, Error::Policy { file, line: 2, .. } if file == "inline"), "{error}");
 }
 

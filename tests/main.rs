@@ -14,6 +14,7 @@ mod library;
 mod limits;
 mod links;
 mod mcp;
+mod modules;
 mod policies;
 mod reducers;
 mod replay;

@@ -56,6 +56,7 @@ fn a_request_counts_once_with_its_largest_counts() {
         .flat_map(|line| [line, "\n", line, "\n"])
         .collect();
     assert_eq!(counts(&piped(&machine, &[], old_codex)), json!([2_700, 5_400, 900, 450, 9_450, 9]));
+    assert_eq!(piped(&machine, &[], line("a", "m", 7).replace(":7}", ":\"7\"}"))["usage"]["output"], 7);
     let huge = line("a", "m", u64::MAX)
         + &line("b", "m", u64::MAX).replace("18446744073709551615", "1e400")
         + &line("c", "m", 5).replace(":5}", ":-5}");
@@ -124,6 +125,7 @@ fn bad_input_is_named() {
     for (bytes, cause) in [
         (&b"{\"a\":1}\n"[..], "no format"),
         (b"hello", "no format"),
+        (b"{}\r{}\r", "carriage return"),
         (b"\xff\xfe{\0", "UTF-16"),
         (&[b'['; 100_000], "no format"),
     ] {

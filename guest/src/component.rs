@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use crate::wit::callgate::policy::paths::resolve;
 use crate::wit::exports::callgate::policy::{approval, authoring, probe, progress, runner};
 use crate::wit::{
-    Activity, Call, Decision, Facts, Finding, Imported, Machine, Needs, Outcome, Problem, Redacted, Ruling, Source,
-    Standing, Suggestion, TestReport, Turn,
+    Action, Activity, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem, Redacted,
+    Ruling, Source, Standing, Suggestion, TestReport, Turn,
 };
 
 struct Engine;
@@ -26,6 +26,10 @@ impl approval::Guest for Engine {
         crate::preview(&call, present.as_deref())
     }
 
+    fn sanitize(text: String) -> String {
+        crate::sanitize(&text)
+    }
+
     fn redact(call: Call) -> Redacted {
         crate::redact(&call)
     }
@@ -34,6 +38,22 @@ impl approval::Guest for Engine {
 impl approval::GuestPolicy for crate::Policy {
     fn load(compiled: Vec<u8>, machine: Machine) -> Result<approval::Policy, String> {
         Self::load(compiled, &machine, &resolve).map(approval::Policy::new)
+    }
+
+    fn from_sources(sources: Vec<Source>, machine: Machine) -> Result<approval::Policy, Problem> {
+        <Self as approval::GuestPolicy>::load(crate::compile(&sources)?, machine).map_err(|message| Problem {
+            source: String::new(),
+            line: 0,
+            message,
+        })
+    }
+
+    fn actions(&self, call: Call) -> Vec<Action> {
+        self.actions(&call, &resolve)
+    }
+
+    fn examples(&self) -> Vec<Call> {
+        self.examples()
     }
 
     fn decide(&self, call: Call) -> Decision {
@@ -94,6 +114,10 @@ impl progress::GuestReducer for RefCell<crate::Reducer> {
         self.borrow_mut().feed(&bytes, now);
     }
 
+    fn feed_text(&self, text: String, now: u64) {
+        self.borrow_mut().feed(text.as_bytes(), now);
+    }
+
     fn decode(&self, bytes: Vec<u8>) -> Vec<u8> {
         self.borrow_mut().decode(&bytes)
     }
@@ -124,6 +148,10 @@ impl progress::GuestReducer for RefCell<crate::Reducer> {
 }
 
 impl authoring::Guest for Engine {
+    fn demands(sources: Vec<Source>) -> Result<Vec<Demand>, Problem> {
+        crate::demands(&sources)
+    }
+
     fn convert(settings: String) -> Result<Imported, String> {
         crate::convert(&settings)
     }

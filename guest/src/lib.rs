@@ -40,7 +40,7 @@ pub mod wit {
         Settings, Source, Standing, Suggestion, TestReport,
     };
     pub use self::exports::callgate::policy::progress;
-    pub use self::exports::callgate::policy::{authoring::Imported, runner::Outcome, runner::Turn};
+    pub use self::exports::callgate::policy::{authoring::Demand, authoring::Imported, runner::Outcome, runner::Turn};
 }
 
 pub use import::convert;
@@ -49,7 +49,8 @@ pub use preview::preview;
 pub use prices::{compile_prices, price_source};
 pub use progress::Reducer;
 pub use redact::redact;
-pub use rules::compile;
+pub use rules::{compile, demands};
+pub use template::sanitize;
 
 /// Follows a path through symlinks: the `paths` import of the contract.
 pub type Resolve<'a> = &'a dyn Fn(&str) -> wit::Location;

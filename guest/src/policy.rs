@@ -158,6 +158,18 @@ impl Policy {
         })
     }
 
+    /// Every action of the call, in order.
+    pub fn actions(&self, call: &Call, resolve: Resolve) -> Vec<wit::Action> {
+        let actions =
+            self.with_steps(call, resolve, |_, steps| Ok(steps.iter().map(|step| step.action.to_wit()).collect()));
+        actions.unwrap_or_else(|why| vec![wit::Action::Unknown(why)])
+    }
+
+    /// The examples of the rules, as calls.
+    pub fn examples(&self) -> Vec<Call> {
+        rules::examples(&self.index).unwrap_or_default()
+    }
+
     /// Looks for a person's decision on a call.
     ///
     /// # Errors
@@ -168,7 +180,8 @@ impl Policy {
                 Ok((verdict.max(judge.step(step)?[0].map(|hit| hit.verdict)), is_firm || judge.is_firm(step)?))
             })
         })?;
-        let budget = self.budget(activity(call)).map(|ruling| ruling.verdict);
+        let budget =
+            self.budget(activity(call)).map(|ruling| ruling.verdict).max(facts.objected.then_some(Verdict::Ask));
         let (verdict, is_firm) = (verdict.max(budget), is_firm || budget.is_some());
         let described = grants::describe(call, &self.machine.home)?;
         let lease = described.lease.filter(|_| !is_firm);

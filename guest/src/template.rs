@@ -36,14 +36,23 @@ pub(crate) fn argument(value: Option<&RawValue>) -> String {
 
 /// Makes an agent's text safe to quote: secrets masked, on one line, and short.
 pub(crate) fn quote(text: &str) -> String {
+    cleaned(text, limits::QUOTED_CHARS)
+}
+
+/// Makes a module's reason fit to be shown and stored.
+pub fn sanitize(text: &str) -> String {
+    cleaned(text, 10 * limits::QUOTED_CHARS)
+}
+
+fn cleaned(text: &str, most: usize) -> String {
     // Masking looks well past the cut, so that the cut cannot hide what makes something a secret.
-    let text = redact::mask(&text[..text.floor_char_boundary(limits::QUOTED_CHARS * 32)]);
-    if text.len() <= limits::QUOTED_CHARS && text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+    let text = redact::mask(&text[..text.floor_char_boundary(most * 32)]);
+    if text.len() <= most && text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
         return text.into_owned();
     }
     let mut out = String::new();
     for (count, c) in text.chars().enumerate() {
-        if count == limits::QUOTED_CHARS {
+        if count == most {
             out.push('…');
             break;
         }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Error;
+use crate::agents::Payload;
 use crate::runtime::wit;
 
 /// One tool call of an agent.
@@ -53,6 +55,37 @@ impl Call {
     /// A shell command.
     pub fn shell(command: &str) -> Self {
         Self::new("Bash", serde_json::json!({ "command": command }))
+    }
+
+    /// Reads `{"command"}` or `{"tool", "args", "server"}`, with any of `agent`, `session`, `id`, `cwd`,
+    /// `transcript` and `workspace`, which is a folder or a list of them.
+    ///
+    /// # Errors
+    /// When it is not such an object.
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        let fields = Payload::parse(json, "the call")?;
+        let mut call = Self::of_fields(&fields)?
+            .agent(fields.text("agent")?.unwrap_or_default())
+            .cwd(fields.text("cwd")?.unwrap_or_default());
+        (call.session, call.id) = (fields.text("session")?, fields.text("id")?);
+        let roots = fields
+            .get::<Vec<String>>("workspace")
+            .or_else(|_| fields.text("workspace").map(|root| Some(Vec::from_iter(root))))?;
+        let call = fields.text("transcript")?.into_iter().fold(call, Self::transcript);
+        Ok(roots.into_iter().flatten().fold(call, Self::workspace))
+    }
+
+    /// The tool and its arguments alone.
+    pub(crate) fn of_fields(fields: &Payload) -> Result<Self, Error> {
+        if !fields.has("tool") {
+            let command = fields.get::<String>("command")?;
+            return Ok(Self::shell(
+                &command.ok_or_else(|| Error::Input("the call has neither `command` nor `tool`".into()))?,
+            ));
+        }
+        let mut call = fields.call("tool", "args")?;
+        call.inner.server = fields.text("server")?;
+        Ok(call)
     }
 
     /// Says that the tool belongs to this MCP server.

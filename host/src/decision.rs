@@ -38,13 +38,16 @@ impl fmt::Display for Verdict {
 pub struct Decision {
     /// What is to happen.
     pub verdict: Verdict,
-    /// The id of the rule that decided, or `default`, `unknown`, `budget`, `error`, `observe` or `no-action`.
+    /// The id of the rule that decided, `module:NAME`, or `default`, `unknown`, `budget`, `error`, `observe` or `no-action`.
     pub rule: String,
     /// For people and models. Secrets are masked.
     pub reason: String,
     /// What rules in observe mode would have decided, where that differs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<Box<Decision>>,
+    /// The request that holds the call or has decided it. See [`crate::Gate::submit`].
+    #[serde(skip)]
+    pub request: Option<String>,
     /// Why the decision is missing from the ledger, if it is.
     #[serde(skip)]
     pub unrecorded: Option<String>,
@@ -52,7 +55,7 @@ pub struct Decision {
 
 impl Decision {
     pub(crate) fn new(verdict: Verdict, rule: String, reason: String) -> Self {
-        Self { verdict, rule, reason, observed: None, unrecorded: None }
+        Self { verdict, rule, reason, observed: None, request: None, unrecorded: None }
     }
 
     pub(crate) fn ruled(ruling: wit::Ruling) -> Self {

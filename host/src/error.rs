@@ -35,6 +35,15 @@ pub enum Error {
     /// The engine could not be loaded, or met a limit of its sandbox.
     #[error("the policy engine stopped: {0}")]
     Engine(String),
+    /// A module was refused, could not be loaded, or met a limit.
+    #[error("module `{name}`: {message}")]
+    #[non_exhaustive]
+    Module {
+        /// The name that it is added under.
+        name: String,
+        /// What is wrong with it.
+        message: String,
+    },
 }
 
 pub(crate) fn place(file: &str, line: u32) -> String {
@@ -51,10 +60,19 @@ impl Error {
     }
 
     pub(crate) fn engine(error: wasmtime::Error) -> Self {
-        Self::Engine(match error.downcast_ref::<wasmtime::Trap>() {
-            Some(wasmtime::Trap::OutOfFuel) => "the call takes more work than its limit".into(),
-            Some(wasmtime::Trap::StackOverflow) => "the call is nested deeper than its limit".into(),
-            _ => error.root_cause().to_string(),
-        })
+        Self::Engine(cause(&error))
+    }
+
+    pub(crate) fn module(name: &str, message: impl Into<String>) -> Self {
+        Self::Module { name: name.into(), message: message.into() }
+    }
+}
+
+/// Why a component stopped.
+pub(crate) fn cause(error: &wasmtime::Error) -> String {
+    match error.downcast_ref::<wasmtime::Trap>() {
+        Some(wasmtime::Trap::OutOfFuel) => "the call takes more work than its limit".into(),
+        Some(wasmtime::Trap::StackOverflow) => "the call is nested deeper than its limit".into(),
+        _ => error.root_cause().to_string(),
     }
 }

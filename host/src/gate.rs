@@ -6,8 +6,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use crate::modules::Installed;
 use crate::policy::{Choice, Generation, Sources};
-use crate::runtime::{Answers, Runtime, wit};
+use crate::runtime::{Runtime, Sandbox, wit};
 use crate::store::ledger::Record;
 use crate::store::{Places, Store};
 use crate::{Call, Decision, Error, Finding, workspace};
@@ -28,6 +29,8 @@ pub struct Builder {
     pub(crate) program: Option<PathBuf>,
     /// A state folder that replaces the usual one.
     pub(crate) state: Option<PathBuf>,
+    /// There is no time to compile a module.
+    pub(crate) is_hook: bool,
 }
 
 impl Builder {
@@ -81,22 +84,23 @@ impl Builder {
     /// Opens the gate, and leaves faults in policies for its decisions to report.
     pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
         let store = Store::open(Places::with(self.home, self.user_folder).with_state(self.state));
-        let runtime = Runtime::load(&store)?;
         let sources = Sources { chosen: self.policies, program: self.program, prices: self.prices };
-        Ok(Gate(Arc::new(Shared { store, runtime, sources, generations: RwLock::default() })))
+        let (sandbox, modules) = (Arc::new(Sandbox::new()?), Installed::new(!self.is_hook));
+        Ok(Gate(Arc::new(Shared { store: Arc::new(store), sandbox, modules, sources, generations: RwLock::default() })))
     }
 }
 
 /// Decides tool calls. Clones share one engine, and any number of threads can use it at once.
 ///
-/// Policy files are looked at again every second, so edits apply without a restart. A decision takes
+/// Policy files are looked at again every second and modules at each call, so changes apply without a restart. A decision takes
 /// microseconds, but recording it locks a file: from async code, use `spawn_blocking`.
 #[derive(Clone)]
 pub struct Gate(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) store: Store,
-    pub(crate) runtime: Runtime,
+    pub(crate) store: Arc<Store>,
+    pub(crate) sandbox: Arc<Sandbox>,
+    pub(crate) modules: Installed,
     pub(crate) sources: Sources,
     generations: RwLock<BTreeMap<Vec<String>, Arc<Generation>>>,
 }
@@ -108,6 +112,8 @@ pub(crate) struct Judged {
     /// With its workspace.
     pub(crate) call: wit::Call,
     pub(crate) generation: Option<Arc<Generation>>,
+    /// A rule module objects to the call.
+    pub(crate) objected: bool,
 }
 
 impl fmt::Debug for Gate {
@@ -136,39 +142,37 @@ impl Gate {
             let inner = placed.insert(inner.into_owned());
             let generation = &*used.insert(self.generation(&inner.workspace)?);
             record.policy = Some(generation.digest.clone());
+            (record.module, record.modules) =
+                (Some(generation.modules.engine.digest.to_string()), generation.modules.digests());
             inner.activity = self.activity(call, generation.needs)?;
-            let call = &*inner;
-            generation.with_instance(&self.0.runtime, |instance, policy| {
-                instance.keep_answers();
-                let decision = instance.decide(policy, call)?;
-                record.paths = generation.answers.iter().cloned().chain(instance.take_answers()).collect::<Answers>();
-                Ok(decision)
-            })
+            let ruled = generation.decide(inner, None, true)?;
+            record.paths = generation.answers.iter().cloned().chain(ruled.paths).collect();
+            Ok((ruled.decision, ruled.objected))
         });
-        let decision = decided.map_or_else(|error| Decision::failed(&error), Decision::published);
-        Judged { decision, record, call: placed.unwrap_or_else(|| call.inner.clone()), generation: used }
+        let (decision, objected) = decided.unwrap_or_else(|error| (Decision::failed(&error), false));
+        Judged { decision, record, call: placed.unwrap_or_else(|| call.inner.clone()), generation: used, objected }
     }
 
-    pub(crate) fn record(&self, Judged { mut decision, mut record, call, generation }: Judged) -> Decision {
-        let runtime = &self.0.runtime;
+    pub(crate) fn record(&self, Judged { mut decision, mut record, call, generation, .. }: Judged) -> Decision {
         let redacted = match generation {
-            Some(generation) => generation.with_instance(runtime, |instance, _| instance.redact(&call)).ok(),
+            Some(generation) => generation.with_instance(|instance, _| instance.redact(&call)).ok(),
             None => (call.args.len() <= PAYLOAD_BYTES)
-                .then(|| runtime.instance().and_then(|mut instance| instance.redact(&call)).ok())
+                .then(|| {
+                    self.0.sandbox.built_in(&self.0.store).and_then(|engine| engine.instance()?.redact(&call)).ok()
+                })
                 .flatten(),
         };
         record.describe(&call, redacted);
+        decision.request.clone_from(&record.request);
         decision.unrecorded = self.0.store.record(&record, &decision).err().map(|error| error.to_string());
         decision
     }
 
     /// Decides a call as [`Self::decide`] would in a session that has just begun, and records nothing.
     pub fn check(&self, call: &Call) -> Decision {
-        let decided = self.placed(call, false).and_then(|call| {
-            self.generation(&call.workspace)?
-                .with_instance(&self.0.runtime, |instance, policy| instance.decide(policy, &call))
-        });
-        decided.map_or_else(|error| Decision::failed(&error), Decision::published)
+        let ruled =
+            self.placed(call, false).and_then(|call| self.generation(&call.workspace)?.decide(&call, None, false));
+        ruled.map_or_else(|error| Decision::failed(&error), |ruled| ruled.decision)
     }
 
     /// The actions of a call, each with its verdict and the rule behind it.
@@ -177,16 +181,26 @@ impl Gate {
     /// When the policy has a fault, or the call is past a limit.
     pub fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
         let call = self.placed(call, false)?;
-        let findings = self
-            .generation(&call.workspace)?
-            .with_instance(&self.0.runtime, |instance, policy| instance.inspect(policy, &call))?;
+        let generation = self.generation(&call.workspace)?;
+        let findings = generation.with_instance(|instance, policy| instance.inspect(policy, &call))?;
+        let objection = Some(generation.decide(&call, None, false)?).filter(|ruled| ruled.objected).map(|ruled| {
+            Finding { action: "the whole call".into(), decision: ruled.decision, source: String::new(), line: 0 }
+        });
         let publish = |found: wit::Finding| Finding {
             action: found.summary,
             decision: Decision::ruled(found.ruling),
             source: found.source,
             line: found.line,
         };
-        Ok(findings.into_iter().map(publish).collect())
+        Ok(findings.into_iter().map(publish).chain(objection).collect())
+    }
+
+    /// Up to `limit` entries of the ledger that follow the one numbered `after`. `docs/ledger.md` gives their fields.
+    ///
+    /// # Errors
+    /// When the ledger cannot be read.
+    pub fn ledger(&self, after: u64, limit: usize) -> Result<Vec<serde_json::Value>, Error> {
+        self.0.store.entries_after(after, limit)
     }
 
     /// The call with its workspace: the one that it names, else its session's, else the one around it.
@@ -209,12 +223,12 @@ impl Gate {
 
     /// The policy for a workspace, as it is now.
     pub(crate) fn generation(&self, workspace: &[String]) -> Result<Arc<Generation>, Error> {
-        let Shared { store, runtime, sources, generations } = &*self.0;
+        let (generations, modules) = (&self.0.generations, self.0.modules.current(&self.0)?);
         let held = generations.read().unwrap_or_else(PoisonError::into_inner).get(workspace).cloned();
-        if let Some(fresh) = held.as_ref().filter(|held| held.is_fresh()) {
+        if let Some(fresh) = held.as_ref().filter(|held| held.is_fresh() && Arc::ptr_eq(&held.modules, &modules)) {
             return Ok(fresh.clone());
         }
-        let generation = Generation::current(held, sources, workspace, store, runtime)?;
+        let generation = Generation::current(held, &self.0, workspace, modules)?;
         let mut generations = generations.write().unwrap_or_else(PoisonError::into_inner);
         if generations.len() >= WORKSPACES && !generations.contains_key(workspace) {
             generations.clear();
@@ -223,10 +237,27 @@ impl Gate {
         Ok(generation)
     }
 
+    /// The engine that is in force.
+    pub(crate) fn engine(&self) -> Result<Runtime, Error> {
+        Ok(self.0.modules.current(&self.0)?.engine.clone())
+    }
+
+    /// This gate as it would be with other modules.
+    pub(crate) fn with_modules(&self, modules: Installed) -> Self {
+        let Shared { store, sandbox, sources, .. } = &*self.0;
+        Self(Arc::new(Shared {
+            store: store.clone(),
+            sandbox: sandbox.clone(),
+            sources: sources.clone(),
+            modules,
+            generations: RwLock::default(),
+        }))
+    }
+
     /// Parses a command in the sandbox and does nothing else: the baseline of the benchmarks.
     #[doc(hidden)]
     pub fn parse_only(&self, commands: &[String], mut timed: impl FnMut(&mut dyn FnMut())) -> Result<(), Error> {
-        let mut instance = self.0.runtime.instance()?;
+        let mut instance = self.engine()?.instance()?;
         for command in commands {
             let mut result = Ok(true);
             timed(&mut || result = instance.parse(command));

@@ -26,6 +26,8 @@ mod error;
 mod gate;
 mod install;
 mod mcp;
+mod modules;
+mod net;
 mod policy;
 pub mod progress;
 mod replay;
@@ -36,7 +38,9 @@ mod store;
 mod text;
 mod workspace;
 
+pub use approvals::{Answer, Extent, Request};
 pub use call::Call;
 pub use decision::{Decision, Finding, Verdict};
 pub use error::Error;
 pub use gate::{Builder, Gate};
+pub use modules::{Kind, Module, Swap};

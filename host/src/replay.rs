@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 use std::time::UNIX_EPOCH;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::progress::{Session, ToolCall, json};
 use crate::runtime::{Answers, wit};
@@ -88,6 +89,20 @@ impl From<Entry> for Past {
 }
 
 impl Past {
+    /// A call that was only made up.
+    pub(crate) fn imagined(inner: wit::Call) -> Self {
+        let call = Call { inner, ..Call::new("", "") };
+        Self {
+            seq: None,
+            time: String::new(),
+            call,
+            ruled: None,
+            request: None,
+            is_masked: false,
+            paths: Some(Vec::new()),
+        }
+    }
+
     pub(crate) fn streamed(session: &Session, streamed: &ToolCall, home: &str) -> Self {
         let cwd = [&streamed.cwd, &session.project].into_iter().find(|folder| !folder.is_empty());
         let mut call = Call::new(&streamed.name, streamed.args.as_deref().unwrap_or("{}"))
@@ -136,8 +151,52 @@ impl Gate {
     /// Decides a past call as the policy stands now. Nothing is recorded or counted.
     pub(crate) fn replay(&self, past: &Past) -> Result<Decision, Error> {
         let (call, generation) = (&past.call.inner, self.generation(&past.call.inner.workspace)?);
-        let decided = generation
-            .with_instance(&self.0.runtime, |instance, policy| instance.replay(policy, call, past.paths.as_ref()));
-        Ok(decided.map_or_else(|error| Decision::failed(&error), Decision::published))
+        Ok(generation
+            .decide(call, past.paths.as_ref(), false)
+            .map_or_else(|error| Decision::failed(&error), |ruled| ruled.decision))
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Counts {
+    pub(crate) allow: u64,
+    pub(crate) pass: u64,
+    pub(crate) ask: u64,
+    pub(crate) deny: u64,
+    /// The share of calls that are asked about.
+    pub(crate) prompt_rate: f64,
+}
+
+impl Counts {
+    fn add(&mut self, verdict: Verdict) {
+        *[&mut self.allow, &mut self.pass, &mut self.ask, &mut self.deny][verdict as usize] += 1;
+        self.prompt_rate = self.ask as f64 / (self.allow + self.pass + self.ask + self.deny) as f64;
+    }
+}
+
+/// How the verdicts on past calls change.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Comparison {
+    pub(crate) calls: u64,
+    pub(crate) before: Counts,
+    pub(crate) after: Counts,
+    pub(crate) masked: u64,
+    pub(crate) changes: Vec<Value>,
+}
+
+impl Comparison {
+    pub(crate) fn add(&mut self, past: &Past, (verdict, rule): (Verdict, String), now: &Decision) {
+        self.calls += 1;
+        self.masked += u64::from(past.is_masked);
+        self.before.add(verdict);
+        self.after.add(now.verdict);
+        if verdict != now.verdict {
+            let call = &past.call.inner;
+            self.changes.push(json!({
+                "seq": past.seq, "time": past.time, "session": past.call.session, "agent": call.agent, "tool": call.tool, "server": call.server,
+                "args": serde_json::from_str::<Value>(&call.args).ok(), "masked": past.is_masked,
+                "before": {"verdict": verdict, "rule": rule}, "after": now,
+            }));
+        }
     }
 }

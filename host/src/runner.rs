@@ -31,7 +31,7 @@ impl Turn {
 /// # Errors
 /// When `servers` is not a list of servers.
 pub fn merge_policies(gate: &Gate, servers: &Value, auto_approve_all: bool) -> Result<Value, Error> {
-    let merged = gate.0.runtime.instance()?.merge_policies(&servers.to_string(), auto_approve_all)?;
+    let merged = gate.engine()?.instance()?.merge_policies(&servers.to_string(), auto_approve_all)?;
     serde_json::from_str(&merged).map_err(|error| Error::Engine(error.to_string()))
 }
 
@@ -41,6 +41,6 @@ pub fn merge_policies(gate: &Gate, servers: &Value, auto_approve_all: bool) -> R
 /// When `policies` or `decisions` has the wrong shape.
 pub fn build_state(gate: &Gate, policies: &Value, decisions: &Value, auto_approve_all: bool) -> Result<Turn, Error> {
     let turn =
-        gate.0.runtime.instance()?.build_state(&policies.to_string(), &decisions.to_string(), auto_approve_all)?;
+        gate.engine()?.instance()?.build_state(&policies.to_string(), &decisions.to_string(), auto_approve_all)?;
     Ok(Turn { state: turn.state, rejected: turn.rejected })
 }

@@ -1,13 +1,15 @@
 //! `cargo xtask engine` rebuilds `host/engine.wasm`. With `--check`, it compares instead.
+//! `cargo xtask module FOLDER` builds the rule module in that folder, and prints the component's path.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+const ENGINE: &[&str] = &["--package", "callgate-engine", "--profile", "engine", "--locked"];
 const SOURCES: &[&str] =
     &["wit", "policies", "guest/src", "guest/build.rs", "guest/programs.toml", "guest/prices.txt", "guest/Cargo.toml"];
 
@@ -21,7 +23,7 @@ fn hex(digest: &[u8]) -> String {
 }
 
 fn hash_tree(path: &Path, hasher: &mut Sha256) -> Result<()> {
-    if path.is_dir() {
+    if path.is_dir() && !path.ends_with("policies/modules") {
         let mut entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         entries.sort();
         return entries.iter().try_for_each(|entry| hash_tree(entry, hasher));
@@ -40,7 +42,12 @@ fn digests(engine: &[u8]) -> Result<String> {
     Ok(format!("{}  engine.wasm\n{}  its sources\n", hex(&Sha256::digest(engine)), hex(&sources.finalize())))
 }
 
-fn build() -> Result<Vec<u8>> {
+fn output() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from)).join("guest")
+}
+
+/// Builds a crate's library as a component. `choice` is cargo's arguments for it.
+fn build(choice: &[&str]) -> Result<Vec<u8>> {
     let found = Command::new(root().join("scripts/wasm-toolchain")).stderr(Stdio::inherit()).output()?;
     ensure!(found.status.success(), "there is no toolchain for {TARGET}");
     let tools = PathBuf::from(String::from_utf8(found.stdout)?.trim());
@@ -56,15 +63,17 @@ fn build() -> Result<Vec<u8>> {
     for registry in fs::read_dir(home.context("cargo has no home folder")?.join("registry/src"))? {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }
-    let output = env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from).join("guest");
-    let status = cargo()
-        .args(["rustc", "--package", "callgate-engine", "--lib", "--crate-type", "cdylib", "--profile", "engine"])
-        .args(["--locked", "--target", TARGET, "--target-dir"])
-        .arg(&output)
+    let built = cargo()
+        .args(["rustc", "--lib", "--crate-type", "cdylib", "--message-format", "json-render-diagnostics"])
+        .args(choice)
+        .args(["--target", TARGET, "--target-dir"])
+        .arg(output())
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
-        .status()?;
-    ensure!(status.success(), "the guest did not build");
-    let module = fs::read(root().join(output).join(TARGET).join("engine/callgate_engine.wasm"))?;
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(built.status.success(), "it did not build");
+    let messages = String::from_utf8(built.stdout)?;
+    let module = fs::read(messages.split('"').rfind(|word| word.ends_with(".wasm")).context("cargo made no module")?)?;
     wit_component::ComponentEncoder::default().module(&module)?.validate(true).encode()
 }
 
@@ -72,16 +81,24 @@ fn main() -> Result<()> {
     let path = root().join("host/engine.wasm");
     match env::args().skip(1).collect::<Vec<_>>().join(" ").as_str() {
         "engine" => {
-            let engine = build()?;
+            let engine = build(ENGINE)?;
             fs::write(path.with_extension("sha256"), digests(&engine)?)?;
             fs::write(&path, &engine)?;
             println!("host/engine.wasm: {} bytes", engine.len());
         }
         "engine --check" => ensure!(
-            build()? == fs::read(path)?,
+            build(ENGINE)? == fs::read(path)?,
             "host/engine.wasm differs from a fresh build: run `cargo xtask engine`"
         ),
-        _ => bail!("usage: cargo xtask engine [--check]"),
+        words => {
+            let folder =
+                words.strip_prefix("module ").context("usage: cargo xtask engine [--check] | module FOLDER")?;
+            let folder = Path::new(folder).canonicalize().with_context(|| folder.to_owned())?;
+            let component = build(&["--release", "--manifest-path", &folder.join("Cargo.toml").to_string_lossy()])?;
+            let path = output().join(folder.file_name().unwrap_or_default()).with_extension("wasm");
+            fs::write(&path, component)?;
+            println!("{}", path.display());
+        }
     }
     Ok(())
 }

@@ -58,8 +58,9 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
     }
     file.check_keys(
         table,
-        &["version", "extends", "default", "observe", "wrappers", "approvals", "budget", "override", "rule"],
+        &["version", "extends", "default", "observe", "wrappers", "approvals", "budget", "modules", "override", "rule"],
     )?;
+    super::demands::read(file, table)?;
     let extends =
         items(table.get("extends")).iter().map(|name| Ok((file.text("extends", name)?.into(), file.line(name))));
     let rules: Vec<Written> =

@@ -58,6 +58,27 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
     Ok(report)
 }
 
+fn call_of(example: &Example) -> Call {
+    let (tool, args) = match example.tool.as_str() {
+        "" => ("Bash", serde_json::json!({"command": example.text}).to_string()),
+        tool => (tool, example.text.clone()),
+    };
+    Call {
+        agent: String::new(),
+        tool: tool.into(),
+        server: example.server.clone(),
+        args,
+        cwd: WORKSPACE.into(),
+        workspace: vec![WORKSPACE.into()],
+        read_only: example.read_only,
+        activity: None,
+    }
+}
+
+pub(crate) fn examples(index: &Index) -> Result<Vec<Call>, Damaged> {
+    Ok(index.examples()?.iter().map(|(_, example)| call_of(example)).collect())
+}
+
 struct Tester<'a> {
     index: &'a Index,
     machine: Machine,
@@ -80,20 +101,7 @@ impl Tester<'_> {
     }
 
     fn run(&self, number: usize, targets: &[&Target], example: &Example) -> Result<Fit, Damaged> {
-        let (tool, args) = match example.tool.as_str() {
-            "" => ("Bash", serde_json::json!({"command": example.text}).to_string()),
-            tool => (tool, example.text.clone()),
-        };
-        let call = Call {
-            agent: String::new(),
-            tool: tool.into(),
-            server: example.server.clone(),
-            args,
-            cwd: WORKSPACE.into(),
-            workspace: self.workspace.clone(),
-            read_only: example.read_only,
-            activity: None,
-        };
+        let call = call_of(example);
         let text = call::object_text(&call.args);
         let args = Object::parse(&text).unwrap_or_default();
         let world = World { machine: &self.machine, wrappers: &self.index.header.wrappers, resolve: &nowhere };

@@ -5,6 +5,7 @@ mod args;
 mod budget;
 mod commands;
 mod condition;
+mod demands;
 mod document;
 mod examples;
 mod globs;
@@ -20,7 +21,8 @@ mod reading;
 mod suggest;
 mod summary;
 
-pub(crate) use self::examples::test;
+pub use self::demands::demands;
+pub(crate) use self::examples::{examples, test};
 pub(crate) use self::globs::filter_patterns;
 pub(crate) use self::index::{Damaged, Index};
 pub(crate) use self::judge::{Hit, Judge};

@@ -32,9 +32,9 @@ fn message(out: &mut Decoder, kind: &[u8], data: Json, lane: Lane, (run, namespa
     match (kind, delta.get("type").word()) {
         (b"message-finish", _) if usage.is_object() => {
             let [read, write] =
-                ["cache_read", "cache_creation"].map(|key| usage.get("input_token_details").get(key).count());
+                ["cache_read", "cache_creation"].map(|key| count(usage.get("input_token_details").get(key)));
             let counts =
-                Counts::within(usage.get("input_tokens").count(), read, write, usage.get("output_tokens").count());
+                Counts::within(count(usage.get("input_tokens")), read, write, count(usage.get("output_tokens")));
             out.push(Event::Request(Request {
                 model: data.get("metadata").get("model_name").name(),
                 counts,
@@ -92,4 +92,9 @@ fn tool(out: &mut Decoder, kind: &[u8], data: Json, lane: Lane) {
 
 fn compact(value: Json) -> String {
     serde_json::from_slice::<serde_json::Value>(value.raw()).map_or_else(|_| value.json(), |value| value.to_string())
+}
+
+/// Here a string of digits is no count.
+fn count(value: Json) -> u64 {
+    value.number().map_or(0, |_| value.count())
 }

@@ -249,10 +249,11 @@ impl<'a> Json<'a> {
         str::from_utf8(self.raw()).ok()?.parse().ok()
     }
 
-    /// A number, rounded down into range. Anything else is 0.
+    /// A number, rounded down into range, or a string of digits. Anything else is 0.
     pub(crate) fn count(self) -> u64 {
         let digit = |sum: u64, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
-        self.raw().iter().try_fold(0, digit).unwrap_or_else(|| self.number().unwrap_or(0.0) as u64)
+        let digits = if self.word().is_empty() { self.raw() } else { self.word() };
+        digits.iter().try_fold(0, digit).unwrap_or_else(|| self.number().unwrap_or(0.0) as u64)
     }
 }
 

@@ -18,7 +18,7 @@ const TAIL_BYTES: u64 = 1 << 20;
 const MESSAGE_CHARS: usize = 500;
 
 /// A part that could not be found is empty.
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub(crate) struct Context {
     /// The end of the agent's last message.
     pub(crate) message: String,

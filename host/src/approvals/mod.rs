@@ -1,5 +1,6 @@
 //! Makes an ask a pause: the call waits, a person decides, and exactly that call runs.
 
+mod api;
 mod context;
 mod request;
 
@@ -11,7 +12,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use self::request::after;
-pub(crate) use self::request::{Answer, Extent, PROXY_DOOR, Request, Status};
+pub use self::request::{Answer, Extent, Request};
+pub(crate) use self::request::{PROXY_DOOR, Status};
 use crate::gate::Judged;
 use crate::runtime::wit::{self, Mode};
 use crate::store::Store;
@@ -103,7 +105,7 @@ impl Gate {
         if judged.decision.verdict != Verdict::Ask {
             return Outcome::Decided;
         }
-        self.consult(&self.0.store, judged, door).unwrap_or_else(|error| {
+        self.consult(&*self.0.store, judged, door).unwrap_or_else(|error| {
             judged.decision = Decision::failed(&error);
             Outcome::Decided
         })
@@ -111,7 +113,7 @@ impl Gate {
 
     fn consult(&self, queue: &dyn Queue, judged: &mut Judged, door: &Door) -> Result<Outcome, Error> {
         let generation = judged.generation.clone().ok_or_else(|| Error::Engine("an ask has no policy".into()))?;
-        let (start, runtime) = (Instant::now(), &self.0.runtime);
+        let start = Instant::now();
         let (mut waiting_on, mut rounds) = (None::<String>, 0);
         loop {
             rounds += 1;
@@ -123,9 +125,14 @@ impl Gate {
             let grants = requests.iter().flat_map(|request| request.grants(&door.name, now));
             let grants =
                 grants.filter(|grant| !door.only_grants || matches!(grant.cover, wit::Cover::Call(_))).collect();
-            let facts = wit::Facts { now: now.as_second().unsigned_abs(), scope: door.scope.clone(), grants };
+            let facts = wit::Facts {
+                now: now.as_second().unsigned_abs(),
+                scope: door.scope.clone(),
+                grants,
+                objected: judged.objected,
+            };
             let standing =
-                generation.with_instance(runtime, |instance, policy| instance.settle(policy, &judged.call, &facts))?;
+                generation.with_instance(|instance, policy| instance.settle(policy, &judged.call, &facts))?;
             if let Some(request) =
                 standing.grant.as_ref().and_then(|id| requests.iter().find(|request| request.id == *id))
             {
@@ -180,7 +187,7 @@ impl Gate {
 
     /// The call as a person should see it. `file` is the one that it would replace.
     pub(crate) fn preview(&self, call: &wit::Call, file: Option<&str>) -> Result<String, Error> {
-        self.0.runtime.instance()?.preview(call, file.and_then(context::present_text).as_deref())
+        self.engine()?.instance()?.preview(call, file.and_then(context::present_text).as_deref())
     }
 
     fn request(

@@ -42,7 +42,8 @@ impl Status {
 /// How much an approval opens, within its task or session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Extent {
+pub enum Extent {
+    /// This call, once.
     Once,
     /// This call, any number of times.
     Session,
@@ -50,14 +51,34 @@ pub(crate) enum Extent {
     Lease,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Answer {
+/// What a person says to a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// The call may run.
     Approve(Extent),
+    /// It may not, and the agent should carry on without it.
     Skip,
+    /// It may not.
     Deny,
 }
 
-#[derive(Clone, Deserialize, Serialize)]
+impl std::str::FromStr for Answer {
+    type Err = Error;
+
+    /// `approve`, `approve-session`, `approve-lease`, `skip` or `deny`.
+    fn from_str(word: &str) -> Result<Self, Error> {
+        Ok(match word {
+            "approve" => Self::Approve(Extent::Once),
+            "approve-session" => Self::Approve(Extent::Session),
+            "approve-lease" => Self::Approve(Extent::Lease),
+            "skip" => Self::Skip,
+            "deny" => Self::Deny,
+            _ => return Err(Error::Input("an answer is approve, approve-session, approve-lease, skip or deny".into())),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Lease {
     Category(String),
@@ -81,25 +102,32 @@ impl Lease {
     }
 }
 
-#[derive(Clone, Deserialize, Serialize)]
-pub(crate) struct Request {
+/// A call that waits for a person. As JSON it has every field of `callgate approvals list --json`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Request {
     pub(crate) version: u32,
-    pub(crate) id: String,
+    /// For [`crate::Gate::answer`].
+    pub id: String,
     pub(crate) status: Status,
     pub(crate) created_at: Timestamp,
     /// Of the request while it is pending, and then of the decision.
     pub(crate) expires_at: Timestamp,
-    pub(crate) agent: String,
-    pub(crate) session: Option<String>,
+    /// Who makes the call.
+    pub agent: String,
+    /// In which session.
+    pub session: Option<String>,
     pub(crate) task: Option<String>,
     pub(crate) run: Option<String>,
-    pub(crate) tool: String,
+    /// The tool, by the agent's name for it.
+    pub tool: String,
     pub(crate) server: Option<String>,
     pub(crate) cwd: String,
     /// The whole call, unmasked: a mask could hide a part of what is approved.
-    pub(crate) preview: String,
-    pub(crate) rule: String,
-    pub(crate) reason: String,
+    pub preview: String,
+    /// The rule that asks.
+    pub rule: String,
+    /// Why it does.
+    pub reason: String,
     #[serde(flatten)]
     pub(crate) context: Context,
     pub(crate) scope: String,

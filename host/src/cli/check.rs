@@ -121,20 +121,6 @@ fn explain(decision: &Decision, actions: &[Finding], out: &mut impl Write) -> io
     Ok(())
 }
 
-fn call_on(line: &[u8]) -> Result<Call, Error> {
-    let fields = Payload::parse(line, "the line")?;
-    match fields.get::<String>("command") {
-        _ if fields.has("tool") => {
-            let mut call = fields.call("tool", "args")?;
-            call.inner.server = fields.text("server")?;
-            Ok(call)
-        }
-        command => {
-            Ok(Call::shell(&command?.ok_or_else(|| Error::Input("the line has neither `command` nor `tool`".into()))?))
-        }
-    }
-}
-
 /// Decides each line that is not blank, and gives the strictest verdict.
 fn each_line(
     gate: &Gate,
@@ -163,7 +149,7 @@ fn each_line(
         } else if text::without_bom(&line).trim_ascii().is_empty() {
             continue;
         } else {
-            call_on(&line)
+            Payload::parse(&line, "the line").and_then(|fields| Call::of_fields(&fields))
         };
         let decision = call.map_or_else(|error| Decision::failed(&error), |call| gate.check(&place(call)));
         strictest = strictest.max(decision.verdict);

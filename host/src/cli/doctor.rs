@@ -102,10 +102,7 @@ impl Checks {
     fn policy(&mut self, common: &Common, workspace: &str) {
         let tested = common.builder().build_unchecked().and_then(|gate| {
             let generation = gate.generation(&[workspace.into()])?;
-            Ok((
-                generation.with_instance(&gate.0.runtime, |instance, policy| instance.test(policy))?,
-                generation.untrusted.clone(),
-            ))
+            Ok((generation.with_instance(|instance, policy| instance.test(policy))?, generation.untrusted.clone()))
         });
         match tested {
             Err(error) => self.add("policy", "problem", error.to_string()),

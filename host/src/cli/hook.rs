@@ -98,10 +98,14 @@ impl Hook {
         }
         let mut builder = common.builder_in(run.as_ref());
         builder.state.clone_from(&self.runs_in);
+        builder.is_hook = true;
         let gate = builder.build_unchecked()?;
         call.transcript = agent.transcript(&payload, &gate.0.store.places.home);
         let mut judged = gate.judge(&call);
         label(&mut judged.record);
+        if judged.decision.rule == "error" && judged.decision.reason.contains(crate::modules::NOT_COMPILED) {
+            watchdog::finish_compiling(&common.policy);
+        }
 
         let hold_until = started + self.hold.unwrap_or(self.deadline.saturating_sub(MARGIN));
         let still_waiting = || {

@@ -66,7 +66,7 @@ impl Install {
         // This also compiles the engine and the policy, so that the first hook is quick.
         let gate = common.builder().build_unchecked()?;
         let generation = gate.generation(&[common.workspace(None)?])?;
-        let allows = generation.with_instance(&gate.0.runtime, |instance, policy| instance.allows(policy))?;
+        let allows = generation.with_instance(|instance, policy| instance.allows(policy))?;
         let (store, program) = (&gate.0.store, Program::find()?);
         let entry = self.entry(common, store)?;
         let options: Vec<String> = common

@@ -177,12 +177,14 @@ pub(super) fn subject(call: &Value) -> String {
 
 fn row(entry: &Value, paint: Paint) -> String {
     let field = |value: &Value| printable(value.as_str().unwrap_or("-")).into_owned();
-    if entry["kind"] == "approval" {
-        let start = format!("{:>4} {}Z", entry["seq"].as_u64().unwrap_or(0), text::start(&field(&entry["time"]), 19));
+    let start =
+        paint.faint(&format!("{:>4} {}Z", entry["seq"].as_u64().unwrap_or(0), text::start(&field(&entry["time"]), 19)));
+    if let Some(kind) = entry["kind"].as_str().filter(|kind| *kind != "decision") {
+        let (noun, name) = if kind == "approval" { ("request", &entry["request"]) } else { (kind, &entry["name"]) };
         return format!(
-            "{} request {} was {} by {}",
-            paint.faint(&start),
-            field(&entry["request"]),
+            "{start} {} {} was {} by {}",
+            printable(noun),
+            field(name),
             field(&entry["status"]),
             field(&entry["by"])
         );
@@ -190,7 +192,7 @@ fn row(entry: &Value, paint: Paint) -> String {
     let verdict = serde_json::from_value(entry["verdict"].clone()).unwrap_or(Verdict::Deny);
     let mut row = format!(
         "{} {} {:7} {}",
-        paint.faint(&format!("{:>4} {}Z", entry["seq"].as_u64().unwrap_or(0), text::start(&field(&entry["time"]), 19))),
+        start,
         paint.verdict(verdict, &format!("{:5}", field(&entry["verdict"]))),
         field(&entry["agent"]),
         subject(&entry["call"]),

@@ -7,6 +7,7 @@ mod hook;
 mod install;
 mod ledger;
 mod mcp;
+mod module;
 mod output;
 mod policy;
 mod replay;
@@ -86,6 +87,9 @@ enum Command {
     /// Show or verify the record of decisions
     #[command(subcommand)]
     Ledger(ledger::Ledger),
+    /// Add, swap, sign and share rule modules and engines
+    #[command(subcommand)]
+    Module(module::Module),
     /// Write, test, replay, import and trust policies
     #[command(subcommand)]
     Policy(policy::Policy),
@@ -132,6 +136,7 @@ pub fn main() -> ExitCode {
         Command::Hook(hook) => hook.run(&common),
         Command::Report(report) => report.run(&common),
         Command::Ledger(ledger) => ledger.run(&common),
+        Command::Module(module) => module.run(&common),
         Command::Policy(policy) => policy.run(&common),
     };
     result.unwrap_or_else(|error| {

@@ -59,3 +59,12 @@ pub(super) fn discard_typed_keys() {
     // SAFETY: it takes two integers, and fails harmlessly if stdin is no terminal.
     unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
 }
+
+/// Prints a result as JSON or as a sentence.
+pub(super) fn conclude(common: &super::Common, result: &impl serde::Serialize, sentence: &str) -> io::Result<()> {
+    if common.json {
+        json(&mut io::stdout(), result)
+    } else {
+        writeln!(io::stdout(), "{}", crate::text::printable(sentence))
+    }
+}

@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
-use super::{Common, output, replay};
+use super::output::{self, conclude};
+use super::{Common, replay};
 use crate::error::place;
 use crate::policy::{PROJECT_FILE, read_policy};
 use crate::runtime::wit::Problem;
@@ -54,15 +55,6 @@ pub(super) enum Policy {
     },
     /// Print the JSON Schema of policy files, for editors
     Schema,
-}
-
-/// Prints a result as JSON or as a sentence.
-fn conclude(common: &Common, result: &Value, sentence: &str) -> io::Result<()> {
-    if common.json {
-        output::json(&mut io::stdout(), result)
-    } else {
-        writeln!(io::stdout(), "{}", printable(sentence))
-    }
 }
 
 impl Policy {
@@ -118,9 +110,8 @@ fn init(preset: &str, user: bool, common: &Common) -> Result<()> {
 
 fn test(files: &[PathBuf], common: &Common) -> Result<ExitCode> {
     let gate = files.iter().fold(common.builder(), Builder::policy).build_unchecked()?;
-    let report = gate
-        .generation(&[common.workspace(None)?])?
-        .with_instance(&gate.0.runtime, |instance, policy| instance.test(policy))?;
+    let report =
+        gate.generation(&[common.workspace(None)?])?.with_instance(|instance, policy| instance.test(policy))?;
     let listed = |problems: &[Problem]| {
         problems
             .iter()
@@ -153,7 +144,7 @@ fn import(file: &Path, common: &Common) -> Result<()> {
         File::open(file).and_then(|file| files::read_up_to(file, 4))
     }?;
     let settings = text::utf8(&bytes).map_err(Error::Input)?;
-    let imported = Gate::builder().build_unchecked()?.0.runtime.instance()?.convert(settings)?;
+    let imported = Gate::builder().build_unchecked()?.engine()?.instance()?.convert(settings)?;
     if common.json {
         return Ok(output::json(
             &mut io::stdout(),

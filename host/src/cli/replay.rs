@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::output::{self, Paint};
 use super::{Common, ledger, report};
 use crate::progress::reading::Reader;
 use crate::progress::{CallStatus, Options, ToolCall, transcripts};
-use crate::replay::Past;
+use crate::replay::{Comparison, Counts, Past};
 use crate::runtime::wit::Needs;
 use crate::text::{self, printable};
-use crate::{Builder, Decision, Error, Gate, Verdict};
+use crate::{Builder, Error, Gate, Verdict};
 
 /// The most calls of each kind that rules are proposed from.
 const LATEST: usize = 20_000;
@@ -73,49 +72,7 @@ fn streamed_calls(
     Ok(())
 }
 
-#[derive(Default, Serialize)]
-struct Counts {
-    allow: u64,
-    pass: u64,
-    ask: u64,
-    deny: u64,
-    /// The share of calls that are asked about.
-    prompt_rate: f64,
-}
-
-impl Counts {
-    fn add(&mut self, verdict: Verdict) {
-        *[&mut self.allow, &mut self.pass, &mut self.ask, &mut self.deny][verdict as usize] += 1;
-        self.prompt_rate = self.ask as f64 / (self.allow + self.pass + self.ask + self.deny) as f64;
-    }
-}
-
-/// How the verdicts on past calls change.
-#[derive(Default, Serialize)]
-pub(super) struct Comparison {
-    calls: u64,
-    before: Counts,
-    after: Counts,
-    masked: u64,
-    changes: Vec<Value>,
-}
-
 impl Comparison {
-    pub(super) fn add(&mut self, past: &Past, (verdict, rule): (Verdict, String), now: &Decision) {
-        self.calls += 1;
-        self.masked += u64::from(past.is_masked);
-        self.before.add(verdict);
-        self.after.add(now.verdict);
-        if verdict != now.verdict {
-            let call = &past.call.inner;
-            self.changes.push(json!({
-                "seq": past.seq, "time": past.time, "session": past.call.session, "agent": call.agent, "tool": call.tool, "server": call.server,
-                "args": serde_json::from_str::<Value>(&call.args).ok(), "masked": past.is_masked,
-                "before": {"verdict": verdict, "rule": rule}, "after": now,
-            }));
-        }
-    }
-
     pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let paint = Paint::for_stdout();
         for change in &self.changes {
@@ -285,9 +242,8 @@ impl Suggest {
                 .collect::<Vec<_>>()
         });
         let generation = gate.generation(&[common.workspace(None)?])?;
-        let suggestions = generation.with_instance(&gate.0.runtime, |instance, policy| {
-            instance.suggest(policy, &approved, &refused, self.times)
-        });
+        let suggestions =
+            generation.with_instance(|instance, policy| instance.suggest(policy, &approved, &refused, self.times));
         let suggestions = suggestions.context("cannot propose rules")?;
         if common.json {
             return Ok(output::json(

@@ -58,7 +58,7 @@ pub(super) fn answer(state: &Path, denials: PathBuf) -> Result<Infallible, Error
         .map_err(|why| Error::Input(format!("the state file cannot be read: {why}")))?;
 
     let gate = Gate::builder().build_unchecked()?;
-    let mut instance = gate.0.runtime.instance()?;
+    let mut instance = gate.engine()?.instance()?;
     let outcome = instance.decide_as_runner(state_text, request)?;
     if let Some(line) = &outcome.denial {
         append(&denials, line);

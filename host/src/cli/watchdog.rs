@@ -62,7 +62,7 @@ pub(super) fn start(deadline: Duration, policies: Vec<PathBuf>, state: Option<Pa
 }
 
 /// On a machine too slow to compile within the deadline, every hook would otherwise start over.
-fn finish_compiling(policies: &[PathBuf]) {
+pub(super) fn finish_compiling(policies: &[PathBuf]) {
     let Ok(program) = env::current_exe() else { return };
     let mut command = Command::new(program);
     command.args(["check", "true"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);

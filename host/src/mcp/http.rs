@@ -67,8 +67,7 @@ impl Link for mpsc::UnboundedSender<Event> {
 
 /// Serves until the process is ended.
 pub(crate) fn serve(setup: Setup, listener: std::net::TcpListener, url: reqwest::Url) -> io::Result<()> {
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider takes minutes to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::net::prepare_tls();
     // A redirect would carry the client's credentials, and an approved call, to another place.
     let mut client =
         reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(10));

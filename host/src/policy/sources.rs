@@ -42,6 +42,7 @@ pub(super) struct Found {
     pub(super) digest: String,
 }
 
+#[derive(Clone)]
 pub(crate) struct Sources {
     pub(crate) chosen: Vec<Choice>,
     pub(crate) program: Option<PathBuf>,

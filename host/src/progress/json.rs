@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{CallStatus, Session, Todo, TodoStatus, ToolCall, Usage};
+use super::{CallStatus, Session, Summary, Todo, TodoStatus, ToolCall, Usage};
 
 pub(crate) fn time(milliseconds: u64) -> String {
     format!("{:.3}", Timestamp::from_millisecond(milliseconds.cast_signed()).unwrap_or_default())
@@ -52,6 +52,13 @@ pub(crate) fn session(session: &Session) -> Value {
         }
     }
     value
+}
+
+impl Summary {
+    /// `usage` and `sessions`, as `callgate report --json` gives them.
+    pub fn to_json(&self) -> Value {
+        json!({"usage": self.usage, "sessions": self.sessions.iter().map(session).collect::<Value>()})
+    }
 }
 
 /// Adds usages for a table. The cost is absent if none of it has a price.

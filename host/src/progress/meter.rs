@@ -13,7 +13,6 @@ use serde::{Deserialize, Serialize};
 
 use super::reading::{Cursor, check_encoding};
 use super::{CHUNK_BYTES, Options, Reducer, Summary, Usage, day_of, is_open, transcripts};
-use crate::runtime::DIGEST;
 use crate::runtime::wit::{Activity, Needs, Spend};
 use crate::store::spend::{Account, Amounts};
 use crate::{Call, Error, Gate};
@@ -93,7 +92,7 @@ impl Gate {
     }
 
     fn catch_up(&self, account: &mut Account, transcript: &Path, prices: &str, today: &str) -> Result<(), Error> {
-        let key = format!("{} {prices} {}", &DIGEST[..16], super::utc_offset());
+        let key = format!("{} {prices} {}", self.engine()?.digest, super::utc_offset());
         let mut progress = serde_json::from_slice::<Progress>(&account.progress)
             .ok()
             .filter(|known| known.key == key)

@@ -21,15 +21,16 @@ pub(crate) mod reading;
 pub(crate) mod transcripts;
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use wasmtime::component::ResourceAny;
 
+use crate::runtime::Instance;
 use crate::runtime::wit::progress;
 pub use crate::runtime::wit::progress::{
     CallStatus, Reading, Row, Session, SubAgent, Summary, Text, Todo, TodoStatus, ToolCall, Turn, Usage,
 };
-use crate::runtime::{DIGEST, Instance};
 use crate::{Error, Gate};
 
 /// The most bytes that cross into the sandbox at once.
@@ -62,6 +63,8 @@ pub struct Options {
 pub struct Reducer {
     instance: Instance,
     handle: ResourceAny,
+    /// The digest of its engine.
+    engine: Arc<str>,
     /// The time of events that state none, if it is not the present.
     clock: Option<SystemTime>,
 }
@@ -114,8 +117,7 @@ impl Gate {
         let Options { prices, model, utc_offset: offset, turns, calls, texts, bounded, approval } = options.clone();
         let prices = match prices {
             Some(json) => Some(
-                self.0
-                    .runtime
+                self.engine()?
                     .instance()?
                     .compile_prices(&json)?
                     .map_err(|why| Error::Input(format!("bad prices: {why}")))?,
@@ -138,10 +140,12 @@ impl Gate {
 #[allow(clippy::missing_errors_doc, reason = "each fails only at a limit of the sandbox")]
 impl Reducer {
     fn open(gate: &Gate, options: &progress::Options, snapshot: Option<&[u8]>) -> Result<Self, Error> {
+        let engine = gate.engine()?;
         let foreign = || Error::Input("the snapshot is damaged, or was made by another engine".into());
-        let snapshot = snapshot.map(|bytes| bytes.strip_prefix(DIGEST.as_bytes()).ok_or_else(foreign)).transpose()?;
-        let mut instance = gate.0.runtime.instance()?;
-        Ok(Self { handle: instance.open_reducer(options, snapshot)?, instance, clock: None })
+        let snapshot =
+            snapshot.map(|bytes| bytes.strip_prefix(engine.digest.as_bytes()).ok_or_else(foreign)).transpose()?;
+        let mut instance = engine.instance()?;
+        Ok(Self { handle: instance.open_reducer(options, snapshot)?, instance, engine: engine.digest, clock: None })
     }
 
     fn now(&self) -> u64 {
@@ -207,6 +211,6 @@ impl Reducer {
     /// Bytes for [`Gate::resume`].
     pub fn snapshot(&mut self) -> Result<Vec<u8>, Error> {
         let bytes = self.instance.reduce(|reducer, store| reducer.call_snapshot(store, self.handle))?;
-        Ok([DIGEST.as_bytes(), &bytes].concat())
+        Ok([self.engine.as_bytes(), &bytes].concat())
     }
 }

@@ -5,7 +5,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::policy::{ADMIN_FILE, Compiled};
-use crate::runtime::DIGEST;
 use crate::store::files;
 use crate::{Error, Gate, text};
 
@@ -35,7 +34,10 @@ impl Gate {
                 files::if_present(files::open_ambient(path))
             };
             if let Some((file, stamp)) = opened.map_err(Error::file(path))? {
-                let key = format!("prices-{}", &text::sha256(format!("{DIGEST} {stamp} {}", path.display()))[..40]);
+                let key = format!(
+                    "prices-{}",
+                    &text::sha256(format!("{} {stamp} {}", self.engine()?.digest, path.display()))[..40]
+                );
                 return Ok(Some(PriceFile { path: path.clone(), file, key, has_settled: stamp.has_settled() }));
             }
         }
@@ -53,7 +55,7 @@ impl PriceFile {
         }
         let bad = |why: String| Error::file(&self.path)(io::Error::other(why));
         let bytes = files::read_up_to(&self.file, MEBIBYTES).map_err(Error::file(&self.path))?;
-        let table = gate.0.runtime.instance()?.compile_prices(text::utf8(&bytes).map_err(bad)?)?.map_err(bad)?;
+        let table = gate.engine()?.instance()?.compile_prices(text::utf8(&bytes).map_err(bad)?)?.map_err(bad)?;
         Compiled::keep(table.clone().into(), cache, &self.key);
         Ok(table)
     }

@@ -44,6 +44,9 @@ pub(super) fn check_encoding(start: &[u8]) -> io::Result<()> {
         [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
             Err(io::Error::other("it is compressed. Unpack it into standard input"))
         }
+        _ if !start.contains(&b'\n') && start.windows(3).any(|three| three == b"}\r{") => {
+            Err(io::Error::other("its lines end in a carriage return alone, and must end in a line feed"))
+        }
         _ => Ok(()),
     }
 }

@@ -21,11 +21,15 @@ const KEPT: usize = 3;
 /// How long to wait for another process that is compiling, before compiling too.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(super) fn component(engine: &Engine, wasm: &[u8], cache: Option<&Dir>) -> wasmtime::Result<Component> {
-    let Some(cache) = cache else { return Component::new(engine, wasm) };
+pub(super) fn name(engine: &Engine, digest: &str) -> String {
     let mut settings = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut settings);
-    let name = format!("engine-{}-{:016x}", &super::DIGEST[..32], settings.finish());
+    format!("engine-{digest}-{:016x}", settings.finish())
+}
+
+pub(super) fn built_in(engine: &Engine, wasm: &[u8], cache: Option<&Dir>) -> wasmtime::Result<Component> {
+    let Some(cache) = cache else { return Component::new(engine, wasm) };
+    let name = name(engine, super::DIGEST);
     if let Some(component) = load(engine, cache, &name) {
         return Ok(component);
     }
@@ -34,6 +38,8 @@ pub(super) fn component(engine: &Engine, wasm: &[u8], cache: Option<&Dir>) -> wa
         return Ok(component);
     }
     let component = Component::new(engine, wasm)?;
+    files::prune(cache, "engine-", KEPT);
+    files::prune(cache, "seal-", KEPT);
     // Without the entry the next start is slow, and no less right.
     let _ = save(cache, &name, &component.serialize()?);
     Ok(component)
@@ -47,14 +53,12 @@ fn seal(cache: &Dir, name: &str, stamp: Stamp, checksum: u32) -> io::Result<()> 
     files::replace(cache, &seal_name(name), format!("{checksum} {stamp}").as_bytes())
 }
 
-fn save(cache: &Dir, name: &str, code: &[u8]) -> io::Result<()> {
-    files::prune(cache, "engine-", KEPT);
-    files::prune(cache, "seal-", KEPT);
+pub(super) fn save(cache: &Dir, name: &str, code: &[u8]) -> io::Result<()> {
     files::replace_durably(cache, name, code)?;
     seal(cache, name, Stamp::of(&cache.open(name)?.into_std().metadata()?), crc32fast::hash(code))
 }
 
-fn load(engine: &Engine, cache: &Dir, name: &str) -> Option<Component> {
+pub(super) fn load(engine: &Engine, cache: &Dir, name: &str) -> Option<Component> {
     let mut file = files::open_private(cache, name).ok()?;
     let stamp = Stamp::of(&file.metadata().ok()?);
     let sealed = String::from_utf8(files::read_private(cache, &seal_name(name)).ok()?).ok()?;

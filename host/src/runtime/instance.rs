@@ -7,7 +7,7 @@ use super::resolve::{Answer, Answers, resolve};
 use super::wit;
 use crate::Error;
 
-const MEMORY_BYTES: usize = 512 << 20;
+const MEBIBYTES: usize = 512;
 /// An instance that has grown past this is not kept for the next call.
 const KEPT_BYTES: usize = 64 << 20;
 /// About one unit for each instruction: a few seconds' worth.
@@ -16,9 +16,8 @@ pub(super) const POLICY_FUEL: u64 = 200_000_000_000;
 /// The most answers about paths that are kept for one ledger entry.
 const ANSWERS: usize = 1_000;
 
-#[derive(Default)]
 pub(crate) struct Host {
-    memory: usize,
+    limits: Limits,
     answers: Option<Answers>,
     /// What was answered at the time, for a replay.
     recorded: Option<Answers>,
@@ -47,15 +46,42 @@ impl wit::paths::Host for Host {
 
 impl wit::callgate::policy::types::Host for Host {}
 
-impl ResourceLimiter for Host {
-    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.memory = desired;
-        wasmtime::ensure!(desired <= MEMORY_BYTES, "the call takes more memory than its limit of 512 MiB");
+/// Bounds all of an instance's memories together, and its tables.
+pub(super) struct Limits {
+    mebibytes: usize,
+    bytes: usize,
+    elements: usize,
+}
+
+impl Limits {
+    pub(super) fn new(mebibytes: usize) -> Self {
+        Self { mebibytes, bytes: 0, elements: 0 }
+    }
+}
+
+impl ResourceLimiter for Limits {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.bytes = self.bytes.saturating_add(desired.saturating_sub(current));
+        wasmtime::ensure!(
+            self.bytes <= self.mebibytes << 20,
+            "the call takes more memory than its limit of {} MiB",
+            self.mebibytes
+        );
         Ok(true)
     }
 
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(desired <= 100_000)
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.elements = self.elements.saturating_add(desired.saturating_sub(current));
+        wasmtime::ensure!(self.elements <= 200_000, "the call takes larger tables than their limit");
+        Ok(true)
+    }
+
+    fn memories(&self) -> usize {
+        8
+    }
+
+    fn instances(&self) -> usize {
+        200
     }
 }
 
@@ -70,8 +96,9 @@ pub(crate) struct Instance {
 
 impl Instance {
     pub(super) fn new(pre: &wit::EnginePre<Host>) -> Result<Self, Error> {
-        let mut store = Store::new(pre.engine(), Host::default());
-        store.limiter(|host| host);
+        let mut store =
+            Store::new(pre.engine(), Host { limits: Limits::new(MEBIBYTES), answers: None, recorded: None });
+        store.limiter(|host| &mut host.limits);
         store.set_fuel(CALL_FUEL).map_err(Error::engine)?;
         let exports = pre.instantiate(&mut store).map_err(Error::engine)?;
         Ok(Self { store, exports })
@@ -86,7 +113,7 @@ impl Instance {
     }
 
     pub(crate) fn is_small(&self) -> bool {
-        self.store.data().memory <= KEPT_BYTES
+        self.store.data().limits.bytes <= KEPT_BYTES
     }
 
     /// Starts noting what the engine is told about paths.
@@ -98,17 +125,28 @@ impl Instance {
         self.store.data_mut().answers.take().unwrap_or_default()
     }
 
-    /// Decides a call with the answers about paths that were recorded, and not today's.
-    pub(crate) fn replay(
-        &mut self,
-        policy: Loaded,
-        call: &wit::Call,
-        paths: Option<&Answers>,
-    ) -> Result<wit::Decision, Error> {
+    /// Answers about paths as was recorded, and not as they are today. `None` ends that.
+    pub(crate) fn recall(&mut self, paths: Option<&Answers>) {
         self.store.data_mut().recorded = paths.cloned();
-        let decision = self.decide(policy, call);
-        self.store.data_mut().recorded = None;
-        decision
+    }
+
+    pub(crate) fn actions(&mut self, policy: Loaded, call: &wit::Call) -> Result<Vec<wit::Action>, Error> {
+        self.call(CALL_FUEL, |engine, store| {
+            engine.callgate_policy_approval().policy().call_actions(store, policy.0, call)
+        })
+    }
+
+    pub(crate) fn examples(&mut self, policy: Loaded) -> Result<Vec<wit::Call>, Error> {
+        self.call(CALL_FUEL, |engine, store| engine.callgate_policy_approval().policy().call_examples(store, policy.0))
+    }
+
+    pub(crate) fn sanitize(&mut self, text: &str) -> Result<String, Error> {
+        self.call(CALL_FUEL, |engine, store| engine.callgate_policy_approval().call_sanitize(store, text))
+    }
+
+    pub(crate) fn demands(&mut self, sources: &[wit::Source]) -> Result<Vec<wit::Demand>, Error> {
+        self.call(POLICY_FUEL, |engine, store| engine.callgate_policy_authoring().call_demands(store, sources))?
+            .map_err(Error::problem)
     }
 
     pub(crate) fn needs(&mut self, policy: Loaded) -> Result<wit::Needs, Error> {

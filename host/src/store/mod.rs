@@ -2,6 +2,7 @@
 
 pub(crate) mod files;
 pub(crate) mod ledger;
+pub(crate) mod modules;
 mod queue;
 pub(crate) mod runs;
 mod sessions;
@@ -18,8 +19,8 @@ use cap_std::fs::Dir;
 use crate::Error;
 
 /// The folders of the state folder.
-pub(crate) const FOLDERS: [&str; 8] =
-    ["approvals", "cache", "installs", "ledger", "runs", "sessions", "spend", "trust"];
+pub(crate) const FOLDERS: [&str; 9] =
+    ["approvals", "cache", "installs", "ledger", "modules", "runs", "sessions", "spend", "trust"];
 
 /// Where things are on this machine.
 pub(crate) struct Places {

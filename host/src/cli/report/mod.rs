@@ -216,7 +216,7 @@ impl Report {
             reader.reducer.join(&decisions::denials(&gate.0.store, &view.sessions)?)?;
             view = self.view(reader)?;
         }
-        (view.decisions, view.prices) = (decisions, gate.0.runtime.instance()?.price_source()?);
+        (view.decisions, view.prices) = (decisions, gate.engine()?.instance()?.price_source()?);
         let mut out = BufWriter::new(io::stdout().lock());
         if common.json {
             view.json(reader, &mut out)?;

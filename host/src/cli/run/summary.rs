@@ -99,8 +99,7 @@ impl Summary {
             activity.day.calls = activity.day.calls.saturating_sub(1);
             self.open_todos =
                 self.open_todos.zip(activity.open_todos).map(|(ours, theirs)| ours.saturating_add(theirs));
-            let ruling =
-                generation.with_instance(&gate.0.runtime, |instance, policy| instance.budget(policy, &activity))?;
+            let ruling = generation.with_instance(|instance, policy| instance.budget(policy, &activity))?;
             self.budget = self.budget.take().or(ruling.map(|ruling| ruling.reason));
         }
         Ok(())

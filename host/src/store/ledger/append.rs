@@ -10,7 +10,7 @@ use cap_std::fs::Dir;
 use serde::Serialize;
 
 use super::{CURRENT, HASH_KEY, Link, NO_HASH, Record, VERSION, rotated, trimmed};
-use crate::runtime::{self, Answer};
+use crate::runtime::Answer;
 use crate::store::{Store, files};
 use crate::{Decision, Error, text};
 
@@ -36,7 +36,6 @@ struct Decided<'a> {
     decision: &'a Decision,
     #[serde(flatten)]
     record: &'a Record,
-    module: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     paths: Vec<&'a Answer>,
 }
@@ -45,7 +44,7 @@ impl Store {
     pub(crate) fn record(&self, record: &Record, decision: &Decision) -> Result<(), Error> {
         // A path that is left out was neither a link nor a folder.
         let paths = record.paths.iter().filter(|answer| answer.real.is_some() || answer.folder).collect();
-        self.append("decision", &Decided { decision, record, module: runtime::DIGEST, paths })
+        self.append("decision", &Decided { decision, record, paths })
     }
 
     pub(crate) fn append(&self, kind: &str, body: &impl Serialize) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 mod append;
 mod read;
 
+use std::collections::BTreeMap;
 use std::io;
 
 use cap_std::fs::Dir;
@@ -43,6 +44,11 @@ pub(crate) struct Record {
     activity: Option<wit::Activity>,
     /// The digest of the policy, if it could be loaded.
     pub(crate) policy: Option<String>,
+    /// The digest of the engine, likewise.
+    pub(crate) module: Option<String>,
+    /// The digest of each rule module that was in force.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) modules: BTreeMap<String, String>,
     #[serde(skip)]
     pub(crate) paths: Answers,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -46,6 +46,27 @@ impl Store {
     pub(crate) fn read_ledger(
         &self,
         since: Option<SystemTime>,
+        visit: impl FnMut(Line) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        self.read_files(since, 0, visit)
+    }
+
+    /// Up to `limit` entries that follow the one numbered `after`.
+    pub(crate) fn entries_after(&self, after: u64, limit: usize) -> Result<Vec<Value>, Error> {
+        let mut entries = Vec::new();
+        self.read_files(None, after, |line| {
+            if entries.len() < limit && Link::of(line.bytes).is_some_and(|link| link.seq > after) {
+                entries.extend(serde_json::from_slice::<Value>(line.bytes));
+            }
+            if entries.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(entries)
+    }
+
+    fn read_files(
+        &self,
+        since: Option<SystemTime>,
+        after: u64,
         mut visit: impl FnMut(Line) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         self.within("ledger", |folder| {
@@ -56,10 +77,12 @@ impl Store {
                 .transpose()?;
             let mut names = rotated(folder)?;
             names.retain(|name| {
-                folder
-                    .metadata(name)
-                    .and_then(|about| about.modified())
-                    .map_or(true, |time| Some(time.into_std() + Duration::from_secs(2)) >= since)
+                let last = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u64::MAX);
+                last > after
+                    && folder
+                        .metadata(name)
+                        .and_then(|about| about.modified())
+                        .map_or(true, |time| Some(time.into_std() + Duration::from_secs(2)) >= since)
             });
             drop(lock);
             for name in names.iter().map(String::as_str).chain([CURRENT]) {

@@ -1,0 +1,270 @@
+//! Adds, rolls back and removes modules. Each change is tried before the one switch that makes it.
+
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Installed, Kind, Modules, Signature, inspect};
+use crate::replay::{Comparison, Past};
+use crate::store::files;
+use crate::store::modules::{Index, Version};
+use crate::{Call, Error, Gate, approvals, text};
+
+pub(crate) const MEBIBYTES: usize = 64;
+const NAMES: usize = 32;
+/// The versions that are kept under one name.
+const HISTORY: usize = 10;
+/// A module is tried on so many of the last week's calls.
+const RECENT: usize = 1_000;
+
+/// A module that is in force.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Module {
+    /// The name that it was added under.
+    pub name: String,
+    /// Its world.
+    pub kind: Kind,
+    /// The SHA-256 of its file.
+    pub digest: String,
+    /// The key that signed it.
+    pub signed_by: Option<String>,
+    /// The digests that it can be rolled back to, the latest first.
+    pub earlier: Vec<String>,
+}
+
+/// A module that was added. As JSON it also has `trial`, with each verdict that changes.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Swap {
+    /// What is now in force.
+    #[serde(flatten)]
+    pub module: Module,
+    pub(crate) trial: Comparison,
+}
+
+/// A module that is to be added.
+#[derive(Default)]
+pub(crate) struct Candidate<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) wasm: &'a [u8],
+    pub(crate) signature: Option<Signature>,
+    pub(crate) reads_spend: bool,
+    /// Whose project policy's examples it is tried on.
+    pub(crate) workspace: Vec<String>,
+    pub(crate) is_dry_run: bool,
+}
+
+fn describe(name: &str, versions: &[Version]) -> Option<Module> {
+    let (last, earlier) = versions.split_last()?;
+    Some(Module {
+        name: name.into(),
+        kind: last.kind,
+        digest: last.digest.clone(),
+        signed_by: last.signature.as_ref().map(|signature| signature.key.clone()),
+        earlier: earlier.iter().rev().map(|version| version.digest.clone()).collect(),
+    })
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    let is_plain = name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let why = "a name is up to 64 letters, digits, `-`, `_` and `.`, and starts with a letter or digit";
+    if is_plain { Ok(()) } else { Err(Error::module(text::start(name, 64), why)) }
+}
+
+impl Gate {
+    /// The modules that are in force.
+    ///
+    /// # Errors
+    /// When their index cannot be read.
+    pub fn modules(&self) -> Result<Vec<Module>, Error> {
+        Ok(self.0.store.module_index()?.iter().filter_map(|(name, versions)| describe(name, versions)).collect())
+    }
+
+    /// Checks, compiles and tries a rule module or an engine, and then puts it in force under `name`, for
+    /// every gate with this state folder. `signature` is the file that `callgate module sign` wrote.
+    ///
+    /// # Errors
+    /// When the module is refused. What was in force then stays so.
+    pub fn add_module(&self, name: &str, wasm: &[u8], signature: Option<&[u8]>) -> Result<Swap, Error> {
+        let signature = signature.map(Signature::parse).transpose().map_err(|why| Error::module(name, why))?;
+        self.add(Candidate { name, wasm, signature, ..Candidate::default() })
+    }
+
+    /// Puts the version before back in force, and gives it.
+    ///
+    /// # Errors
+    /// When there is none, or the policy does not trust it.
+    pub fn rollback_module(&self, name: &str) -> Result<Module, Error> {
+        let earlier = |versions: &mut Vec<Version>| versions.pop().and_then(|_| describe(name, versions));
+        self.take_back(name, "rolled back", |versions| {
+            earlier(versions).ok_or("it has no earlier version. To stop using it, remove it")
+        })
+    }
+
+    /// Stops using a module, forgets its earlier versions, and gives what was in force.
+    ///
+    /// # Errors
+    /// When there is no such module, or the policy requires it.
+    pub fn remove_module(&self, name: &str) -> Result<Module, Error> {
+        self.take_back(name, "removed", |versions| describe(name, &std::mem::take(versions)).ok_or("there is none"))
+    }
+
+    fn take_back(
+        &self,
+        name: &str,
+        status: &str,
+        change: impl FnOnce(&mut Vec<Version>) -> Result<Module, &'static str>,
+    ) -> Result<Module, Error> {
+        check_name(name)?;
+        let _lock = self.0.store.lock_modules()?;
+        let mut index = self.0.store.module_index()?;
+        let versions = index.get_mut(name).ok_or("there is none by that name. See: callgate module list");
+        let module = versions.and_then(change).map_err(|why| Error::module(name, why))?;
+        index.retain(|_, versions| !versions.is_empty());
+        // A gate that is broken already must not keep anyone from mending it.
+        if let Err(error) = self.trying(&index, false).and_then(|gate| gate.generation(&[]))
+            && self.generation(&[]).is_ok()
+        {
+            return Err(error);
+        }
+        self.switch(&index, &module, status).map(|()| module)
+    }
+
+    fn switch(&self, index: &Index, module: &Module, status: &str) -> Result<(), Error> {
+        self.0.store.switch_modules(index)?;
+        self.0.modules.expire();
+        let entry =
+            json!({"name": module.name, "status": status, "digest": module.digest, "by": approvals::this_user()});
+        // The change is made, and each decision names its modules in any case.
+        let _ = (self.0.store.append("module", &entry), self.0.store.sweep_modules());
+        Ok(())
+    }
+
+    /// This gate as it would be with another index.
+    pub(super) fn trying(&self, index: &Index, is_partial: bool) -> Result<Self, Error> {
+        let trial = Some(Modules::load(&self.0, index, None, is_partial)?);
+        Ok(self.with_modules(Installed { trial, ..Installed::new(true) }))
+    }
+
+    /// Stores a module and its code, to be swept away unless the index comes to name it.
+    pub(super) fn stage(&self, candidate: &Candidate) -> Result<Version, Error> {
+        let (Candidate { name, wasm, signature, reads_spend, .. }, store) = (candidate, &self.0.store);
+        let (digest, refused) = (text::sha256(wasm), |why| Error::module(name, why));
+        if signature.as_ref().is_some_and(|signature| !signature.covers(&digest)) {
+            return Err(refused("its signature is not of this file".into()));
+        }
+        let known = store.within("modules", |folder| Ok(self.0.sandbox.compiled(folder, &digest)))?;
+        let kind = match known.filter(|_| store.module_bytes(&digest).is_ok()) {
+            Some(component) => inspect::kind(&component).map_err(refused)?,
+            None => {
+                let (component, kind) = inspect::compile(&self.0.sandbox, wasm).map_err(refused)?;
+                store.within("modules", |folder| {
+                    files::replace_durably(folder, &format!("{digest}.wasm"), wasm)?;
+                    self.0.sandbox.keep(folder, &digest, &component)
+                })?;
+                kind
+            }
+        };
+        Ok(Version {
+            digest,
+            kind,
+            added_at: Timestamp::now(),
+            signature: signature.clone(),
+            reads_spend: *reads_spend,
+        })
+    }
+
+    pub(crate) fn add(&self, candidate: Candidate) -> Result<Swap, Error> {
+        check_name(candidate.name)?;
+        let _lock = self.0.store.lock_modules()?;
+        let added = self.add_locked(&candidate);
+        let _ = self.0.store.sweep_modules();
+        added
+    }
+
+    fn add_locked(&self, candidate: &Candidate) -> Result<Swap, Error> {
+        let (name, mut index) = (candidate.name, self.0.store.module_index()?);
+        let version = self.stage(candidate)?;
+        for (other, known) in super::in_force(&index) {
+            if other == name && known.kind != version.kind {
+                return Err(Error::module(name, "that name has a module of the other world. Remove it first"));
+            } else if other != name && (known.kind, version.kind) == (Kind::Engine, Kind::Engine) {
+                return Err(Error::module(
+                    name,
+                    format!("`{other}` is the engine already. Add it under that name, or remove that one"),
+                ));
+            }
+        }
+        let versions = index.entry(name.into()).or_default();
+        versions.retain(|known| known.digest != version.digest);
+        versions.drain(..versions.len().saturating_sub(HISTORY - 1));
+        versions.push(version);
+        let module = describe(name, versions);
+        let module = module
+            .filter(|_| index.len() <= NAMES)
+            .ok_or_else(|| Error::module(name, "32 modules are in force, and no more are taken"))?;
+        let trial = self.compare(&self.trying(&index, true)?, candidate)?;
+        if !candidate.is_dry_run {
+            self.switch(&index, &module, "added")?;
+        }
+        Ok(Swap { module, trial })
+    }
+
+    /// Tries a gate on the policy's examples and on recent calls. It may fail on none that this one decides.
+    fn compare(&self, next: &Self, Candidate { name, workspace, .. }: &Candidate) -> Result<Comparison, Error> {
+        let (present, coming) = (self.generation(workspace).ok(), next.generation(workspace)?);
+        if present.as_ref().is_none_or(|present| present.modules.engine.digest != coming.modules.engine.digest) {
+            let failures = |generation: &crate::policy::Generation| {
+                generation.with_instance(|instance, policy| Ok(instance.test(policy)?.failures))
+            };
+            let known = present.as_deref().map(failures).transpose()?;
+            if let Some(new) = known.and_then(|known| {
+                failures(&coming).map(|now| now.into_iter().find(|failure| !known.contains(failure))).transpose()
+            }) {
+                return Err(Error::module(
+                    name,
+                    format!("an example of the policy fails under it: {}", Error::problem(new?)),
+                ));
+            }
+        }
+        let examples =
+            present.as_ref().unwrap_or(&coming).with_instance(|instance, policy| instance.examples(policy))?;
+        let plain = Call::shell("ls").workspace("/home/dev/project").inner;
+        let place = |mut call: crate::runtime::wit::Call| {
+            if let Some(root) = workspace.first() {
+                (call.cwd, call.workspace) = (root.clone(), workspace.clone());
+            }
+            Past::imagined(call)
+        };
+        let mut recent = VecDeque::new();
+        self.0.store.past_calls(Timestamp::now().checked_sub(SignedDuration::from_hours(7 * 24)).ok(), |past| {
+            recent.drain(..recent.len().saturating_sub(RECENT - 1));
+            recent.push_back(past);
+            Ok(())
+        })?;
+        let mut comparison = Comparison::default();
+        let bare = next.trying(&Index::new(), true)?;
+        for past in [plain].into_iter().chain(examples).map(place).chain(recent) {
+            // The policy of some other project may have a fault of its own.
+            let Ok(before) = self.replay(&past).or_else(|_| bare.replay(&past)) else { continue };
+            let after = next.replay(&past)?;
+            if after.rule == "error"
+                && (before.rule != "error" || after.reason.starts_with(&format!("module `{name}`")))
+            {
+                let call = &past.call.inner;
+                let why = after.reason.strip_prefix(&format!("module `{name}`: ")).unwrap_or(&after.reason);
+                return Err(Error::module(
+                    name,
+                    format!("it fails on the call {} {}: {why}", call.tool, text::start(&call.args, 200)),
+                ));
+            }
+            comparison.add(&past, (before.verdict, before.rule), &after);
+        }
+        Ok(comparison)
+    }
+}
