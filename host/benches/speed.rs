@@ -130,6 +130,22 @@ fn with_budget(folder: &Path, root: &Path) {
     println!("  it has not    {:6.2} ms  {:.2} times", same * 1e3, same / plain);
 }
 
+/// With the example module that `RULE_MODULE` names. A write is what it scans.
+fn with_module(folder: &Path, module: &[u8]) {
+    let (state, payload) = (folder.join("modular"), folder.join("write.json"));
+    Gate::builder().home(&state).build().unwrap().add_module("scan", module, None).unwrap();
+    let input =
+        json!({"file_path": "notes.txt", "content": "A line of a source file, of a usual length.\n".repeat(100)});
+    let request = json!({"session_id": "bench", "cwd": folder.join("project"), "hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": input});
+    fs::write(&payload, request.to_string()).unwrap();
+    let mut commands = [(); 2].map(|()| hook(folder, Path::new("balanced")));
+    commands[1].env("CALLGATE_HOME", state);
+    commands.iter_mut().for_each(|command| expect_allow(command, &payload));
+    let rounds: Vec<_> = (0..RUNS).map(|_| commands.each_mut().map(|command| run(command, &payload).0)).collect();
+    let [without, with] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
+    println!("A hook with a rule module: {:.2} ms, {:.2} times one without", with * 1e3, with / without);
+}
+
 fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
     let open = |policy: &Path| Gate::builder().home(folder.join("state")).policy(policy).build().unwrap();
     let gates = [open(Path::new("balanced")), open(&policies[0]), open(&policies[1])];
@@ -166,6 +182,10 @@ fn main() {
     // First, while this process is small: a child's peak memory starts from its parent's.
     processes(folder.path(), &policies);
     with_budget(folder.path(), &root);
+    match std::env::var_os("RULE_MODULE") {
+        Some(path) => with_module(folder.path(), &fs::read(path).unwrap()),
+        None => println!("A hook with a rule module is not measured, as RULE_MODULE names none."),
+    }
     let lines = fs::read_to_string(corpus).unwrap();
     let commands =
         lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["command"].as_str().unwrap().to_owned());

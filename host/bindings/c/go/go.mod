@@ -1,0 +1,3 @@
+module callgate-example
+
+go 1.22

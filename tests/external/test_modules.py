@@ -1,0 +1,90 @@
+"""The example modules, and a real OCI registry on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+import urllib.request
+from pathlib import Path
+
+BUILT = Path(os.environ["BUILT"])
+TOKEN = "ghp_" + "aB3dE5gH7jK9" * 3
+
+
+class Modules(unittest.TestCase):
+    def setUp(self):
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.root / "project").mkdir()
+
+    def callgate(self, *words, stdin="", fails=False):
+        env = {"HOME": str(self.root)}
+        options = {"env": env, "cwd": self.root / "project", "capture_output": True, "text": True, "timeout": 300}
+        done = subprocess.run([os.environ["CALLGATE"], *words], input=stdin, check=False, **options)
+        self.assertEqual(done.returncode != 0, fails, done.stderr + done.stdout)
+        return done.stderr if fails else done.stdout
+
+    def objections(self, *calls):
+        lines = "".join(json.dumps({"command": call} if isinstance(call, str) else call) + "\n" for call in calls)
+        decisions = map(json.loads, self.callgate("check", "--calls", "-", "--json", stdin=lines).splitlines())
+        return [decision["verdict"] if decision["rule"].startswith("module:") else None for decision in decisions]
+
+    def test_the_secret_scanner_in_rust(self):
+        self.callgate("module", "add", BUILT / "secret-scan.wasm")
+        patch = "*** Begin Patch\n*** Update File: a\n@@\n{}token = " + TOKEN + "\n*** End Patch\n"
+        leaks = [
+            {"tool": "Write", "args": {"file_path": "a", "content": f"x\n{TOKEN}\n"}},
+            {"tool": "MultiEdit", "args": {"file_path": "a", "edits": [{"new_string": TOKEN}]}},
+            {"tool": "apply_patch", "args": patch.format("+")},
+            f"cat > a <<E\n{TOKEN}\nE",
+        ]
+        harmless = [
+            {"tool": "Edit", "args": {"file_path": "a", "old_string": TOKEN, "new_string": "ghp_" + "x" * 36}},
+            {"tool": "apply_patch", "args": patch.format("-")},
+            {"tool": "Write", "args": {"file_path": "a", "content": "plain words\n" * 2_000_000}},
+            f"grep -r {TOKEN} . 2>/dev/null",
+        ]
+        self.assertEqual(self.objections(*leaks, *harmless), ["deny"] * 4 + [None] * 4)
+        self.assertIn(" 0 problems", self.callgate("module", "fuzz", BUILT / "secret-scan.wasm"))
+
+    def test_the_pinned_installs_rule_in_python(self):
+        self.callgate("module", "add", BUILT / "pinned-installs.wasm")
+        loose = ["pip install requests", "cd web && npm i -D @types/node@latest", "python3 -m pip install a==1 b"]
+        pinned = ["pip install -r requirements.txt -e .", "npm install", "uv add httpx==0.28.1", "echo npm i x"]
+        self.assertEqual(self.objections(*loose, *pinned), ["ask"] * 3 + [None] * 4)
+
+    def test_a_signed_module_goes_through_a_registry(self):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            host = f"127.0.0.1:{probe.getsockname()[1]}"
+        settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}}
+        (self.root / "registry.yml").write_text(json.dumps(settings))
+        words = ["docker-registry", "serve", self.root / "registry.yml"]
+        registry = self.enterContext(subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+        self.addCleanup(registry.kill)
+        module = self.root / "scan.wasm"
+        module.write_bytes((BUILT / "secret-scan.wasm").read_bytes())
+        subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", self.root / "key.pem"], check=True)
+        key = json.loads(self.callgate("module", "sign", module, "--key", self.root / "key.pem", "--json"))["key"]
+        (self.root / ".config/callgate").mkdir(parents=True)
+        (self.root / ".config/callgate/policy.toml").write_text(f"modules.trusted_keys = ['{key}']")
+        time.sleep(1)
+
+        pinned = json.loads(self.callgate("module", "push", module, f"{host}/team/scan:1", "--json"))["reference"]
+        accept = {"Accept": "application/vnd.oci.image.manifest.v1+json"}
+        with urllib.request.urlopen(
+            urllib.request.Request(f"http://{host}/v2/team/scan/manifests/1", headers=accept)
+        ) as got:
+            manifest = json.load(got)
+        types = [manifest["config"]["mediaType"], *(layer["mediaType"] for layer in manifest["layers"])]
+        self.assertEqual(types, ["application/vnd.wasm.config.v0+json", "application/wasm"])
+        self.callgate("module", "pull", pinned, "--name", "scan", "-o", self.root / "copy.wasm")
+        self.assertEqual((self.root / "copy.wasm").read_bytes(), module.read_bytes())
+        self.assertEqual(self.objections(f"echo {TOKEN} > a"), ["deny"])
+
+        self.callgate("module", "push", BUILT / "secret-scan.wasm", f"{host}/team/scan:bare")
+        self.assertIn(
+            "not signed", self.callgate("module", "pull", f"{host}/team/scan:bare", "--name", "b", fails=True)
+        )
+        self.assertIn("cannot pull", self.callgate("module", "pull", f"{host}/team/none:1", "--name", "b", fails=True))
