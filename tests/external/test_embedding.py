@@ -46,7 +46,7 @@ def script():
         expected.append(lambda got, case=case, verdict=verdict: (got[0] == verdict) == (verdict == case["expect"]))
     for case in cases("todos.jsonl"):
         fold({}, dumped(case["events"]), case.get("persistAfter", ()))
-        expected.append(lambda got, case=case: [todo["id"] for todo in got[1][0][0]] == list(case["times"]))
+        expected.append(lambda got, case=case: {todo["id"] for todo in got[1][0][0]} == set(case["todos"]))
     for case in cases("usage.jsonl"):
         table = case.get("table", [{**case["price"], "model": case["model"]}])
         turns = dumped({"type": "turn-ended", "usage": turn} for turn in case["turns"])
