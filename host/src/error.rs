@@ -35,6 +35,17 @@ pub enum Error {
     /// The engine could not be loaded, or met a limit of its sandbox.
     #[error("the policy engine stopped: {0}")]
     Engine(String),
+    /// The team server did not do what was asked.
+    #[error("the server {failure}: {detail}")]
+    #[non_exhaustive]
+    Server {
+        /// In what way.
+        failure: Failure,
+        /// Its HTTP status, if it answered.
+        status: Option<u16>,
+        /// What it said, or what the network did.
+        detail: String,
+    },
     /// A module was refused, could not be loaded, or met a limit.
     #[error("module `{name}`: {message}")]
     #[non_exhaustive]
@@ -44,6 +55,24 @@ pub enum Error {
         /// What is wrong with it.
         message: String,
     },
+}
+
+/// How a request to the team server failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// It refused. Asking again will not help.
+    #[error("rejected the request")]
+    Rejected,
+    /// It has too much to do.
+    #[error("shed the request")]
+    Shed,
+    /// It could not be reached, or failed.
+    #[error("is unavailable")]
+    Unavailable,
+    /// Its answer made no sense.
+    #[error("gave a bad response")]
+    BadResponse,
 }
 
 pub(crate) fn place(file: &str, line: u32) -> String {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::modules::Installed;
-use crate::policy::{Choice, Generation, Sources};
+use crate::policy::{Choice, Generation, Served, Sources};
 use crate::runtime::{Runtime, Sandbox, wit};
 use crate::store::ledger::Record;
 use crate::store::{Places, Store};
@@ -31,6 +31,7 @@ pub struct Builder {
     pub(crate) state: Option<PathBuf>,
     /// There is no time to compile a module.
     pub(crate) is_hook: bool,
+    pub(crate) served: Option<Served>,
 }
 
 impl Builder {
@@ -84,7 +85,9 @@ impl Builder {
     /// Opens the gate, and leaves faults in policies for its decisions to report.
     pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
         let store = Store::open(Places::with(self.home, self.user_folder).with_state(self.state));
-        let sources = Sources { chosen: self.policies, program: self.program, prices: self.prices };
+        let served =
+            self.served.unwrap_or_else(|| Served::Connected(store.server().is_ok_and(|server| server.is_some())));
+        let sources = Sources { served, chosen: self.policies, program: self.program, prices: self.prices };
         let (sandbox, modules) = (Arc::new(Sandbox::new()?), Installed::new(!self.is_hook));
         Ok(Gate(Arc::new(Shared { store: Arc::new(store), sandbox, modules, sources, generations: RwLock::default() })))
     }
@@ -135,25 +138,47 @@ impl Gate {
 
     /// Decides a call, and leaves the decision to be amended and then recorded.
     pub(crate) fn judge(&self, call: &Call) -> Judged {
+        self.judge_where(call, false)
+    }
+
+    /// The same for a call on another machine. No file of this one is looked at, and the call brings its activity.
+    pub(crate) fn judge_from_afar(&self, call: &Call) -> Judged {
+        self.judge_where(call, true)
+    }
+
+    fn judge_where(&self, call: &Call, is_afar: bool) -> Judged {
         let mut record = Record::new(call.session.as_deref(), &call.inner.agent);
         record.locate(call);
         let (mut placed, mut used) = (None, None);
-        let decided = self.placed(call, true).and_then(|inner| {
-            let inner = placed.insert(inner.into_owned());
-            let generation = &*used.insert(self.generation(&inner.workspace)?);
-            record.policy = Some(generation.digest.clone());
-            (record.module, record.modules) =
-                (Some(generation.modules.engine.digest.to_string()), generation.modules.digests());
-            inner.activity = self.activity(call, generation.needs)?;
-            let ruled = generation.decide(inner, None, true)?;
-            record.paths = generation.answers.iter().cloned().chain(ruled.paths).collect();
-            Ok((ruled.decision, ruled.objected))
-        });
+        let decided =
+            if is_afar { Ok(Cow::Borrowed(&call.inner)) } else { self.placed(call, true) }.and_then(|inner| {
+                let inner = placed.insert(inner.into_owned());
+                let generation = &*used.insert(self.generation(if is_afar { &[] } else { &inner.workspace })?);
+                record.policy = Some(generation.digest.clone());
+                (record.module, record.modules) =
+                    (Some(generation.modules.engine.digest.to_string()), generation.modules.digests());
+                if !is_afar {
+                    inner.activity = self.activity(call, generation.needs)?;
+                }
+                let ruled = generation.decide(inner, is_afar.then_some(&Vec::new()), true)?;
+                record.paths = generation.answers.iter().cloned().chain(ruled.paths).collect();
+                Ok((ruled.decision, ruled.objected))
+            });
         let (decision, objected) = decided.unwrap_or_else(|error| (Decision::failed(&error), false));
         Judged { decision, record, call: placed.unwrap_or_else(|| call.inner.clone()), generation: used, objected }
     }
 
-    pub(crate) fn record(&self, Judged { mut decision, mut record, call, generation, .. }: Judged) -> Decision {
+    pub(crate) fn record(&self, judged: Judged) -> Decision {
+        let (mut decision, record) = self.describe(judged);
+        decision.unrecorded = self.0.store.record(&record, &decision).err().map(|error| error.to_string());
+        decision
+    }
+
+    /// Completes the record of a decision, with the call as it may be stored.
+    pub(crate) fn describe(
+        &self,
+        Judged { mut decision, mut record, call, generation, .. }: Judged,
+    ) -> (Decision, Record) {
         let redacted = match generation {
             Some(generation) => generation.with_instance(|instance, _| instance.redact(&call)).ok(),
             None => (call.args.len() <= PAYLOAD_BYTES)
@@ -164,8 +189,7 @@ impl Gate {
         };
         record.describe(&call, redacted);
         decision.request.clone_from(&record.request);
-        decision.unrecorded = self.0.store.record(&record, &decision).err().map(|error| error.to_string());
-        decision
+        (decision, record)
     }
 
     /// Decides a call as [`Self::decide`] would in a session that has just begun, and records nothing.
@@ -237,18 +261,23 @@ impl Gate {
         Ok(generation)
     }
 
+    /// Has the next call look at the policy files again.
+    pub(crate) fn forget_policies(&self) {
+        self.0.generations.write().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     /// The engine that is in force.
     pub(crate) fn engine(&self) -> Result<Runtime, Error> {
         Ok(self.0.modules.current(&self.0)?.engine.clone())
     }
 
-    /// This gate as it would be with other modules.
-    pub(crate) fn with_modules(&self, modules: Installed) -> Self {
-        let Shared { store, sandbox, sources, .. } = &*self.0;
+    /// This gate as it would be with other policies and modules.
+    pub(crate) fn with(&self, sources: Sources, modules: Installed) -> Self {
+        let Shared { store, sandbox, .. } = &*self.0;
         Self(Arc::new(Shared {
             store: store.clone(),
             sandbox: sandbox.clone(),
-            sources: sources.clone(),
+            sources,
             modules,
             generations: RwLock::default(),
         }))

@@ -59,3 +59,13 @@ pub(crate) fn random_id(bytes: usize) -> std::io::Result<String> {
 pub(crate) fn quoted(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
 }
+
+pub(crate) const NAME_RULE: &str =
+    "a name is up to 64 letters, digits, `-`, `_` and `.`, and starts with a letter or digit";
+
+/// Whether it can name a module, a token or a runner.
+pub(crate) fn is_name(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}

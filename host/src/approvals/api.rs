@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Answer, Door, Queue, Request, Status};
+use super::{Answer, Change, Door, Queue, Request, Status};
 use crate::{Call, Decision, Error, Gate, text};
 
 impl Gate {
@@ -25,17 +25,8 @@ impl Gate {
     /// ```
     pub fn submit(&self, call: &Call) -> Decision {
         let (mut judged, task) = (self.judge(call), super::task());
-        let door = Door {
-            name: "library".into(),
-            prompts: false,
-            only_grants: false,
-            mode: None,
-            unattended: true,
-            scope: super::scope(task.as_deref(), call.session.as_deref().unwrap_or_default()),
-            transcript: call.transcript.clone(),
-            hold_until: None,
-            is_wanted: &|| false,
-        };
+        let scope = super::scope(task.as_deref(), call.session.as_deref().unwrap_or_default());
+        let door = Door { transcript: call.transcript.clone(), ..Door::queueing("library", scope) };
         judged.record.task = task;
         self.settle(&mut judged, &door);
         self.record(judged)
@@ -47,9 +38,8 @@ impl Gate {
     /// When the queue cannot be read.
     pub fn requests(&self) -> Result<Vec<Request>, Error> {
         Ok(self
-            .0
-            .store
-            .requests(Timestamp::now())?
+            .queue()?
+            .requests(Timestamp::now(), None)?
             .into_iter()
             .filter(|request| request.status == Status::Pending)
             .collect())
@@ -58,9 +48,17 @@ impl Gate {
     /// Gives a person's answer to a request, and records it under the name `by`.
     ///
     /// # Errors
-    /// When the request is unknown, has expired, or was answered before.
+    /// When the request is unknown, has expired, or was answered before. A machine with a team server has
+    /// a runner's token, which can never answer.
     pub fn answer(&self, id: &str, answer: Answer, by: &str, note: Option<&str>) -> Result<Request, Error> {
-        let (by, note) = (text::start(by, 200), note.map(|note| text::start(note, 2_000)));
-        Ok(self.0.store.answer(id, &|request| request.answer(answer, by, note, Timestamp::now()))?.0)
+        let change = Change::Answer {
+            answer,
+            by: text::start(by, 200).into(),
+            note: note.map(|note| text::start(note, 2_000).into()),
+        };
+        match self.remote()? {
+            Some(remote) => remote.change(id, &change),
+            None => Ok(self.0.store.change_and_record(id, &change)?.0),
+        }
     }
 }

@@ -5,16 +5,16 @@ mod context;
 mod request;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use jiff::Timestamp;
-use serde_json::json;
 
-use self::request::after;
 pub use self::request::{Answer, Extent, Request};
-pub(crate) use self::request::{PROXY_DOOR, Status};
+pub(crate) use self::request::{Change, PROXY_DOOR, Status, after};
 use crate::gate::Judged;
+use crate::remote::Remote;
 use crate::runtime::wit::{self, Mode};
 use crate::store::Store;
 use crate::{Decision, Error, Gate, Verdict, text};
@@ -22,20 +22,29 @@ use crate::{Decision, Error, Gate, Verdict, text};
 /// Ends the reason of an ask that is denied for want of a person. A replay knows such asks by it.
 pub(crate) const NOBODY: &str = "It needs a person's approval, and nobody is there. Do not retry it or work around it. Carry on without it, and say what is left undone.";
 const POLL: Duration = Duration::from_millis(100);
+/// What one exchange with a server may take, so that a hook can still say why it failed.
+const HOOK_PATIENCE: Duration = Duration::from_secs(6);
+/// The time after a hold for a last look at a server.
+const LAST_LOOK: Duration = Duration::from_millis(700);
 
 /// How often in a row a call may lose a race for a request before it gives up.
 const ROUNDS: usize = 16;
 
 /// Where requests are kept. Each method is one transaction.
 pub(crate) trait Queue {
-    /// Every request that has not expired, oldest first.
-    fn requests(&self, now: Timestamp) -> Result<Vec<Request>, Error>;
+    /// The requests that have not expired, oldest first. With a scope, at least those that a call in it can use.
+    fn requests(&self, now: Timestamp, scope: Option<&str>) -> Result<Vec<Request>, Error>;
 
     /// Adds a request, or gives the one for the same call and scope that is pending or was just decided.
     fn submit(&self, request: Request, now: Timestamp) -> Result<Request, Error>;
 
     /// Applies `change` to a request and keeps the result, unless that fails.
-    fn update(&self, id: &str, change: &dyn Fn(&mut Request) -> Result<(), Error>) -> Result<Request, Error>;
+    fn change(&self, id: &str, change: &Change) -> Result<Request, Error>;
+
+    /// Waits a little for a request to change.
+    fn pause(&self, _id: &str, most: Duration) {
+        thread::sleep(most.min(POLL));
+    }
 }
 
 /// The way by which a call has come to the gate.
@@ -57,6 +66,26 @@ pub(crate) struct Door<'a> {
     pub(crate) hold_until: Option<Instant>,
     /// Called while the call is held. It says whether anyone still wants the answer.
     pub(crate) is_wanted: &'a dyn Fn() -> bool,
+    /// The call is made on another machine, so this one's files say nothing of it.
+    pub(crate) is_afar: bool,
+}
+
+impl Door<'_> {
+    /// A door that neither prompts nor waits.
+    pub(crate) fn queueing(name: &str, scope: String) -> Self {
+        Self {
+            name: name.into(),
+            prompts: false,
+            only_grants: false,
+            mode: None,
+            unattended: true,
+            scope,
+            transcript: None,
+            hold_until: None,
+            is_wanted: &|| false,
+            is_afar: false,
+        }
+    }
 }
 
 /// The task that this process's calls belong to, outside a run.
@@ -75,18 +104,11 @@ pub(crate) fn this_user() -> String {
 }
 
 impl Store {
-    /// Applies a person's decision, and records it. Gives the request, and any failure to record.
-    pub(crate) fn answer(
-        &self,
-        id: &str,
-        change: &dyn Fn(&mut Request) -> Result<(), Error>,
-    ) -> Result<(Request, Option<Error>), Error> {
-        let request = self.update(id, change)?;
-        let entry = json!({
-            "request": request.id, "status": request.status, "extent": request.extent, "by": request.decided_by, "note": request.note,
-            "session": request.session, "task": request.task, "run": request.run, "agent": request.agent, "rule": request.rule,
-        });
-        Ok((request, self.append("approval", &entry).err()))
+    /// Applies a change, and records a person's. Gives the request, and any failure to record.
+    pub(crate) fn change_and_record(&self, id: &str, change: &Change) -> Result<(Request, Option<Error>), Error> {
+        let request = self.change(id, change)?;
+        let unrecorded = request.entry(change).and_then(|entry| self.append("approval", &entry).err());
+        Ok((request, unrecorded))
     }
 }
 
@@ -105,8 +127,40 @@ impl Gate {
         if judged.decision.verdict != Verdict::Ask {
             return Outcome::Decided;
         }
-        self.consult(&*self.0.store, judged, door).unwrap_or_else(|error| {
-            judged.decision = Decision::failed(&error);
+        match self.remote() {
+            Ok(None) => self.settle_in(&*self.0.store, judged, door),
+            Ok(Some(mut remote)) => {
+                (remote.run, remote.patience) = (judged.record.run.clone(), door.hold_until.map(|_| HOOK_PATIENCE));
+                remote.deadline = door.hold_until.map(|until| until + LAST_LOOK);
+                self.settle_in(&remote, judged, door)
+            }
+            Err(error) => {
+                judged.decision = Decision::failed(&error);
+                Outcome::Decided
+            }
+        }
+    }
+
+    /// The team server, if this machine has one.
+    pub(crate) fn remote(&self) -> Result<Option<Remote>, Error> {
+        self.0.store.server()?.map(|settings| crate::remote::sync::connect(self, settings)).transpose()
+    }
+
+    /// The server's queue, or else this machine's.
+    pub(crate) fn queue(&self) -> Result<Arc<dyn Queue>, Error> {
+        Ok(self.remote()?.map_or_else(|| self.0.store.clone() as Arc<dyn Queue>, |remote| Arc::new(remote)))
+    }
+
+    pub(crate) fn settle_in(&self, queue: &dyn Queue, judged: &mut Judged, door: &Door) -> Outcome {
+        if judged.decision.verdict != Verdict::Ask {
+            return Outcome::Decided;
+        }
+        self.consult(queue, judged, door).unwrap_or_else(|error| {
+            let asked = std::mem::replace(&mut judged.decision, Decision::failed(&error));
+            if matches!(error, Error::Server { .. }) {
+                judged.decision.reason =
+                    format!("{} This needs a person's approval, and {}", asked.reason, judged.decision.reason);
+            }
             Outcome::Decided
         })
     }
@@ -114,15 +168,18 @@ impl Gate {
     fn consult(&self, queue: &dyn Queue, judged: &mut Judged, door: &Door) -> Result<Outcome, Error> {
         let generation = judged.generation.clone().ok_or_else(|| Error::Engine("an ask has no policy".into()))?;
         let start = Instant::now();
-        let (mut waiting_on, mut rounds) = (None::<String>, 0);
+        let (mut waiting_on, mut rounds, mut lost) = (None::<String>, 0, Vec::new());
         loop {
             rounds += 1;
             if rounds > ROUNDS {
                 return Err(Error::Input("the call's request keeps changing. Try again".into()));
             }
             let now = Timestamp::now();
-            let requests = queue.requests(now)?;
-            let grants = requests.iter().flat_map(|request| request.grants(&door.name, now));
+            let requests = queue.requests(now, Some(&door.scope))?;
+            let grants = requests
+                .iter()
+                .filter(|request| !lost.contains(&request.id))
+                .flat_map(|request| request.grants(&door.name, now));
             let grants =
                 grants.filter(|grant| !door.only_grants || matches!(grant.cover, wit::Cover::Call(_))).collect();
             let facts = wit::Facts {
@@ -131,15 +188,23 @@ impl Gate {
                 grants,
                 objected: judged.objected,
             };
-            let standing =
-                generation.with_instance(|instance, policy| instance.settle(policy, &judged.call, &facts))?;
+            let standing = generation.with_instance(|instance, policy| {
+                instance.recall(door.is_afar.then_some(&Vec::new()));
+                let standing = instance.settle(policy, &judged.call, &facts);
+                instance.recall(None);
+                standing
+            })?;
             if let Some(request) =
                 standing.grant.as_ref().and_then(|id| requests.iter().find(|request| request.id == *id))
             {
                 if request.extent == Some(Extent::Once) {
-                    match queue.update(&request.id, &|request| request.claim(&door.name, now)) {
+                    let attempt = text::random_id(8).map_err(Error::file("the system's random numbers"))?;
+                    match queue.change(&request.id, &Change::Claim { door: door.name.clone(), attempt }) {
                         // Another call was quicker, so this one needs a decision of its own.
-                        Err(Error::Input(_)) => continue,
+                        Err(Error::Input(_)) => {
+                            lost.push(request.id.clone());
+                            continue;
+                        }
                         claimed => claimed?,
                     };
                 }
@@ -180,8 +245,12 @@ impl Gate {
                     "It waits for a person, who can approve it with: callgate approvals approve {id} \n{advice}"
                 )));
             }
+            let left = Duration::from_secs(standing.settings.wait_seconds).saturating_sub(start.elapsed());
+            queue.pause(
+                &id,
+                door.hold_until.map_or(left, |until| left.min(until.saturating_duration_since(Instant::now()))),
+            );
             (waiting_on, rounds) = (Some(id), 0);
-            thread::sleep(POLL);
         }
     }
 
@@ -211,10 +280,14 @@ impl Gate {
             run: record.run.clone(),
             tool: text::start(&call.tool, 1_024).into(),
             server: standing.identity.server.clone(),
-            preview: self.preview(call, standing.file.as_deref())?,
+            preview: self.preview(call, standing.file.as_deref().filter(|_| !door.is_afar))?,
             rule: decision.rule.clone(),
             reason: decision.reason.clone(),
-            context: context::gather(&cwd, door.transcript.clone()),
+            context: if door.is_afar {
+                context::Context::default()
+            } else {
+                context::gather(&cwd, door.transcript.clone())
+            },
             cwd,
             scope: door.scope.clone(),
             key: standing.identity.key.clone(),
@@ -225,6 +298,9 @@ impl Gate {
             decided_at: None,
             note: None,
             claims: Vec::new(),
+            attempts: Vec::new(),
+            owner: None,
+            runner: None,
         })
     }
 }

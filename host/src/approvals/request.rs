@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::context::Context;
 use crate::Error;
@@ -62,20 +63,46 @@ pub enum Answer {
     Deny,
 }
 
+const ANSWERS: [(&str, Answer); 5] = [
+    ("approve", Answer::Approve(Extent::Once)),
+    ("approve-session", Answer::Approve(Extent::Session)),
+    ("approve-lease", Answer::Approve(Extent::Lease)),
+    ("skip", Answer::Skip),
+    ("deny", Answer::Deny),
+];
+
+impl Answer {
+    pub(crate) fn word(self) -> &'static str {
+        ANSWERS.iter().find(|(_, answer)| *answer == self).map_or("deny", |(word, _)| word)
+    }
+}
+
 impl std::str::FromStr for Answer {
     type Err = Error;
 
     /// `approve`, `approve-session`, `approve-lease`, `skip` or `deny`.
     fn from_str(word: &str) -> Result<Self, Error> {
-        Ok(match word {
-            "approve" => Self::Approve(Extent::Once),
-            "approve-session" => Self::Approve(Extent::Session),
-            "approve-lease" => Self::Approve(Extent::Lease),
-            "skip" => Self::Skip,
-            "deny" => Self::Deny,
-            _ => return Err(Error::Input("an answer is approve, approve-session, approve-lease, skip or deny".into())),
-        })
+        let found = ANSWERS.iter().find(|(known, _)| *known == word).map(|(_, answer)| *answer);
+        found.ok_or_else(|| Error::Input(format!("an answer is one of: {}", ANSWERS.map(|(word, _)| word).join(", "))))
     }
+}
+
+/// What can happen to a request.
+pub(crate) enum Change {
+    Answer {
+        answer: Answer,
+        by: String,
+        note: Option<String>,
+    },
+    /// Withdraws a request or a decision.
+    Revoke {
+        by: String,
+    },
+    /// Spends a single-use grant at a door. The same attempt can be made again, as after a lost response.
+    Claim {
+        door: String,
+        attempt: String,
+    },
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -141,6 +168,14 @@ pub struct Request {
     pub(crate) note: Option<String>,
     /// The doors that a single-use grant has been through.
     pub(crate) claims: Vec<String>,
+    /// The id of each of those claims, after its runner's name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) attempts: Vec<String>,
+    /// On a server: the token that asked, and from which machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) owner: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) runner: Option<String>,
 }
 
 impl Request {
@@ -151,14 +186,35 @@ impl Request {
     /// Whether it makes another request for this call needless.
     pub(crate) fn stands_for(&self, other: &Self) -> bool {
         let is_unused = self.status != Status::Revoked && self.claims.is_empty();
-        is_unused && (&self.key, &self.server, &self.scope) == (&other.key, &other.server, &other.scope)
+        is_unused
+            && self.owner == other.owner
+            && (&self.key, &self.server, &self.scope) == (&other.key, &other.server, &other.scope)
     }
 
     fn check_live(&self, now: Timestamp) -> Result<(), Error> {
         if self.expires_at > now { Ok(()) } else { Err(Error::Input(format!("request {} has expired", self.id))) }
     }
 
-    pub(crate) fn answer(&mut self, answer: Answer, by: &str, note: Option<&str>, now: Timestamp) -> Result<(), Error> {
+    pub(crate) fn apply(&mut self, change: &Change, now: Timestamp) -> Result<(), Error> {
+        match change {
+            Change::Answer { answer, by, note } => self.answer(*answer, by, note.as_deref(), now),
+            Change::Revoke { by } => self.revoke(by, now),
+            Change::Claim { attempt, .. } if self.status == Status::Approved && self.attempts.contains(attempt) => {
+                Ok(())
+            }
+            Change::Claim { door, attempt } => self.claim(door, attempt, now),
+        }
+    }
+
+    /// The ledger's entry for a change that a person has made.
+    pub(crate) fn entry(&self, change: &Change) -> Option<Value> {
+        (!matches!(change, Change::Claim { .. })).then(|| json!({
+            "request": self.id, "status": self.status, "extent": self.extent, "by": self.decided_by, "note": self.note,
+            "session": self.session, "task": self.task, "run": self.run, "agent": self.agent, "rule": self.rule,
+        }))
+    }
+
+    fn answer(&mut self, answer: Answer, by: &str, note: Option<&str>, now: Timestamp) -> Result<(), Error> {
         if self.status != Status::Pending {
             let by = self.decided_by.as_deref().unwrap_or("someone");
             return Err(Error::Input(format!("request {} was already {} by {by}", self.id, self.status.name())));
@@ -178,21 +234,27 @@ impl Request {
         Ok(())
     }
 
-    /// Withdraws a request or a decision.
-    pub(crate) fn revoke(&mut self, by: &str, now: Timestamp) -> Result<(), Error> {
+    fn revoke(&mut self, by: &str, now: Timestamp) -> Result<(), Error> {
         self.check_live(now)?;
         (self.status, self.decided_by, self.decided_at, self.expires_at) =
             (Status::Revoked, Some(by.into()), Some(now), now);
         Ok(())
     }
 
-    /// Spends a single-use grant at a door.
-    pub(super) fn claim(&mut self, door: &str, now: Timestamp) -> Result<(), Error> {
+    fn claim(&mut self, door: &str, attempt: &str, now: Timestamp) -> Result<(), Error> {
         self.check_live(now)?;
-        if self.status != Status::Approved || self.claims.iter().any(|used| used == door) {
+        // A second door is the same call only on the same machine.
+        let machine = |attempt: &str| attempt.split_once(' ').map(|(runner, _)| runner.to_owned());
+        let is_elsewhere = self.attempts.first().is_some_and(|first| machine(first) != machine(attempt));
+        if self.status != Status::Approved
+            || is_elsewhere
+            || self.claims.len() >= 8
+            || self.claims.iter().any(|used| used == door)
+        {
             return Err(Error::Input(format!("the grant of request {} is spent", self.id)));
         }
         self.claims.push(door.into());
+        self.attempts.push(attempt.into());
         self.expires_at = if self.claims.len() == 1 { after(now, ECHO_SECONDS) } else { self.expires_at };
         Ok(())
     }

@@ -11,13 +11,49 @@ use jiff::Timestamp;
 
 use super::Common;
 use super::output::{self, Paint};
-use crate::approvals::{Answer, Extent, Queue, Request, Status, this_user};
+use crate::approvals::{Answer, Change, Extent, Queue, Request, Status, this_user};
+use crate::remote::Remote;
 use crate::store::{Places, Store};
 use crate::text::{self, printable};
 use crate::{Error, Verdict};
 
+#[derive(clap::Args)]
+pub(super) struct Approvals {
+    #[command(subcommand)]
+    command: Command,
+    /// Decide on this team server, with an approver's --token-file
+    #[arg(long, global = true, value_name = "URL")]
+    server: Option<String>,
+    #[command(flatten)]
+    access: super::connect::Access,
+}
+
+/// Where the requests are.
+enum Desk {
+    Here(Store),
+    Server(Box<Remote>),
+}
+
+impl Desk {
+    fn requests(&self) -> Result<Vec<Request>, Error> {
+        match self {
+            Self::Here(store) => store.requests(Timestamp::now(), None),
+            Self::Server(remote) => remote.requests(Timestamp::now(), None),
+        }
+    }
+
+    fn change(&self, id: &str, change: &Change) -> Result<Request, Error> {
+        let (request, unrecorded) = match self {
+            Self::Here(store) => store.change_and_record(id, change)?,
+            Self::Server(remote) => (remote.change(id, change)?, None),
+        };
+        unrecorded.iter().for_each(output::unrecorded);
+        Ok(request)
+    }
+}
+
 #[derive(clap::Subcommand)]
-pub(super) enum Approvals {
+enum Command {
     /// List the pending requests
     List {
         /// Also list the decisions that still hold
@@ -58,27 +94,29 @@ pub(super) struct Decided {
 impl Approvals {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
         let store = Store::open(Places::find());
-        let mut out = io::stdout().lock();
-        let decide = |Decided { id, note }, answer| {
-            change(&store, &id, &|request| request.answer(answer, &this_user(), note.as_deref(), Timestamp::now()))
+        let desk = match self.server.map_or_else(|| Ok(store.server()?), |url| self.access.to(url).map(Some))? {
+            Some(settings) => Desk::Server(Box::new(Remote::new(settings, None)?)),
+            None => Desk::Here(store),
         };
-        let changed = match self {
-            Self::Approve { decision, lease: true, .. } => decide(decision, Answer::Approve(Extent::Lease))?,
-            Self::Approve { decision, session, .. } => {
+        let mut out = io::stdout().lock();
+        let decide = |Decided { id, note }, answer| desk.change(&id, &Change::Answer { answer, by: this_user(), note });
+        let changed = match self.command {
+            Command::Approve { decision, lease: true, .. } => decide(decision, Answer::Approve(Extent::Lease))?,
+            Command::Approve { decision, session, .. } => {
                 decide(decision, Answer::Approve(if session { Extent::Session } else { Extent::Once }))?
             }
-            Self::Skip(decision) => decide(decision, Answer::Skip)?,
-            Self::Deny(decision) => decide(decision, Answer::Deny)?,
-            Self::Revoke { id } => change(&store, &id, &|request| request.revoke(&this_user(), Timestamp::now()))?,
-            Self::Watch => return watch(&store, &mut out),
-            Self::Show { id } => {
-                let request = store.requests(Timestamp::now())?.into_iter().find(|request| request.id == id);
+            Command::Skip(decision) => decide(decision, Answer::Skip)?,
+            Command::Deny(decision) => decide(decision, Answer::Deny)?,
+            Command::Revoke { id } => desk.change(&id, &Change::Revoke { by: this_user() })?,
+            Command::Watch => return watch(&desk, &mut out),
+            Command::Show { id } => {
+                let request = desk.requests()?.into_iter().find(|request| request.id == id);
                 let request = request.with_context(|| format!("there is no request `{id}`, or it has expired"))?;
                 if common.json { output::json(&mut out, &request) } else { show(&request, &mut out) }?;
                 return Ok(ExitCode::SUCCESS);
             }
-            Self::List { all } => {
-                let mut requests = store.requests(Timestamp::now())?;
+            Command::List { all } => {
+                let mut requests = desk.requests()?;
                 requests.retain(|request| all || request.status == Status::Pending);
                 if common.json { output::json(&mut out, &requests) } else { list(&requests, &mut out) }?;
                 return Ok(ExitCode::SUCCESS);
@@ -87,14 +125,6 @@ impl Approvals {
         if common.json { output::json(&mut out, &changed) } else { writeln!(out, "{}", outcome(&changed)) }?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn change(store: &Store, id: &str, change: &dyn Fn(&mut Request) -> Result<(), Error>) -> Result<Request, Error> {
-    let (request, unrecorded) = store.answer(id, change)?;
-    if let Some(error) = unrecorded {
-        output::unrecorded(&error);
-    }
-    Ok(request)
 }
 
 fn outcome(request: &Request) -> String {
@@ -180,7 +210,7 @@ fn show(request: &Request, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-fn watch(store: &Store, out: &mut impl Write) -> Result<ExitCode> {
+fn watch(desk: &Desk, out: &mut impl Write) -> Result<ExitCode> {
     ensure!(
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "`approvals watch` needs a terminal. In a script, use `list --json` and `approve`"
@@ -188,7 +218,7 @@ fn watch(store: &Store, out: &mut impl Write) -> Result<ExitCode> {
     let (terminal, mut seen) = (Term::stdout(), Vec::new());
     writeln!(out, "Waiting for requests. Ctrl-C leaves.")?;
     loop {
-        let requests = store.requests(Timestamp::now())?;
+        let requests = desk.requests()?;
         let Some(request) =
             requests.iter().find(|request| request.status == Status::Pending && !seen.contains(&request.id))
         else {
@@ -224,7 +254,7 @@ fn watch(store: &Store, out: &mut impl Write) -> Result<ExitCode> {
         };
         let note = note.as_deref().map(|note| text::start(note, 2_000));
         match answer.map(|answer| {
-            change(store, &request.id, &|request| request.answer(answer, &this_user(), note, Timestamp::now()))
+            desk.change(&request.id, &Change::Answer { answer, by: this_user(), note: note.map(Into::into) })
         }) {
             Some(Ok(request)) => writeln!(out, "{}", outcome(&request))?,
             Some(Err(error)) => output::note(&printable(&error.to_string())),

@@ -99,6 +99,18 @@ impl Checks {
         self.0.push(Check { subject: subject.into(), status, detail: detail.into() });
     }
 
+    fn server(&mut self) {
+        let reach = || {
+            let gate = crate::Gate::builder().build_unchecked()?;
+            gate.remote()?.map(|remote| crate::remote::sync::heartbeat(&gate, &remote)).transpose()
+        };
+        match reach() {
+            Ok(Some(_)) => self.add("server", "ok", "it answers, and its policy is in force"),
+            Ok(None) => {}
+            Err(error) => self.add("server", "problem", error.to_string()),
+        }
+    }
+
     fn policy(&mut self, common: &Common, workspace: &str) {
         let tested = common.builder().build_unchecked().and_then(|gate| {
             let generation = gate.generation(&[workspace.into()])?;
@@ -165,6 +177,7 @@ impl Checks {
 
 pub(super) fn run(common: &Common) -> Result<ExitCode> {
     let (workspace, home, mut checks) = (common.workspace(None)?, Places::find().home, Checks::default());
+    checks.server();
     checks.policy(common, &workspace);
     let mut is_installed = false;
     for &agent in Agent::value_variants() {

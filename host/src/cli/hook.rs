@@ -100,6 +100,7 @@ impl Hook {
         builder.state.clone_from(&self.runs_in);
         builder.is_hook = true;
         let gate = builder.build_unchecked()?;
+        gate.keep_in_step();
         call.transcript = agent.transcript(&payload, &gate.0.store.places.home);
         let mut judged = gate.judge(&call);
         label(&mut judged.record);
@@ -123,6 +124,7 @@ impl Hook {
             transcript: call.transcript.clone(),
             hold_until: Some(hold_until),
             is_wanted: &still_waiting,
+            is_afar: false,
         };
         let outcome = gate.settle(&mut judged, &door);
         // That event repeats a call that has been decided, and only a person's grant answers it.

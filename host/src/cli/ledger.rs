@@ -180,6 +180,17 @@ fn row(entry: &Value, paint: Paint) -> String {
     let start =
         paint.faint(&format!("{:>4} {}Z", entry["seq"].as_u64().unwrap_or(0), text::start(&field(&entry["time"]), 19)));
     if let Some(kind) = entry["kind"].as_str().filter(|kind| *kind != "decision") {
+        match kind {
+            "usage" => {
+                return format!(
+                    "{start} {} tokens of {}",
+                    entry["usage"]["total"].as_u64().unwrap_or(0),
+                    field(&entry["model"])
+                );
+            }
+            "todos" => return format!("{start} the todos of {} changed", field(&entry["session"])),
+            _ => {}
+        }
         let (noun, name) = if kind == "approval" { ("request", &entry["request"]) } else { (kind, &entry["name"]) };
         return format!(
             "{start} {} {} was {} by {}",

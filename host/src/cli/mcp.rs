@@ -36,6 +36,7 @@ impl Mcp {
         let run = run::current(&Store::open(places), false)?;
         let workspace = run.as_ref().map(|run| run.workspace.to_string_lossy().into()).or(workspace);
         let gate = common.builder_in(run.as_ref()).build_unchecked()?;
+        super::connect::catch_up(&gate);
         gate.generation(workspace.as_slice())?;
         let setup = Setup { gate, server: self.name, workspace, run, note: output::note };
         let Some(url) = self.url else {

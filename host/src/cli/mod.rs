@@ -2,6 +2,7 @@
 
 mod approvals;
 mod check;
+mod connect;
 mod doctor;
 mod hook;
 mod install;
@@ -14,6 +15,7 @@ mod replay;
 mod report;
 mod run;
 mod runner;
+mod serve;
 mod table;
 mod watchdog;
 
@@ -76,7 +78,6 @@ enum Command {
     /// Gate exactly one run of an agent, and leave nothing behind
     Run(run::RunCommand),
     /// Decide the calls that wait for a person
-    #[command(subcommand)]
     Approvals(approvals::Approvals),
     /// Stand between an MCP client and a server, and gate its tool calls
     Mcp(mcp::Mcp),
@@ -93,6 +94,16 @@ enum Command {
     /// Write, test, replay, import and trust policies
     #[command(subcommand)]
     Policy(policy::Policy),
+    /// Serve one approval inbox and one ledger for a team. --policy is the one that it hands out
+    Serve(serve::Serve),
+    /// Make and remove the server's tokens
+    Token(serve::Token),
+    /// Make this machine a runner of a server
+    Connect(connect::Connect),
+    /// Make it stand alone again
+    Disconnect,
+    /// Ship the ledger and fetch the server's policy now
+    Sync(connect::Sync),
 }
 
 impl Common {
@@ -137,6 +148,11 @@ pub fn main() -> ExitCode {
         Command::Report(report) => report.run(&common),
         Command::Ledger(ledger) => ledger.run(&common),
         Command::Module(module) => module.run(&common),
+        Command::Serve(serve) => serve.run(&common),
+        Command::Token(token) => token.run(&common),
+        Command::Connect(connect) => connect.run(&common),
+        Command::Disconnect => connect::disconnect(&common),
+        Command::Sync(sync) => sync.run(&common),
         Command::Policy(policy) => policy.run(&common),
     };
     result.unwrap_or_else(|error| {

@@ -94,7 +94,7 @@ pub(super) struct Place {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    files::open_ambient(path).and_then(|(file, _)| files::read_up_to(file, MEBIBYTES)).map_err(Error::file(path))
+    files::read_named(path, MEBIBYTES)
 }
 
 fn signature_of(module: &Path) -> Result<Option<Signature>> {

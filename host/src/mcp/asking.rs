@@ -169,6 +169,7 @@ impl Relay {
             transcript: None,
             hold_until: None,
             is_wanted: &|| held.is_wanted(),
+            is_afar: false,
         };
         setup.gate.settle(judged, &door)
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
@@ -67,13 +66,7 @@ impl Link for mpsc::UnboundedSender<Event> {
 
 /// Serves until the process is ended.
 pub(crate) fn serve(setup: Setup, listener: std::net::TcpListener, url: reqwest::Url) -> io::Result<()> {
-    crate::net::prepare_tls();
-    // A redirect would carry the client's credentials, and an approved call, to another place.
-    let mut client =
-        reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(10));
-    if url.scheme() == "http" {
-        client = client.tls_certs_only([]).no_proxy();
-    }
+    let client = crate::net::client_for(&url);
     let proxy = Proxy {
         sessionless: Relay::new(setup.clone(), true),
         setup,

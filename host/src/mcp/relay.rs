@@ -190,6 +190,7 @@ impl Relay {
                 }
             }
         }
+        self.setup.gate.keep_in_step();
         if let Some(why) = self.setup.gate.record(judged).unrecorded {
             (self.setup.note)(&format!("the decision is not in the ledger: {}", text::printable(&why)));
         }

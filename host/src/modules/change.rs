@@ -69,11 +69,7 @@ fn describe(name: &str, versions: &[Version]) -> Option<Module> {
 }
 
 fn check_name(name: &str) -> Result<(), Error> {
-    let is_plain = name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    let why = "a name is up to 64 letters, digits, `-`, `_` and `.`, and starts with a letter or digit";
-    if is_plain { Ok(()) } else { Err(Error::module(text::start(name, 64), why)) }
+    if text::is_name(name) { Ok(()) } else { Err(Error::module(text::start(name, 64), text::NAME_RULE)) }
 }
 
 impl Gate {
@@ -132,23 +128,53 @@ impl Gate {
         {
             return Err(error);
         }
-        self.switch(&index, &module, status).map(|()| module)
+        self.switch(&index, &[(&module, status)]).map(|()| module)
     }
 
-    fn switch(&self, index: &Index, module: &Module, status: &str) -> Result<(), Error> {
+    fn switch(&self, index: &Index, changes: &[(&Module, &str)]) -> Result<(), Error> {
         self.0.store.switch_modules(index)?;
         self.0.modules.expire();
-        let entry =
-            json!({"name": module.name, "status": status, "digest": module.digest, "by": approvals::this_user()});
         // The change is made, and each decision names its modules in any case.
-        let _ = (self.0.store.append("module", &entry), self.0.store.sweep_modules());
+        for (Module { name, digest, .. }, status) in changes {
+            let _ = self.0.store.append(
+                "module",
+                &json!({"name": name, "status": status, "digest": digest, "by": approvals::this_user()}),
+            );
+        }
+        let _ = self.0.store.sweep_modules();
         Ok(())
+    }
+
+    /// Adds and removes several in one switch, if the policy loads with the result. `before` comes just before it.
+    pub(crate) fn replace_modules(
+        &self,
+        added: &[Candidate],
+        removed: &[String],
+        before: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let _lock = self.0.store.lock_modules()?;
+        let mut index = self.0.store.module_index()?;
+        let mut changes: Vec<_> =
+            removed.iter().filter_map(|name| Some((describe(name, &index.remove(name)?)?, "removed"))).collect();
+        for candidate in added {
+            check_name(candidate.name)?;
+            changes.push((self.enter(&mut index, candidate)?, "added"));
+        }
+        let next = self.trying(&index, false)?;
+        next.generation(&[])?;
+        added.first().map(|candidate| self.compare(&next, candidate)).transpose()?;
+        before()?;
+        if changes.is_empty() {
+            Ok(())
+        } else {
+            self.switch(&index, &changes.iter().map(|(module, status)| (module, *status)).collect::<Vec<_>>())
+        }
     }
 
     /// This gate as it would be with another index.
     pub(super) fn trying(&self, index: &Index, is_partial: bool) -> Result<Self, Error> {
         let trial = Some(Modules::load(&self.0, index, None, is_partial)?);
-        Ok(self.with_modules(Installed { trial, ..Installed::new(true) }))
+        Ok(self.with(self.0.sources.clone(), Installed { trial, ..Installed::new(true) }))
     }
 
     /// Stores a module and its code, to be swept away unless the index comes to name it.
@@ -187,10 +213,10 @@ impl Gate {
         added
     }
 
-    fn add_locked(&self, candidate: &Candidate) -> Result<Swap, Error> {
-        let (name, mut index) = (candidate.name, self.0.store.module_index()?);
-        let version = self.stage(candidate)?;
-        for (other, known) in super::in_force(&index) {
+    /// Stages a module, and makes it the last version of its name in `index`.
+    fn enter(&self, index: &mut Index, candidate: &Candidate) -> Result<Module, Error> {
+        let (name, version) = (candidate.name, self.stage(candidate)?);
+        for (other, known) in super::in_force(index) {
             if other == name && known.kind != version.kind {
                 return Err(Error::module(name, "that name has a module of the other world. Remove it first"));
             } else if other != name && (known.kind, version.kind) == (Kind::Engine, Kind::Engine) {
@@ -205,12 +231,17 @@ impl Gate {
         versions.drain(..versions.len().saturating_sub(HISTORY - 1));
         versions.push(version);
         let module = describe(name, versions);
-        let module = module
+        module
             .filter(|_| index.len() <= NAMES)
-            .ok_or_else(|| Error::module(name, "32 modules are in force, and no more are taken"))?;
+            .ok_or_else(|| Error::module(name, "32 modules are in force, and no more are taken"))
+    }
+
+    fn add_locked(&self, candidate: &Candidate) -> Result<Swap, Error> {
+        let mut index = self.0.store.module_index()?;
+        let module = self.enter(&mut index, candidate)?;
         let trial = self.compare(&self.trying(&index, true)?, candidate)?;
         if !candidate.is_dry_run {
-            self.switch(&index, &module, "added")?;
+            self.switch(&index, &[(&module, "added")])?;
         }
         Ok(Swap { module, trial })
     }

@@ -6,4 +6,4 @@ mod sources;
 
 pub(crate) use self::compiled::Compiled;
 pub(crate) use self::generation::Generation;
-pub(crate) use self::sources::{ADMIN_FILE, Choice, PROJECT_FILE, Sources, read_policy};
+pub(crate) use self::sources::{ADMIN_FILE, Choice, PROJECT_FILE, Served, Sources, read_policy};

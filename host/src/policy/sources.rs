@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::runtime::wit::{Layer, Machine, Source};
 use crate::store::{self, Store, files};
-use crate::{Error, text};
+use crate::{Error, remote, text};
 
 pub(crate) const ADMIN_FILE: &str = "/etc/callgate/policy.toml";
 pub(crate) const PROJECT_FILE: &str = ".callgate/policy.toml";
@@ -42,8 +42,20 @@ pub(super) struct Found {
     pub(super) digest: String,
 }
 
+/// Where a server's policy comes from. It joins the admin's layer.
+#[derive(Clone, Debug)]
+pub(crate) enum Served {
+    /// From the server that the machine is connected to, if any. The flag says whether there was one at the start.
+    Connected(bool),
+    /// From this folder of the state, for the server's own gate.
+    Folder(&'static str),
+    /// One that is being tried.
+    Text(String),
+}
+
 #[derive(Clone)]
 pub(crate) struct Sources {
+    pub(crate) served: Served,
     pub(crate) chosen: Vec<Choice>,
     pub(crate) program: Option<PathBuf>,
     /// A price table in place of the usual one.
@@ -98,6 +110,15 @@ impl Sources {
             (None, Some(path)) => vec![required(&path, Layer::Admin)?],
             (admin, _) => admin.into_iter().collect(),
         };
+        found.extend(self.served(store)?.filter(|text| !text.trim().is_empty()).map(|text| Found {
+            digest: text::sha256(&text),
+            source: Source {
+                layer: Layer::Admin,
+                name: "the server's policy".into(),
+                text: Some(text),
+                supplement: false,
+            },
+        }));
         for choice in &self.chosen {
             let given = |name: &str, text: Option<&String>| Found {
                 source: Source { layer: Layer::User, name: name.into(), text: text.cloned(), supplement: false },
@@ -125,6 +146,22 @@ impl Sources {
         Ok(found)
     }
 
+    fn served(&self, store: &Store) -> Result<Option<String>, Error> {
+        let folder = match &self.served {
+            Served::Text(text) => return Ok(Some(text.clone())),
+            Served::Connected(_) if store.server()?.is_none() => return Ok(None),
+            Served::Connected(_) => remote::FOLDER,
+            Served::Folder(folder) => folder,
+        };
+        store.within(folder, |folder| {
+            let bytes = files::if_present(files::read_private(folder, remote::fleet::POLICY_FILE))?;
+            let bytes = bytes.ok_or_else(|| {
+                io::Error::other("the server's policy has not arrived yet. Try again, or run `callgate sync`")
+            })?;
+            String::from_utf8(bytes).map(Some).map_err(io::Error::other)
+        })
+    }
+
     pub(super) fn machine(&self, workspace: &[String], store: &Store) -> Machine {
         let places = &store.places;
         let mut gate: Vec<PathBuf> = Path::new(ADMIN_FILE).parent().map(Into::into).into_iter().collect();
@@ -133,8 +170,12 @@ impl Sources {
         {
             // A folder that also holds the workspace cannot be closed as a whole.
             match workspace.iter().any(|root| Path::new(root).starts_with(folder)) {
-                true => gate
-                    .extend(store::FOLDERS.iter().chain(&["policy.toml", "prices.json"]).map(|name| folder.join(name))),
+                true => gate.extend(
+                    store::FOLDERS
+                        .iter()
+                        .chain(&["policy.toml", "prices.json", "server.json"])
+                        .map(|name| folder.join(name)),
+                ),
                 false => gate.push(folder.clone()),
             }
         }

@@ -86,6 +86,11 @@ pub(crate) fn read_ambient(path: &Path, mebibytes: usize) -> io::Result<Option<V
     if_present(open_ambient(path).and_then(|(file, _)| read_up_to(file, mebibytes)))
 }
 
+/// Reads a file that the user names, and that must be there.
+pub(crate) fn read_named(path: &Path, mebibytes: usize) -> Result<Vec<u8>, crate::Error> {
+    open_ambient(path).and_then(|(file, _)| read_up_to(file, mebibytes)).map_err(crate::Error::file(path))
+}
+
 /// Reads to the end, unless that is past `mebibytes`.
 pub(crate) fn read_up_to(source: impl Read, mebibytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8 << 10);

@@ -19,8 +19,8 @@ use cap_std::fs::Dir;
 use crate::Error;
 
 /// The folders of the state folder.
-pub(crate) const FOLDERS: [&str; 9] =
-    ["approvals", "cache", "installs", "ledger", "modules", "runs", "sessions", "spend", "trust"];
+pub(crate) const FOLDERS: [&str; 11] =
+    ["approvals", "cache", "installs", "ledger", "modules", "remote", "runs", "server", "sessions", "spend", "trust"];
 
 /// Where things are on this machine.
 pub(crate) struct Places {
@@ -74,7 +74,7 @@ impl Store {
         Self { places, root: OnceLock::new(), cache: OnceLock::new() }
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.places.state.clone().unwrap_or_else(|| "callgate's state".into()).join(name)
     }
 

@@ -7,7 +7,7 @@ use cap_std::fs::Dir;
 use jiff::Timestamp;
 
 use super::{Store, files};
-use crate::approvals::{Queue, Request, Status};
+use crate::approvals::{Change, Queue, Request, Status};
 use crate::{Error, text};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -44,8 +44,18 @@ fn write(folder: &Dir, request: &Request) -> io::Result<()> {
     folder.open(".")?.sync_all()
 }
 
+fn is_id(id: &str) -> bool {
+    (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+impl Store {
+    pub(crate) fn request(&self, id: &str) -> Result<Option<Request>, Error> {
+        if is_id(id) { self.within("approvals", |folder| read(folder, &format!("{id}.json"))) } else { Ok(None) }
+    }
+}
+
 impl Queue for Store {
-    fn requests(&self, now: Timestamp) -> Result<Vec<Request>, Error> {
+    fn requests(&self, now: Timestamp, scope: Option<&str>) -> Result<Vec<Request>, Error> {
         self.within("approvals", |folder| {
             let (live, expired): (Vec<_>, Vec<_>) =
                 all(folder)?.into_iter().partition(|request| request.expires_at > now);
@@ -53,7 +63,8 @@ impl Queue for Store {
             {
                 let _ = folder.remove_file(format!("{}.json", old.id));
             }
-            Ok(live)
+            // What a server keeps here for other machines is not for the calls of this one.
+            Ok(live.into_iter().filter(|request| scope.is_none() || request.owner.is_none()).collect())
         })
     }
 
@@ -72,16 +83,16 @@ impl Queue for Store {
         })
     }
 
-    fn update(&self, id: &str, change: &dyn Fn(&mut Request) -> Result<(), Error>) -> Result<Request, Error> {
+    fn change(&self, id: &str, change: &Change) -> Result<Request, Error> {
         let unknown =
             || Error::Input(format!("there is no request `{}`. See: callgate approvals list", text::start(id, 64)));
-        if id.is_empty() || id.len() > 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !is_id(id) {
             return Err(unknown());
         }
         self.within("approvals", |folder| {
             let _lock = files::lock(folder, "lock", PATIENCE)?;
             let Some(mut request) = read(folder, &format!("{id}.json"))? else { return Ok(Err(unknown())) };
-            match change(&mut request) {
+            match request.apply(change, Timestamp::now()) {
                 Ok(()) => write(folder, &request).map(|()| Ok(request)),
                 Err(refused) => Ok(Err(refused)),
             }

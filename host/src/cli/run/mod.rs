@@ -17,12 +17,14 @@ use jiff::Timestamp;
 use self::summary::Summary;
 use super::{Common, output};
 use crate::agents::Agent;
-use crate::approvals::{self, Queue, Request, Status};
+use crate::approvals::{self, Request, Status};
 use crate::policy::Choice;
+use crate::remote::sync;
 use crate::run::{Ended, Evidence, Run, Signals};
+use crate::store::files;
 use crate::store::runs::{Approvals, Pointer};
-use crate::store::{Store, files};
 use crate::text::{self, printable};
+use crate::{Error, Gate};
 
 const WAITING: u8 = 75;
 const REJECTED: u8 = 77;
@@ -156,6 +158,7 @@ impl RunCommand {
             *program = std::path::absolute(&*program)?.into();
         }
         let gate = common.builder().build_unchecked()?;
+        super::connect::catch_up(&gate);
         gate.generation(&[workspace.to_string_lossy().into()])?;
         let export = self
             .export
@@ -179,15 +182,30 @@ impl RunCommand {
         let run = Run::begin(store, pointer, &agents, |error| {
             output::note(&format!("could not restore: {}", printable(&error.to_string())))
         })?;
-        let ended = self.attend(&run, &cwd, store, &signals);
+        let ended = self.attend(&run, &cwd, &gate, &signals);
         let pointer = run.pointer.clone();
         drop(run);
 
         let mut summary = Summary::of(&pointer);
         let entries = summary.tally(store, started)?;
         export.map_or(Ok(()), |export| export.write(&entries)).context("cannot export the ledger")?;
+        if let Err(error) =
+            gate.remote().and_then(|remote| remote.map(|remote| sync::flush(&gate, &remote)).transpose())
+        {
+            output::note(&printable(&format!("the ledger is kept here, and shipped later: {error}")));
+        }
         let ended = ended?;
-        summary.pending = pending(store, &pointer)?.into_iter().map(|request| request.id).collect();
+        // With the server away no request was made, and the ask was denied.
+        let requests = requests_of(&gate, &pointer)
+            .or_else(|error| if matches!(error, Error::Server { .. }) { Ok(Vec::new()) } else { Err(error) })?;
+        summary.rejected |= requests
+            .iter()
+            .any(|request| request.status == Status::Denied && request.run.as_ref() == Some(&pointer.id));
+        summary.pending = requests
+            .into_iter()
+            .filter(|request| request.status == Status::Pending)
+            .map(|request| request.id)
+            .collect();
         summary.ungated = entries.is_empty() && (ended.used_tools || evidence.of_tools(&pointer.workspace));
         summary.measure(&gate, &pointer.workspace, &evidence, self.fail_on.contains(&Failure::Todos))?;
         summary.exit_code = match signals.caught() {
@@ -206,7 +224,7 @@ impl RunCommand {
     }
 
     /// Runs the agent, and again after each round of decisions.
-    fn attend(&self, run: &Run, cwd: &Path, store: &Store, signals: &Signals) -> Result<Ended> {
+    fn attend(&self, run: &Run, cwd: &Path, gate: &Gate, signals: &Signals) -> Result<Ended> {
         let started = run.execute(&self.command, cwd, &[], signals);
         let mut ended = started.with_context(|| format!("cannot start {}", self.command[0].display()))?;
         let mut answered: Vec<String> = Vec::new();
@@ -218,9 +236,7 @@ impl RunCommand {
                     && !answered.contains(&request.id)
             };
             let open = || {
-                store
-                    .requests(Timestamp::now())
-                    .map(|requests| requests.into_iter().filter(is_open).collect::<Vec<_>>())
+                requests_of(gate, &run.pointer).map(|requests| requests.into_iter().filter(is_open).collect::<Vec<_>>())
             };
             let mut requests = open()?;
             for request in requests.iter().filter(|request| request.status == Status::Pending) {
@@ -231,7 +247,8 @@ impl RunCommand {
                 && signals.caught().is_none()
             {
                 thread::sleep(Duration::from_millis(200));
-                requests = open()?;
+                // A server that is away for a while does not end the wait.
+                requests = open().unwrap_or(requests);
             }
             if requests.is_empty()
                 || signals.caught().is_some()
@@ -266,9 +283,8 @@ impl RunCommand {
     }
 }
 
-fn pending(store: &Store, pointer: &Pointer) -> Result<Vec<Request>> {
-    let requests = store.requests(Timestamp::now())?.into_iter();
-    Ok(requests
-        .filter(|request| request.status == Status::Pending && request.task.as_ref() == Some(&pointer.task))
-        .collect())
+/// The requests of a run's task.
+fn requests_of(gate: &Gate, run: &Pointer) -> Result<Vec<Request>, Error> {
+    let requests = gate.queue()?.requests(Timestamp::now(), Some(&approvals::scope(Some(&run.task), "")))?;
+    Ok(requests.into_iter().filter(|request| request.task.as_ref() == Some(&run.task)).collect())
 }

@@ -40,11 +40,21 @@ struct Decided<'a> {
     paths: Vec<&'a Answer>,
 }
 
+impl Record {
+    /// The body of its entry.
+    pub(crate) fn with<'a>(&'a self, decision: &'a Decision) -> impl Serialize {
+        // A path that is left out was neither a link nor a folder.
+        Decided {
+            decision,
+            record: self,
+            paths: self.paths.iter().filter(|answer| answer.real.is_some() || answer.folder).collect(),
+        }
+    }
+}
+
 impl Store {
     pub(crate) fn record(&self, record: &Record, decision: &Decision) -> Result<(), Error> {
-        // A path that is left out was neither a link nor a folder.
-        let paths = record.paths.iter().filter(|answer| answer.real.is_some() || answer.folder).collect();
-        self.append("decision", &Decided { decision, record, paths })
+        self.append("decision", &record.with(decision))
     }
 
     pub(crate) fn append(&self, kind: &str, body: &impl Serialize) -> Result<(), Error> {

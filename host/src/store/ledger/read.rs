@@ -51,11 +51,22 @@ impl Store {
         self.read_files(since, 0, visit)
     }
 
+    /// What changes with each entry.
+    pub(crate) fn ledger_mark(&self) -> Option<files::Stamp> {
+        self.within("ledger", |folder| folder.open(CURRENT)?.into_std().metadata()).ok().as_ref().map(files::Stamp::of)
+    }
+
     /// Up to `limit` entries that follow the one numbered `after`.
     pub(crate) fn entries_after(&self, after: u64, limit: usize) -> Result<Vec<Value>, Error> {
         let mut entries = Vec::new();
         self.read_files(None, after, |line| {
-            if entries.len() < limit && Link::of(line.bytes).is_some_and(|link| link.seq > after) {
+            // Most lines are too early, which their start shows.
+            let start = String::from_utf8_lossy(line.bytes.get(..90).unwrap_or(line.bytes));
+            let is_early = start
+                .split_once("\"seq\":")
+                .and_then(|(_, rest)| rest.split_once(',')?.0.parse::<u64>().ok())
+                .is_some_and(|seq| seq <= after);
+            if !is_early && entries.len() < limit && Link::of(line.bytes).is_some_and(|link| link.seq > after) {
                 entries.extend(serde_json::from_slice::<Value>(line.bytes));
             }
             if entries.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
