@@ -22,4 +22,5 @@ mod report;
 mod rules;
 mod run;
 mod runner;
+mod server;
 mod support;
