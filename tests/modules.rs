@@ -11,7 +11,7 @@ use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 use crate::support::{Machine, eventually, reason, said};
 
 /// Its arguments have the length that the modules here react to.
-const TRIGGER: &str = "echo 0123456789012345678901234567890123456789012345678901234567890123456789012345678901234567890123456789012345678901234567890123456789";
+pub(crate) const TRIGGER: &str = "echo 0123456789012345678901234567890123456789012345678901234567890123456789012345678901234567890123456789012345678901234567890123456789";
 
 /// A rule module that runs `body` on [`TRIGGER`], or with `always`, on every call. `text` is at address 64.
 pub(crate) fn module(body: &str, text: &str, always: bool) -> Vec<u8> {

@@ -25,7 +25,8 @@ fn a_runner_asks_an_approver_decides_and_the_ledger_arrives() {
     let ready = BufReader::new(serving.0.stderr.take().unwrap()).lines().next().unwrap().unwrap();
     let url = ready.rsplit(' ').next().unwrap();
     let get = |path: &str, token: &str| {
-        let (mut stream, mut response) = (TcpStream::connect(url.trim_start_matches("http://").trim_end_matches('/')).unwrap(), String::new());
+        let (mut stream, mut response) =
+            (TcpStream::connect(url.trim_start_matches("http://").trim_end_matches('/')).unwrap(), String::new());
         write!(stream, "GET {path} HTTP/1.0\r\nAuthorization: Bearer {}\r\n\r\n", token.trim()).unwrap();
         stream.read_to_string(&mut response).unwrap();
         (response[9..12].to_owned(), serde_json::from_str::<Value>(response.split_once("\r\n\r\n").unwrap().1).unwrap())

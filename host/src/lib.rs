@@ -23,6 +23,9 @@ mod call;
 pub mod cli;
 mod decision;
 mod error;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gate;
 mod install;
 mod mcp;

@@ -45,8 +45,8 @@ class Postgres:
         stack.callback(self.control, "stop")
 
     def run(self, program, *words):
-        options = {"user": self.user, "cwd": self.folder, "env": {}, "check": True, "capture_output": True}
-        return subprocess.run([self.programs / program, *words], **options).stdout.decode()
+        options = {"user": self.user, "cwd": self.folder, "env": {}, "capture_output": True}
+        return subprocess.run([self.programs / program, *words], check=True, **options).stdout.decode()
 
     def control(self, action):
         settings = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"

@@ -61,7 +61,10 @@ class Suite:
             ("post", "/v1/approvals", ASK),
             ("post", "/v1/heartbeat", {"version": "1"}),
             ("post", "/v1/ledger", {"entries": [{"id": "a"}]}),
-            *(("get", f"/v1/{name}", None) for name in "approvals ledger costs sessions runners policy me".split()),
+            *(
+                ("get", f"/v1/{name}", None)
+                for name in ["approvals", "ledger", "costs", "sessions", "runners", "policy", "me"]
+            ),
         ]:
             schema = document["paths"][path][method]["responses"]["2XX"]["content"]["application/json"]["schema"]
             reply = ok(self.admin, method.upper(), path, body)

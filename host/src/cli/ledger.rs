@@ -98,6 +98,9 @@ fn report(verified: &Verified, out: &mut impl Write) -> io::Result<()> {
         )?,
         (None, None) => writeln!(out, "The ledger is empty.")?,
     }
+    if verified.pruned > 0 {
+        writeln!(out, "Entries up to {} are past their retention, and were pruned.", verified.pruned)?;
+    }
     if verified.torn_tail {
         writeln!(out, "The last line is cut short, as after a crash. The next decision moves it to torn.txt.")?;
     }

@@ -2,7 +2,7 @@
 
 mod edits;
 mod entry;
-mod settings;
+pub(crate) mod settings;
 
 pub(crate) use self::edits::{Edit, restore_abandoned};
 pub(crate) use self::entry::{Entry, Kind, Program, is_trusted_by, trust_step};

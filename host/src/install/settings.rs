@@ -121,7 +121,7 @@ fn remove_from(list: &CstArray, kind: Kind, state: &Path) -> bool {
 
 /// The file without callgate's entries of a kind. With `before`, the lists that this empties go too,
 /// unless the file had them then.
-pub(super) fn without(bytes: &[u8], kind: Kind, state: &Path, before: Option<&Value>) -> Result<Vec<u8>, String> {
+pub(crate) fn without(bytes: &[u8], kind: Kind, state: &Path, before: Option<&Value>) -> Result<Vec<u8>, String> {
     let root = parse(bytes, true)?;
     let Some((object, hooks)) =
         root.object_value().and_then(|object| object.object_value("hooks").map(|hooks| (object, hooks)))
@@ -146,7 +146,7 @@ pub(super) fn without(bytes: &[u8], kind: Kind, state: &Path, before: Option<&Va
 }
 
 /// The file with the entry added. With `forces`, what cannot be added to is replaced.
-pub(super) fn with(bytes: &[u8], entry: &Entry, command: &str, forces: bool) -> Result<Vec<u8>, String> {
+pub(crate) fn with(bytes: &[u8], entry: &Entry, command: &str, forces: bool) -> Result<Vec<u8>, String> {
     let root =
         parse(bytes, entry.agent == Agent::Gemini).or_else(|why| if forces { parse(b"", false) } else { Err(why) })?;
     let object = root.object_value_or_set();

@@ -22,17 +22,17 @@ pub(super) fn value(members: &Members, key: &str) -> Value {
     members.get(key).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
 
-pub(super) struct Message<'a> {
+pub(crate) struct Message<'a> {
     pub(super) members: Members<'a>,
     /// Null for a notification.
-    pub(super) id: Value,
+    pub(crate) id: Value,
     /// Absent for a response.
-    pub(super) method: Option<String>,
+    pub(crate) method: Option<String>,
 }
 
 impl<'a> Message<'a> {
     /// The error has the code to answer with.
-    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, (i32, String)> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, (i32, String)> {
         let invalid = |why: &str| (INVALID_REQUEST, why.to_owned());
         if bytes.starts_with(b"[") {
             return Err(invalid("batches are not accepted"));
@@ -56,7 +56,7 @@ impl<'a> Message<'a> {
 }
 
 /// A message on one line. In JSON a line break is only spacing, and a reader could take it for the end.
-pub(super) fn one_line(message: &[u8]) -> Vec<u8> {
+pub(crate) fn one_line(message: &[u8]) -> Vec<u8> {
     message.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte }).collect()
 }
 
@@ -72,7 +72,7 @@ pub(super) fn result(id: &Value, result: &Value) -> Vec<u8> {
 
 /// Refuses JSON that the server could read otherwise than the gate does. Parsers differ on which of
 /// two equal keys counts, and some ignore the case of the protocol's own.
-pub(super) fn check_unambiguous(bytes: &[u8]) -> Result<(), String> {
+pub(crate) fn check_unambiguous(bytes: &[u8]) -> Result<(), String> {
     Keys { depth: 0 }.deserialize(&mut serde_json::Deserializer::from_slice(bytes)).map_err(|error| error.to_string())
 }
 

@@ -2,7 +2,7 @@
 
 mod asking;
 pub(crate) mod http;
-mod message;
+pub(crate) mod message;
 mod relay;
 pub(crate) mod stdio;
 

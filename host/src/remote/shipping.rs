@@ -57,9 +57,9 @@ fn cursor(store: &Store, folder: &str) -> Cursor {
         .unwrap_or(Cursor { version: 1, ..Cursor::default() })
 }
 
-/// The number of the last entry that has been shipped from this folder.
-pub(crate) fn shipped(store: &Store, folder: &str) -> u64 {
-    cursor(store, folder).seq
+/// The number of the last entry that has been shipped to the server.
+pub(crate) fn shipped(store: &Store) -> u64 {
+    cursor(store, super::FOLDER).seq
 }
 
 impl Shipper {

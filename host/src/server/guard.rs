@@ -52,8 +52,8 @@ pub(super) fn check_origin(method: &Method, headers: &HeaderMap) -> Result<(), R
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
     let is_foreign = match (text("sec-fetch-site"), text("origin")) {
         (Some(site), _) => {
-            !matches!(site, "same-origin" | "none")
-                && !(method == Method::GET && text("sec-fetch-mode") == Some("navigate"))
+            let is_link = method == Method::GET && text("sec-fetch-mode") == Some("navigate");
+            !(matches!(site, "same-origin" | "none") || is_link)
         }
         (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) != text("host"),
         (None, None) => false,

@@ -39,7 +39,8 @@ fn listen(app: &App) -> Result<(), Error> {
     // Some may have been missed.
     let _ = app.changes.send(String::new());
     let relay = |notification: postgres::Notification| {
-        Ok(app.changes.send(notification.payload().into()).map(drop).unwrap_or_default())
+        let _ = app.changes.send(notification.payload().into());
+        Ok(())
     };
     client.notifications().blocking_iter().for_each(relay).map_err(unavailable)
 }

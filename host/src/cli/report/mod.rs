@@ -166,13 +166,15 @@ impl Report {
             ensure!(!is_all_unknown || self.paths.is_empty(), "no file there is in a format that callgate knows");
         }
         self.show(&gate, &mut reader, common)?;
-        while self.follow {
+        if !self.follow {
+            return Ok(ExitCode::SUCCESS);
+        }
+        loop {
             thread::sleep(REFRESH);
             if reader.read(&self.find(&gate)?, drop)? {
                 self.show(&gate, &mut reader, common)?;
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 
     fn follow_input(&self, gate: &Gate, mut reader: Reader, common: &Common) -> Result<ExitCode> {

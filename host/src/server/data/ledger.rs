@@ -12,8 +12,10 @@ const FIELDS: [&str; 10] = ["kind", "verdict", "rule", "session", "agent", "task
 /// The words of an entry that can be searched for.
 const WORDS: usize = 200;
 const ROWS_AT_ONCE: usize = 250;
-/// PostgreSQL reads so many of the latest entries in order, and uses its index for the rest.
-const LATEST: i64 = 1_000;
+/// PostgreSQL reads so many of the latest entries in order, to learn how common the words are.
+const LATEST: usize = 1_000;
+/// It reads on if the page should fill within so many. Rarer words are looked up in the index.
+const FARTHEST: usize = 40_000;
 
 pub(crate) struct Search<'a> {
     pub(crate) query: &'a BTreeMap<String, String>,
@@ -108,11 +110,15 @@ impl Data {
             }
             // The planner cannot tell a rare word from a common one, and each needs its own plan.
             const HAS_WORDS: &str = "string_to_array(words, ' ') @> string_to_array($3, ' ')";
-            let latest = format!("SELECT * FROM entries WHERE id < $1 ORDER BY id DESC LIMIT {LATEST}");
             let parameters = [json!(before), json!(limit), json!(wanted.join(" "))];
-            let found = connection.rows(&format!("SELECT id, owner, runner, body FROM ({latest}) AS e WHERE {HAS_WORDS} ORDER BY id DESC LIMIT $2"), &parameters)?;
-            if found.len() == *limit {
-                return Ok(found);
+            let mut reach = LATEST;
+            while reach <= FARTHEST {
+                let latest = format!("SELECT * FROM entries WHERE id < $1 ORDER BY id DESC LIMIT {reach}");
+                let found = connection.rows(&format!("SELECT id, owner, runner, body FROM ({latest}) AS e WHERE {HAS_WORDS} ORDER BY id DESC LIMIT $2"), &parameters)?;
+                if found.len() == *limit {
+                    return Ok(found);
+                }
+                reach = (2 * reach * limit).checked_div(found.len()).unwrap_or(usize::MAX);
             }
             let matching = format!("SELECT id FROM entries WHERE {HAS_WORDS} AND id + 0 < $1 ORDER BY id + 0 DESC LIMIT $2");
             connection.rows(&format!("{COLUMNS} WHERE id = ANY(ARRAY({matching})) ORDER BY id DESC"), &parameters)

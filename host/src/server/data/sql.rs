@@ -45,7 +45,7 @@ impl Connection {
         match self {
             Self::Sqlite(connection) => {
                 let mut statement = connection.prepare_cached(&sql.replace('$', "?")).map_err(unavailable)?;
-                let names: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+                let names: Vec<String> = statement.column_names().map(Into::into).collect();
                 let cells = parameters.iter().map(|value| {
                     value
                         .as_i64()

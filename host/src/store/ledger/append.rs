@@ -79,6 +79,8 @@ impl Store {
                     if !folder.exists(&name) {
                         folder.rename(CURRENT, folder, name)?;
                         file = open()?;
+                        // The next full file tries again.
+                        let _ = self.prune_ledger(folder);
                     }
                 }
                 Some(_) => {}
@@ -87,6 +89,7 @@ impl Store {
                         let full = folder.open(name)?.into_std();
                         last = last_link(&full, full.metadata()?.len())?;
                     }
+                    last = last.map_or_else(|| super::prune::checkpoint(folder), |last| Ok(Some(last)))?;
                 }
             }
             file.write_all(line(last, kind, body)?.as_bytes())
@@ -145,7 +148,7 @@ fn repair(folder: &Dir, file: &mut File) -> io::Result<u64> {
 }
 
 /// The last entry that can be read. Lines after it are left for `ledger verify` to report.
-fn last_link(file: &File, mut end: u64) -> io::Result<Option<Link>> {
+pub(super) fn last_link(file: &File, mut end: u64) -> io::Result<Option<Link>> {
     while end > 0 {
         let (start, line) = line_before(file, end)?;
         if let Some(link) = Link::of(&line) {

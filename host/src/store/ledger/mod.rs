@@ -1,6 +1,7 @@
 //! The ledger: one hash-chained JSON line for each decision. docs/ledger.md gives the format.
 
 mod append;
+mod prune;
 mod read;
 
 use std::collections::BTreeMap;
@@ -103,7 +104,7 @@ impl Record {
 }
 
 /// The fields that chain an entry to the one before.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct Link {
     v: u32,
     chain: String,
@@ -137,4 +138,9 @@ fn rotated(folder: &Dir) -> io::Result<Vec<String>> {
     }
     names.sort();
     Ok(names)
+}
+
+/// The number of the last entry in a full file.
+fn last_seq(name: &str) -> u64 {
+    name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u64::MAX)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{CURRENT, HASH_KEY, Link, NO_HASH, VERSION, append, rotated, trimmed};
+use super::{CURRENT, HASH_KEY, Link, NO_HASH, VERSION, append, last_seq, prune, rotated, trimmed};
 use crate::store::{Store, files};
 use crate::{Error, text};
 
@@ -25,7 +25,9 @@ pub(crate) struct Verified {
     pub(crate) ok: bool,
     /// How many entries are intact, from the first on.
     pub(crate) entries: u64,
-    /// The hash of the last of those.
+    /// How many of those have been pruned, and are taken on the word of the checkpoint.
+    pub(crate) pruned: u64,
+    /// The hash of the last of them all.
     pub(crate) head: Option<String>,
     pub(crate) torn_tail: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,8 +90,7 @@ impl Store {
                 .transpose()?;
             let mut names = rotated(folder)?;
             names.retain(|name| {
-                let last = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u64::MAX);
-                last > after
+                last_seq(name) > after
                     && folder
                         .metadata(name)
                         .and_then(|about| about.modified())
@@ -142,8 +143,9 @@ impl Store {
     }
 
     pub(crate) fn verify_ledger(&self) -> Result<Verified, Error> {
-        let (mut verified, mut last) = (Verified::default(), None::<Link>);
-        self.read_ledger(None, |line| {
+        let (mut verified, mut last) = (Verified::default(), self.within("ledger", prune::checkpoint)?);
+        verified.pruned = last.as_ref().map_or(0, |last| last.seq);
+        self.read_files(None, verified.pruned, |line| {
             match check(line.bytes, last.as_ref()) {
                 Ok(link) => last = Some(link),
                 Err(_) if line.is_torn => verified.torn_tail = true,

@@ -1,9 +1,12 @@
-//! `cargo bench -p callgate [-- COMMANDS.jsonl]` prints the ratios in docs/speed.md.
+//! `cargo bench --bench speed [-- COMMANDS.jsonl]` prints ratios for docs/performance.md. `scripts/bench` adds the peers.
 //!
 //! The things that are compared take turns, so that a busy machine slows them alike.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark stops at any failure")]
 
+mod peers;
+
+use std::ffi::OsStr;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -11,6 +14,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use callgate::{Call, Gate};
+use callgate_engine::wit;
 use serde_json::{Value, json};
 
 const RUNS: usize = 500;
@@ -55,10 +59,14 @@ fn run(command: &mut Command, payload: &Path) -> (Duration, f64) {
 }
 
 /// cargo's own library paths would slow both sides' start, and flatter the ratio.
-fn plain(folder: &Path, program: &str) -> Command {
+fn plain(folder: &Path, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", folder.join("home")).env("CALLGATE_HOME", folder.join("state"));
     command
+}
+
+fn truth() -> &'static str {
+    ["/bin/true", "/usr/bin/true"].into_iter().find(|path| Path::new(path).exists()).unwrap()
 }
 
 fn hook(folder: &Path, policy: &Path) -> Command {
@@ -78,9 +86,8 @@ fn processes(folder: &Path, policies: &[PathBuf; 2]) {
     let input = json!({"command": "git status --short && grep -rn TODO src | head -n 20"});
     let request = json!({"session_id": "bench", "cwd": workspace, "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": input});
     fs::write(&payload, request.to_string()).unwrap();
-    let truth = ["/bin/true", "/usr/bin/true"].into_iter().find(|path| Path::new(path).exists()).unwrap();
     let mut commands = [
-        plain(folder, truth),
+        plain(folder, truth()),
         hook(folder, &policies[0]),
         hook(folder, &policies[1]),
         hook(folder, Path::new("balanced")),
@@ -146,12 +153,53 @@ fn with_module(folder: &Path, module: &[u8]) {
     println!("A hook with a rule module: {:.2} ms, {:.2} times one without", with * 1e3, with / without);
 }
 
+/// A state folder with a million entries, 10,000 sessions and 10,000 expired requests, against a new one.
+fn with_history(folder: &Path) {
+    let (old, payload) = (folder.join("old"), folder.join("payload.json"));
+    let gate = Gate::builder().home(&old).build().unwrap();
+    let calls: Vec<_> =
+        (0..10_000).map(|n| Call::shell("ls").cwd(folder.join("project")).session(format!("s{n}"))).collect();
+    calls.iter().cycle().take(1_000_000).for_each(|call| assert!(gate.decide(call).unrecorded.is_none()));
+    let queued = folder.join("queued.toml");
+    fs::write(&queued, "extends = ['balanced']\napprovals.mode = 'queue'").unwrap();
+    let mut commands = [(); 2].map(|()| hook(folder, &queued));
+    commands[0].env("CALLGATE_HOME", folder.join("new"));
+    commands[1].env("CALLGATE_HOME", &old);
+    let push = folder.join("push.json");
+    fs::write(&push, fs::read_to_string(&payload).unwrap().replace("git status --short", "git push")).unwrap();
+    run(&mut commands[1], &push);
+    let mut files = fs::read_dir(old.join("approvals")).unwrap().map(|entry| entry.unwrap().path());
+    let sample = files.find(|path| path.extension().is_some()).unwrap();
+    let mut request: Value = serde_json::from_slice(&fs::read(&sample).unwrap()).unwrap();
+    request["expires_at"] = "2020-01-01T00:00:00Z".into();
+    for n in 0..10_000 {
+        request["id"] = format!("{n:08x}").into();
+        let path = sample.with_file_name(format!("{n:08x}.json"));
+        fs::copy(&sample, &path).and_then(|_| fs::write(path, request.to_string())).unwrap();
+    }
+    for (name, payload) in [("an allow", &payload), ("a held call", &push)] {
+        let rounds: Vec<_> = (0..RUNS).map(|_| commands.each_mut().map(|command| run(command, payload).0)).collect();
+        let [new, old] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
+        println!("With a long history, {name}: {:.2} ms, {:.2} times one with none", old * 1e3, old / new);
+    }
+}
+
+/// The engine as a native library under `balanced`. As in the sandbox, each path costs a system call.
+fn native() -> impl Fn(&wit::Call) -> wit::Decision {
+    let resolve = |path: &str| wit::Location { real: None, folder: Path::new(path).is_dir() };
+    let source = wit::Source { layer: wit::Layer::User, name: "balanced".into(), text: None, supplement: false };
+    let machine = wit::Machine { home: "/home/dev".into(), temp: vec!["/tmp".into()], gate: vec!["/gate".into()] };
+    let policy =
+        callgate_engine::Policy::load(callgate_engine::compile(&[source]).unwrap(), &machine, &resolve).unwrap();
+    move |call| policy.decide(call, &resolve)
+}
+
 fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
     let open = |policy: &Path| Gate::builder().home(folder.join("state")).policy(policy).build().unwrap();
     let gates = [open(Path::new("balanced")), open(&policies[0]), open(&policies[1])];
     let calls: Vec<Call> =
         commands.iter().map(|command| Call::shell(command).workspace("/testbed").cwd("/testbed")).collect();
-    let mut samples = [const { Vec::new() }; 4];
+    let (mut samples, native) = ([const { Vec::new() }; 5], native());
     for _ in 0..ROUNDS {
         let mut timed = |side: usize, work: &mut dyn FnMut()| {
             let start = Instant::now();
@@ -163,12 +211,18 @@ fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
             for (side, gate) in gates.iter().enumerate() {
                 calls.iter().for_each(|call| timed(side + 1, &mut || assert_ne!(gate.check(call).rule, "error")));
             }
+            for command in commands {
+                let call = json!({"agent": "", "tool": "Bash", "args": json!({"command": command}).to_string(), "cwd": "/testbed", "workspace": ["/testbed"], "read_only": false});
+                let call = serde_json::from_value(call).unwrap();
+                timed(4, &mut || assert_ne!(native(&call).ruling.rule, "error"));
+            }
         }
     }
-    let [parse, balanced, small, large] = samples.map(median);
+    let [parse, balanced, small, large, native] = samples.map(median);
     println!("One command through the sandbox (median of {} commands):", commands.len());
     println!("  bare parse    {:6.2} µs", parse * 1e6);
     println!("  balanced      {:6.2} µs  {:.2} times a bare parse", balanced * 1e6, balanced / parse);
+    println!("  no sandbox    {:6.2} µs  the sandbox takes {:.2} times that", native * 1e6, balanced / native);
     println!("  100 rules     {:6.2} µs  {:.2} times a bare parse", small * 1e6, small / parse);
     println!("  10,000 rules  {:6.2} µs  {:.2} times 100 rules", large * 1e6, large / small);
 }
@@ -186,8 +240,13 @@ fn main() {
         Some(path) => with_module(folder.path(), &fs::read(path).unwrap()),
         None => println!("A hook with a rule module is not measured, as RULE_MODULE names none."),
     }
+    match std::env::var_os("PEERS") {
+        Some(tools) => peers::race(folder.path(), &policies[0], Path::new(&tools)),
+        None => println!("The peers are not measured: scripts/bench installs them."),
+    }
     let lines = fs::read_to_string(corpus).unwrap();
     let commands =
         lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["command"].as_str().unwrap().to_owned());
     in_process(folder.path(), &policies, &commands.collect::<Vec<_>>());
+    with_history(folder.path());
 }

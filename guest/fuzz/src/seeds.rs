@@ -1,0 +1,127 @@
+//! Where each fuzzer starts, taken from the tests' cases, and the quick run that stands in for it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+fn files(folder: &str) -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder);
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    paths.sort();
+    paths
+}
+
+fn texts(folder: &str, part: &str) -> Vec<String> {
+    let wanted = files(folder).into_iter().filter(|path| path.file_name().unwrap().to_string_lossy().contains(part));
+    wanted.map(|path| fs::read_to_string(path).unwrap()).collect()
+}
+
+fn lines(folder: &str, part: &str) -> Vec<String> {
+    texts(folder, part).iter().flat_map(|text| text.lines().map(String::from)).collect()
+}
+
+fn cases(folder: &str, part: &str) -> Vec<Value> {
+    lines(folder, part).iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
+/// The inputs that a target starts from. They include every input with which a fuzzer has found a fault.
+pub fn of(target: &str) -> Vec<Vec<u8>> {
+    let payloads = || cases("tests/cases/payloads", "");
+    let seeds: Vec<String> = match target {
+        "calls" => {
+            let listed =
+                lines("tests/cases", ".txt").into_iter().filter_map(|line| Some(line.split_once(' ')?.1.trim().into()));
+            let tools = payloads()
+                .into_iter()
+                .map(|payload| format!("@{} {}", plain(&payload["tool_name"]), payload["tool_input"]));
+            cases("tests/cases", "shell.jsonl")
+                .iter()
+                .map(|case| plain(&case["command"]))
+                .chain(listed)
+                .chain(tools)
+                .collect()
+        }
+        "policies" => {
+            let rules = texts("policies", ".toml")
+                .concat()
+                .split("[[rule]]")
+                .map(|rule| format!("[[rule]]{rule}"))
+                .collect::<Vec<_>>();
+            let documented = texts("docs", ".md")
+                .concat()
+                .split("```toml")
+                .skip(1)
+                .filter_map(|rest| Some(rest.split_once("```")?.0.into()))
+                .collect();
+            [
+                rules,
+                documented,
+                vec![json!({"permissions": {"allow": ["Bash(npm run test:*)"], "deny": ["Read(./.env)"]}}).to_string()],
+            ]
+            .concat()
+        }
+        "runner" => cases("tests/cases", "hook")
+            .iter()
+            .map(|case| format!("{}\n{}", case["state"], plain(&case["stdin"])))
+            .collect(),
+        "streams" => {
+            let joined = |case: &Value| {
+                case["events"].as_array().into_iter().flatten().map(|event| format!("{event}\n")).collect()
+            };
+            let recorded = lines("tests/cases/streams", "").chunks(3).map(|lines| lines.join("\n")).collect::<Vec<_>>();
+            let prices = json!({"m": {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6, "input_cost_per_token_above_200k_tokens": 3e-6}});
+            cases("tests/cases", "v3")
+                .iter()
+                .chain(&cases("tests/cases", "todos"))
+                .map(joined)
+                .chain(recorded)
+                .chain([format!("{prices:#}")])
+                .collect()
+        }
+        "agreement" => return [of("calls"), of("streams")].concat(),
+        "payloads" => payloads().iter().map(Value::to_string).collect(),
+        "ledger" => lines("tests/fixtures/1/ledger", ".jsonl").chunks(2).map(|lines| lines.join("\n")).collect(),
+        "framing" => {
+            let call = |payload: Value| json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a", "arguments": payload["tool_input"]}});
+            payloads().into_iter().map(|payload| format!("{:#}", call(payload))).collect()
+        }
+        _ => cases("tests/cases", "install")
+            .iter()
+            .flat_map(|case| [plain(&case["original"]), plain(&case["merged"])])
+            .collect(),
+    };
+    let found = files("tests/cases/findings")
+        .into_iter()
+        .filter(|path| path.file_name().unwrap().to_string_lossy().starts_with(target));
+    seeds.into_iter().map(Into::into).chain(found.map(|path| fs::read(path).unwrap())).collect()
+}
+
+/// Runs a check on every seed, and on so many mutations of them. The same ones, every time.
+pub fn replay(target: &str, check: fn(&[u8]), rounds: usize) {
+    let (seeds, mut state) = (of(target), 0x2545_f491_4f6c_dd1d_u64);
+    assert!(seeds.len() > 3, "{target} has no seeds");
+    let mut below = |bound: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % bound.max(1)
+    };
+    let mutations = (0..rounds).map(|_| {
+        let (mut bytes, other) = (seeds[below(seeds.len())].clone(), &seeds[below(seeds.len())]);
+        let (at, from) = (below(bytes.len()), below(other.len()));
+        let piece = other[from..].iter().take(below(24)).copied().chain((below(4) == 0).then(|| below(256) as u8));
+        bytes.splice(at..bytes.len().min(at + below(8)), piece);
+        bytes
+    });
+    for bytes in seeds.iter().cloned().chain(mutations) {
+        assert!(
+            std::panic::catch_unwind(|| check(&bytes)).is_ok(),
+            "{target} fails on {:?}",
+            String::from_utf8_lossy(&bytes)
+        );
+    }
+}

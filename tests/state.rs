@@ -1,0 +1,120 @@
+//! The state folder under load, with age, and with names and links that try to leave it.
+
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::support::{Machine, Ran, reason, said};
+
+fn age(path: impl AsRef<std::path::Path>, days: u64) {
+    File::options()
+        .write(true)
+        .open(path)
+        .unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(days * 86_400))
+        .unwrap();
+}
+
+#[test]
+fn sixty_four_hooks_of_one_session_keep_one_chain_and_one_count() {
+    let machine = Machine::new();
+    machine.write("state/policy.toml", "extends = ['balanced']\nbudget.session_calls.deny = 40");
+    let hooks: Vec<_> =
+        (0..64).map(|_| machine.start(&["hook", "--deadline", "120"], machine.payload("ls").to_string())).collect();
+    assert_eq!(hooks.into_iter().map(|hook| Ran::of(hook).json()).filter(|reply| said(reply) == "allow").count(), 40);
+    assert_eq!(machine.run(&["ledger", "verify", "--json"]).json()["entries"], 64);
+}
+
+#[test]
+fn old_ledger_files_give_way_to_a_checkpoint_unless_they_are_unshipped() {
+    let mut machine = Machine::new();
+    machine.env.push(("CALLGATE_LEDGER_BYTES", "1".into()));
+    let pruned_after_a_call = |machine: &Machine| {
+        machine.hook(&machine.payload("ls"));
+        let verified = machine.run(&["ledger", "verify", "--json"]).json();
+        verified["pruned"].as_u64().unwrap()
+    };
+    assert_eq!([(); 4].map(|()| pruned_after_a_call(&machine)), [0; 4]);
+    for (seq, days) in [(1, 400), (2, 366), (3, 364)] {
+        age(machine.path(&format!("state/ledger/ledger-{seq:012}.jsonl")), days);
+    }
+    machine.write("state/server.json", "{");
+    assert_eq!(pruned_after_a_call(&machine), 0);
+    fs::remove_file(machine.path("state/server.json")).unwrap();
+    assert_eq!((pruned_after_a_call(&machine), &machine.ledger(&[])[0]["seq"]), (2, &json!(3)));
+    fs::remove_file(machine.path("state/ledger/ledger-000000000003.jsonl")).unwrap();
+    machine.run(&["ledger", "verify"]).fails_with("Entry 3 fails");
+}
+
+#[test]
+fn old_sessions_are_forgotten() {
+    let machine = Machine::new();
+    machine.write("state/policy.toml", "extends = ['balanced']\nbudget.day_calls.deny = 40");
+    let [old, kept] = [181, 179].map(|days| {
+        let paths = ["sessions", "spend"].map(|folder| machine.write(&format!("state/{folder}/{days}.json"), "{}"));
+        paths.iter().for_each(|path| age(path, days));
+        paths
+    });
+    let mut payload = machine.payload("ls");
+    // One session in 256 clears up, and the digest of this id is of that kind.
+    payload["session_id"] = "286".into();
+    machine.hook(&payload);
+    assert_eq!([old, kept].map(|paths| paths.map(|path| fs::exists(path).unwrap())), [[false; 2], [true; 2]]);
+}
+
+#[test]
+fn no_id_leads_out_of_the_state_folder() {
+    let machine = Machine::new();
+    machine
+        .write("state/policy.toml", "extends = ['balanced']\napprovals.mode = 'queue'\nbudget.session_calls.deny = 9");
+    let before = machine.snapshot(&["home", "project"]);
+    for id in ["../../home/x", &machine.path("home/x"), "..", "a\0b", &"é".repeat(5_000)] {
+        let mut payload = machine.payload("git push");
+        payload["session_id"] = id.into();
+        assert!(reason(&machine.hook(&payload)).contains("held this call"));
+        if !id.contains('\0') {
+            machine.run(&["approvals", "approve", id]).fails_with("no request");
+            machine.run(&["module", "remove", id]).fails_with("a name is");
+        }
+    }
+    assert_eq!((machine.snapshot(&["home", "project"]), fs::read_dir(&machine.root).unwrap().count()), (before, 3));
+}
+
+#[test]
+fn no_link_leads_out_of_the_state_folder() {
+    let places = [
+        "ledger",
+        "ledger/ledger.jsonl",
+        "ledger/lock",
+        "approvals",
+        "approvals/lock",
+        "sessions",
+        "spend",
+        "modules",
+        "runs",
+        "trust",
+        "server",
+    ];
+    for (place, is_absolute) in places.into_iter().flat_map(|place| [(place, true), (place, false)]) {
+        let machine = Machine::new();
+        machine.write(
+            "state/policy.toml",
+            "extends = ['balanced']\napprovals.mode = 'queue'\nbudget.session_calls.deny = 9",
+        );
+        machine.write("home/outside/file", "mine\n");
+        let (link, target) = (
+            machine.root.join("state").join(place),
+            if place.contains('/') { "home/outside/file" } else { "home/outside" },
+        );
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        symlink(if is_absolute { machine.path(target) } else { "../".repeat(place.split('/').count()) + target }, link)
+            .unwrap();
+        let before = machine.snapshot(&["home"]);
+        assert_eq!(said(&machine.hook(&machine.payload("git push"))), "deny");
+        machine.run(&["token", "list"]);
+        machine.run(&["module", "add", &machine.write("m.wasm", crate::modules::denying("No."))]);
+        assert_eq!(machine.snapshot(&["home"]), before, "{place}");
+    }
+}
