@@ -48,7 +48,7 @@ class Limits(unittest.TestCase):
             (lambda size: padded("echo ", "", size), MIB),
             (lambda size: "( " * size + "ls" + " )" * size, 32),
             (lambda size: "ls" + " && ls" * size, 2_000),
-            (lambda size: f"cat {{1..{size}}}", 1_024),
+            (lambda size: "cat {" + ",".join("a" * size) + "}", 1_024),
         ]:
             self.check(
                 ["check", "--calls", "-"], lambda size, make=command: json.dumps({"command": make(size)}), limit, "ask "
@@ -59,10 +59,12 @@ class Limits(unittest.TestCase):
             ["check", "--policy", "./input", "ls"], lambda size: padded("#", "\n", size), 16 * MIB, "larger than 16"
         )
 
-        def choices(size):
-            return "[[rule]]\nverdict = 'deny'\nrun = '{" + ",".join(f"a{at}" for at in range(size)) + "}'"
-
-        self.check(["check", "--policy", "./input", "ls"], choices, 4_096, "bad `run`")
+        rule, choices = "[[rule]]\nverdict = 'deny'\nrun = '%s'", "{a,b}" * 12
+        for make in (
+            lambda size: rule % ("x" * size),
+            lambda size: rule % {4_096: choices, 4_097: f"{{{choices},c}}"}[size],
+        ):
+            self.check(["check", "--policy", "./input", "ls"], make, 4_096, "bad `run`")
         start = '{"m":{"input_cost_per_token":1,"output_cost_per_token":1,"note":"'
         self.check(
             ["report", "--prices", "input", "/dev/null"],
