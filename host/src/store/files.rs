@@ -132,6 +132,12 @@ pub(crate) fn replace_durably(folder: &Dir, name: &str, bytes: &[u8]) -> io::Res
     staged(folder, bytes, true, |staged| folder.rename(staged, folder, name))
 }
 
+/// Like [`replace_durably`], where a power cut must not bring the old file back either.
+pub(super) fn commit(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
+    replace_durably(folder, name, bytes)?;
+    folder.open(".")?.sync_all()
+}
+
 pub(crate) fn replace_at(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;

@@ -88,12 +88,7 @@ impl Store {
     /// The switch: one rename, after which every call uses these modules.
     pub(crate) fn switch_modules(&self, index: &Index) -> Result<(), Error> {
         self.within("modules", |folder| {
-            files::replace_durably(
-                folder,
-                INDEX,
-                &serde_json::to_vec(&Stored { version: VERSION, modules: index.clone() })?,
-            )?;
-            folder.open(".")?.sync_all()
+            files::commit(folder, INDEX, &serde_json::to_vec(&Stored { version: VERSION, modules: index.clone() })?)
         })
     }
 

@@ -39,9 +39,8 @@ fn all(folder: &Dir) -> io::Result<Vec<Request>> {
 }
 
 fn write(folder: &Dir, request: &Request) -> io::Result<()> {
-    files::replace_durably(folder, &format!("{}.json", request.id), &serde_json::to_vec(request)?)?;
     // A spent grant must stay spent after a power cut.
-    folder.open(".")?.sync_all()
+    files::commit(folder, &format!("{}.json", request.id), &serde_json::to_vec(request)?)
 }
 
 fn is_id(id: &str) -> bool {

@@ -31,8 +31,7 @@ impl Store {
             let Some(last) = append::last_link(&file, about.len())?.filter(|_| is_old) else { break };
             // The checkpoint comes first, so that a crash leaves no gap.
             if checkpoint(folder)?.is_none_or(|known| known.seq < last.seq) {
-                files::replace_durably(folder, CHECKPOINT, &serde_json::to_vec(&last)?)?;
-                folder.open(".")?.sync_all()?;
+                files::commit(folder, CHECKPOINT, &serde_json::to_vec(&last)?)?;
             }
             folder.remove_file(name)?;
         }
