@@ -1,17 +1,55 @@
-//! Links the binary at a fixed address on Linux.
-//!
-//! Otherwise the loader rewrites some 48,000 pointers before every hook. The heap, the stack, the libraries and the
-//! sandbox stay randomised. `CALLGATE_PIE=1` at build time keeps the program so too, as a server may prefer.
+//! Links a release binary for a quick start on Linux. `docs/performance.md` says what each step saves.
 
-use std::env;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
 
-fn main() {
+fn main() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed=CALLGATE_PIE");
-    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu"))
-        && !is_static
-        && env::var_os("CALLGATE_PIE").is_none()
-    {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+    let is_static = variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
+    if !variable("TARGET").ends_with("-linux-gnu") || variable("PROFILE") != "release" || is_static {
+        return Ok(());
     }
+    let out = PathBuf::from(variable("OUT_DIR"));
+    let script = out.join("hot-functions.ld");
+    fs::write(&script, gathering(include_str!("hot-functions.txt")))?;
+    let wishes = [
+        // A hook would otherwise fault in a page for every few functions.
+        Some(format!("-T{}", script.display())),
+        // One shared library fewer to load.
+        Some("-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive".into()),
+        // Some 48,000 pointers fewer to rewrite. The heap, the stack, libraries and the sandbox stay randomised.
+        env::var_os("CALLGATE_PIE").is_none().then(|| "-no-pie".into()),
+    ];
+    for argument in wishes.into_iter().flatten() {
+        if links_with(&argument, &out)? {
+            println!("cargo::rustc-link-arg-bins={argument}");
+        }
+    }
+    Ok(())
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+/// A linker script that puts these functions side by side. A name that matches nothing does no harm.
+fn gathering(names: &str) -> String {
+    let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
+    format!("SECTIONS {{ .text.hot : {{ *({sections}) }} }} INSERT BEFORE .text;\n")
+}
+
+/// Whether this build's linker takes the argument. Neither mold nor gold takes the script.
+fn links_with(argument: &str, out: &Path) -> io::Result<bool> {
+    let mut rustc = Command::new(variable("RUSTC"))
+        .args(["-", "--target", &variable("TARGET"), "--out-dir"])
+        .arg(out)
+        .args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'))
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .arg(format!("-Clink-arg={argument}"))
+        .stdin(Stdio::piped())
+        .spawn()?;
+    rustc.stdin.take().map(|mut source| source.write_all(b"fn main() {}")).transpose()?;
+    Ok(rustc.wait()?.success())
 }
