@@ -2,13 +2,35 @@
 
 use serde_json::{Value, json};
 
+use super::profile::{Profile, Settings, TIMEOUT};
 use super::{Dialect, Payload};
 use crate::{Call, Error, Verdict};
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "cursor",
+    dialect,
+    call,
+    sample,
+    limits: "It prompts only for shell commands, so other asks go to the queue. callgate is tested on its payloads only.",
+    folder: ".cursor",
+    moved_by: None,
+    sessions: "projects",
+    settings: Settings {
+        in_project: ".cursor/hooks.json",
+        for_user: "hooks.json",
+        is_personal: false,
+        allows_comments: false,
+        needs_version: true,
+        hooks,
+        fails_closed: |hook| hook["failClosed"] == true,
+        trust: None,
+    },
+};
 
 pub(super) const EVENTS: &[&str] =
     &["preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead"];
 
-pub(super) fn dialect(payload: &Payload) -> Dialect {
+fn dialect(payload: &Payload) -> Dialect {
     Dialect { takes_allow: true, only_grants: false, enforces_ask: payload.event() == "beforeShellExecution", write }
 }
 
@@ -19,7 +41,7 @@ fn write(verdict: Verdict, reason: &str) -> Value {
     }
 }
 
-pub(super) fn call(payload: &Payload) -> Result<Call, Error> {
+fn call(payload: &Payload) -> Result<Call, Error> {
     let required = |key: &str| payload.get::<String>(key)?.ok_or_else(|| Error::Input(format!("`{key}` is missing")));
     let call = match payload.event().as_str() {
         "beforeShellExecution" => Call::new("Shell", json!({"command": required("command")?})),
@@ -36,4 +58,17 @@ pub(super) fn call(payload: &Payload) -> Result<Call, Error> {
         _ => payload.call("tool_name", "tool_input")?,
     };
     Ok(payload.get::<Vec<String>>("workspace_roots")?.into_iter().flatten().fold(call, Call::workspace))
+}
+
+fn hooks(command: &str) -> Vec<(&'static str, Value)> {
+    let hook = json!({"command": command, "timeout": TIMEOUT, "failClosed": true});
+    // Only the specific events can prompt, or name an MCP server, so the general one leaves those calls to them.
+    let mut general = hook.clone();
+    general["matcher"] = "^(?!Shell$|MCP:)".into();
+    vec![("preToolUse", general), ("beforeShellExecution", hook.clone()), ("beforeMCPExecution", hook)]
+}
+
+fn sample(event: &str, input: Value) -> Value {
+    let event = if event == "beforeMCPExecution" { "preToolUse" } else { event };
+    json!({"hook_event_name": event, "cursor_version": "sample", "command": input["command"], "tool_name": "Bash", "tool_input": input})
 }

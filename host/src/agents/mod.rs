@@ -1,4 +1,4 @@
-//! The hook dialects of the agents: what each sends, and what each obeys.
+//! The agents: what each sends, what it obeys, and where it keeps its hooks. A new one is a file and a variant.
 
 mod claude;
 mod codex;
@@ -6,12 +6,15 @@ mod copilot;
 mod cursor;
 mod gemini;
 mod payload;
+mod profile;
 
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 pub(crate) use self::payload::Payload;
+pub(crate) use self::profile::HOLD;
+use self::profile::Profile;
 use crate::{Call, Decision, Error, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -36,14 +39,18 @@ pub(crate) struct Dialect {
 }
 
 impl Agent {
-    pub(crate) fn name(self) -> &'static str {
+    pub(crate) fn profile(self) -> &'static Profile {
         match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Cursor => "cursor",
-            Self::Gemini => "gemini",
-            Self::Copilot => "copilot",
+            Self::Claude => &claude::PROFILE,
+            Self::Codex => &codex::PROFILE,
+            Self::Cursor => &cursor::PROFILE,
+            Self::Gemini => &gemini::PROFILE,
+            Self::Copilot => &copilot::PROFILE,
         }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.profile().name
     }
 
     pub(crate) fn transcript(self, payload: &Payload, home: &str) -> Option<PathBuf> {
@@ -51,7 +58,7 @@ impl Agent {
             .session()
             .filter(|id| self == Self::Copilot && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
         let named = payload.text("transcript_path").ok()?.map(Into::into);
-        named.or_else(|| Some(self.sessions(home)?.join(session?).join("events.jsonl")))
+        named.or_else(|| Some(self.profile().sessions(home)?.join(session?).join("events.jsonl")))
     }
 
     /// The agent that sent a payload. Agents run each other's hooks, so its shape wins over `named`.
@@ -70,13 +77,7 @@ impl Agent {
     }
 
     pub(crate) fn dialect(self, payload: &Payload) -> Dialect {
-        match self {
-            Self::Claude => claude::dialect(payload),
-            Self::Codex => codex::dialect(payload),
-            Self::Cursor => cursor::dialect(payload),
-            Self::Gemini => gemini::DIALECT,
-            Self::Copilot => copilot::dialect(payload),
-        }
+        (self.profile().dialect)(payload)
     }
 
     /// The call that is about to run. Events of other kinds have none.
@@ -95,14 +96,7 @@ impl Agent {
                 crate::text::start(&event, 100)
             )));
         }
-        let call = match self {
-            Self::Claude => claude::call(payload),
-            Self::Codex => codex::call(payload),
-            Self::Cursor => cursor::call(payload),
-            Self::Gemini => gemini::call(payload),
-            Self::Copilot => copilot::call(payload),
-        };
-        let mut call = call?.agent(self.name()).cwd(payload.text("cwd")?.unwrap_or_default());
+        let mut call = (self.profile().call)(payload)?.agent(self.name()).cwd(payload.text("cwd")?.unwrap_or_default());
         (call.session, call.id) = (payload.session(), payload.text("tool_use_id").ok().flatten());
         (call.is_an_agents, call.is_repeat) = (true, self.dialect(payload).only_grants);
         Ok(Some(call))

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Common, output};
 use crate::agents::Agent;
-use crate::install::{Edit, Entry, Kind, Program, trust_step};
+use crate::install::{Edit, Entry, Kind, Program};
 use crate::policy::Choice;
 use crate::store::{Places, Store};
 use crate::text::printable;
@@ -81,7 +81,7 @@ impl Install {
             false => "this file is usually committed, and whoever gets it needs callgate on their PATH. To keep the hook to yourself, use --user.",
         });
         let rules: Value = allows.iter().map(|allow| json!({"rule": allow.rule, "reason": allow.reason})).collect();
-        let more = json!({"command": command, "allows": rules, "trust_step": trust_step(&entry), "warning": warning});
+        let more = json!({"command": command, "allows": rules, "trust_step": entry.trust_step(), "warning": warning});
         self.finish(
             &edit,
             store,
@@ -106,7 +106,7 @@ impl Install {
             if allows.len() > LISTED {
                 writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
             }
-            trust_step(&entry).map_or(Ok(()), |step| writeln!(out, "\nOne step is left. {step}"))?;
+            entry.trust_step().map_or(Ok(()), |step| writeln!(out, "\nOne step is left. {step}"))?;
         }
         warning.into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         Ok(ExitCode::SUCCESS)

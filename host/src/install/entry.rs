@@ -1,18 +1,12 @@
-//! Where each agent keeps its hooks, and what callgate's entry there looks like.
+//! callgate's entry in an agent's settings: where it goes, and the command that it runs.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use crate::agents::Agent;
-use crate::store::path_in;
+use crate::agents::{Agent, HOLD};
 use crate::{Error, text};
-
-/// The agent's timeout for the hook, in seconds, and the longest that a call is held within it.
-const TIMEOUT: u32 = 300;
-const HOLD: u32 = 285;
 
 /// Who put an entry there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
@@ -55,34 +49,6 @@ impl Program {
     }
 }
 
-fn user_folder(agent: Agent, home: &str) -> Result<PathBuf, Error> {
-    let (variable, usual) = match agent {
-        Agent::Claude => (Some("CLAUDE_CONFIG_DIR"), ".claude"),
-        Agent::Codex => (Some("CODEX_HOME"), ".codex"),
-        Agent::Copilot => (Some("COPILOT_HOME"), ".copilot"),
-        Agent::Cursor => (None, ".cursor"),
-        Agent::Gemini => (None, ".gemini"),
-    };
-    let usual = (!home.is_empty()).then(|| Path::new(home).join(usual));
-    variable
-        .and_then(path_in)
-        .or(usual)
-        .ok_or_else(|| Error::Input(format!("set HOME, where {} keeps its settings", agent.name())))
-}
-
-impl Agent {
-    /// Where the agent writes its sessions.
-    pub(crate) fn sessions(self, home: &str) -> Option<PathBuf> {
-        let name = match self {
-            Self::Claude | Self::Cursor => "projects",
-            Self::Codex => "sessions",
-            Self::Copilot => "session-state",
-            Self::Gemini => "tmp",
-        };
-        Some(user_folder(self, home).ok()?.join(name))
-    }
-}
-
 /// callgate's hook in one agent's settings.
 pub(crate) struct Entry {
     pub(crate) agent: Agent,
@@ -94,22 +60,20 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(crate) fn new(agent: Agent, kind: Kind, workspace: &Path, home: &str) -> Result<Self, Error> {
-        let (in_project, in_user) = match agent {
-            Agent::Claude => (".claude/settings.local.json", "settings.json"),
-            Agent::Codex => (".codex/hooks.json", "hooks.json"),
-            Agent::Copilot => (".github/hooks/callgate.json", "hooks/callgate.json"),
-            Agent::Cursor => (".cursor/hooks.json", "hooks.json"),
-            Agent::Gemini => (".gemini/settings.json", "settings.json"),
+        let (profile, settings) = (agent.profile(), &agent.profile().settings);
+        // A run's folder is fresh, so an agent that wants it trusted would skip the hook there.
+        let is_local = kind == Kind::Project || kind == Kind::Run && settings.trust.is_none();
+        let homeless = || Error::Input(format!("set HOME, where {} keeps its settings", agent.name()));
+        let file = match is_local {
+            true => workspace.join(settings.in_project),
+            false => profile.folder(home).ok_or_else(homeless)?.join(settings.for_user),
         };
-        // The others skip a project's hooks until its folder is trusted, which a fresh one is not.
-        let is_local = kind == Kind::Project || kind == Kind::Run && matches!(agent, Agent::Claude | Agent::Cursor);
-        let file = if is_local { workspace.join(in_project) } else { user_folder(agent, home)?.join(in_user) };
         Ok(Self { agent, kind, file, workspace: is_local.then(|| workspace.into()) })
     }
 
     /// Whether the file is one that people commit.
     pub(crate) fn is_shared(&self) -> bool {
-        self.kind == Kind::Project && self.agent != Agent::Claude
+        self.kind == Kind::Project && !self.agent.profile().settings.is_personal
     }
 
     /// The hook's command line. `options` follow the usual ones.
@@ -125,71 +89,15 @@ impl Entry {
         )
     }
 
-    /// Each event, and what is added to its list.
-    pub(super) fn additions(&self, command: &str) -> Vec<(&'static str, Value)> {
-        let group = |hook: Value| json!({"matcher": "*", "hooks": [hook]});
-        let blocking = group(json!({"type": "command", "command": command, "timeout": TIMEOUT, "onFailure": "block"}));
-        let cursor = json!({"command": command, "timeout": TIMEOUT, "failClosed": true});
-        match self.agent {
-            Agent::Claude => vec![("PreToolUse", blocking)],
-            // If this second hook fails, Codex only goes on to prompt.
-            Agent::Codex => vec![
-                ("PreToolUse", blocking),
-                ("PermissionRequest", group(json!({"type": "command", "command": command, "timeout": 10}))),
-            ],
-            Agent::Gemini => vec![(
-                "BeforeTool",
-                group(json!({"type": "command", "name": "callgate", "command": command, "timeout": TIMEOUT * 1_000})),
-            )],
-            Agent::Copilot => vec![("preToolUse", json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT}))],
-            // Only the specific events can prompt, or name an MCP server, so the general one leaves those calls to them.
-            Agent::Cursor => {
-                let mut general = cursor.clone();
-                general["matcher"] = "^(?!Shell$|MCP:)".into();
-                vec![("preToolUse", general), ("beforeShellExecution", cursor.clone()), ("beforeMCPExecution", cursor)]
-            }
-        }
+    /// What the user must still do before the agent runs the hook.
+    pub(crate) fn trust_step(&self) -> Option<&'static str> {
+        let trust = self.agent.profile().settings.trust.as_ref()?;
+        if self.workspace.is_some() { Some(trust.in_project) } else { trust.for_user }
     }
-}
 
-/// What the user must still do before the agent runs the hook.
-pub(crate) fn trust_step(entry: &Entry) -> Option<&'static str> {
-    match (entry.agent, entry.workspace.is_some()) {
-        (Agent::Codex, true) => Some(
-            "Start Codex here, trust the folder, and trust the hook in /hooks. Until then Codex skips it without a word.",
-        ),
-        (Agent::Codex, false) => {
-            Some("Start Codex, and trust the hook in /hooks. Until then Codex skips it without a word.")
-        }
-        (Agent::Copilot, true) => {
-            Some("Start Copilot here once, and trust the folder. Until then `copilot -p` skips the hook.")
-        }
-        (Agent::Gemini, true) => Some("Start Gemini here, trust the folder, and accept its notice of a new hook."),
-        _ => None,
-    }
-}
-
-/// Whether the agent's own settings show that step as done, where they can.
-pub(crate) fn is_trusted_by(entry: &Entry, home: &str) -> Option<bool> {
-    let read = |name| {
-        user_folder(entry.agent, home).ok().and_then(|folder| fs::read(folder.join(name)).ok()).unwrap_or_default()
-    };
-    match (entry.agent, &entry.workspace) {
-        (Agent::Codex, _) => {
-            let config = String::from_utf8_lossy(&read("config.toml")).into_owned();
-            Some(config.contains("trusted_hash") && config.contains(&*entry.file.to_string_lossy()))
-        }
-        (Agent::Copilot, Some(workspace)) => {
-            let config = super::value_of(&read("config.json"), true).unwrap_or_default();
-            Some(
-                config["trustedFolders"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(Value::as_str)
-                    .any(|folder| workspace.starts_with(folder)),
-            )
-        }
-        _ => None,
+    /// Whether the agent's own settings show that step as done, where they can.
+    pub(crate) fn is_trusted(&self, home: &str) -> Option<bool> {
+        let profile = self.agent.profile();
+        (profile.settings.trust.as_ref()?.is_done)(&profile.folder(home)?, &self.file, self.workspace.as_deref())
     }
 }

@@ -7,7 +7,6 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstRootNode};
 use serde_json::Value;
 
 use super::entry::{Entry, Kind};
-use crate::agents::Agent;
 use crate::text;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -147,10 +146,11 @@ pub(crate) fn without(bytes: &[u8], kind: Kind, state: &Path, before: Option<&Va
 
 /// The file with the entry added. With `forces`, what cannot be added to is replaced.
 pub(crate) fn with(bytes: &[u8], entry: &Entry, command: &str, forces: bool) -> Result<Vec<u8>, String> {
+    let settings = &entry.agent.profile().settings;
     let root =
-        parse(bytes, entry.agent == Agent::Gemini).or_else(|why| if forces { parse(b"", false) } else { Err(why) })?;
+        parse(bytes, settings.allows_comments).or_else(|why| if forces { parse(b"", false) } else { Err(why) })?;
     let object = root.object_value_or_set();
-    if matches!(entry.agent, Agent::Cursor | Agent::Copilot) {
+    if settings.needs_version {
         match object.get("version") {
             Some(version) if version.value().is_some_and(|value| value.as_number_lit().is_some()) => {}
             Some(version) if forces => version.set_value(input(&1.into())),
@@ -162,7 +162,7 @@ pub(crate) fn with(bytes: &[u8], entry: &Entry, command: &str, forces: bool) -> 
         .object_value_or_create("hooks")
         .or_else(|| forces.then(|| object.object_value_or_set("hooks")))
         .ok_or("its `hooks` is not an object")?;
-    for (event, addition) in entry.additions(command) {
+    for (event, addition) in (settings.hooks)(command) {
         let list = hooks.array_value_or_create(event).or_else(|| forces.then(|| hooks.array_value_or_set(event)));
         list.ok_or_else(|| format!("its `hooks.{event}` is not a list"))?.append(input(&addition));
     }

@@ -3,6 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
+
+use crate::agents::Agent;
 use crate::runtime::wit::{Layer, Machine, Source};
 use crate::store::{self, Store, files};
 use crate::{Error, remote, text};
@@ -185,11 +188,7 @@ impl Sources {
                 .filter_map(|choice| if let Choice::File(path) = choice { Some(path.clone()) } else { None }),
         );
         gate.extend(self.program.iter().chain(&self.prices).cloned().chain(store::path_in("CALLGATE_ADMIN_POLICY")));
-        for (variable, names) in [
-            ("CLAUDE_CONFIG_DIR", &["settings.json"][..]),
-            ("CODEX_HOME", &["hooks.json", "config.toml"]),
-            ("COPILOT_HOME", &["hooks", "settings.json", "config.json"]),
-        ] {
+        for (variable, names) in Agent::value_variants().iter().filter_map(|agent| agent.profile().moved_by) {
             gate.extend(store::path_in(variable).iter().flat_map(|folder| names.iter().map(|name| folder.join(name))));
         }
         let temp = store::path_in("TMPDIR")

@@ -90,8 +90,8 @@ pub(crate) fn under(paths: &[PathBuf]) -> Result<Vec<Found>, Error> {
 
 /// The folders where the agents of this machine keep their transcripts.
 pub(crate) fn installed(home: &str) -> Vec<PathBuf> {
-    let usual = Agent::value_variants().iter().filter_map(|agent| agent.sessions(home));
-    let archived = Agent::Codex.sessions(home).map(|folder| folder.with_file_name("archived_sessions"));
+    let usual = Agent::value_variants().iter().filter_map(|agent| agent.profile().sessions(home));
+    let archived = Agent::Codex.profile().sessions(home).map(|folder| folder.with_file_name("archived_sessions"));
     let older = Path::new(home).join(".config/claude/projects");
     usual.chain(archived).chain([older]).filter(|folder| folder.is_absolute() && folder.is_dir()).collect()
 }

@@ -9,7 +9,8 @@ use crate::agents::Agent;
 use crate::store::files;
 
 /// What the agents' transcripts and streams say of a tool call. Inside a JSON string, the quotes
-/// would be escaped, so text that only mentions these is not mistaken for one.
+/// would be escaped, so text that only mentions these is not mistaken for one. This is looser than the engine's
+/// reading on purpose: a run in a format that has changed must still be found ungated.
 const SIGNS: &[&str] = &[
     "\"type\":\"tool_use\"",
     "\"type\":\"tool_call\"",
@@ -48,8 +49,10 @@ fn sizes(folder: &Path, depth: usize, found: &mut BTreeMap<PathBuf, u64>) {
 
 impl Evidence {
     pub(crate) fn before(agents: &[Agent], home: &str) -> Self {
-        let mut evidence =
-            Self { folders: agents.iter().filter_map(|agent| agent.sessions(home)).collect(), sizes: BTreeMap::new() };
+        let mut evidence = Self {
+            folders: agents.iter().filter_map(|agent| agent.profile().sessions(home)).collect(),
+            sizes: BTreeMap::new(),
+        };
         evidence.sizes = evidence.sizes_now();
         evidence
     }
