@@ -34,6 +34,9 @@ fn plain(value: &Value) -> String {
 pub fn of(target: &str) -> Vec<Vec<u8>> {
     let payloads = || cases("tests/cases/payloads", "");
     let seeds: Vec<String> = match target {
+        _ if let Some(format) = target.strip_prefix("streams-") => {
+            lines("tests/cases/streams", format).windows(3).map(|lines| lines.join("\n")).collect()
+        }
         "calls" => {
             let listed =
                 lines("tests/cases", ".txt").into_iter().filter_map(|line| Some(line.split_once(' ')?.1.trim().into()));
