@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
-use crate::wit::exports::callgate::policy::{approval, authoring, probe, progress, runner};
+use crate::wit::exports::callgate::policy::{approval, authoring, progress, runner};
 use crate::wit::{
     Action, Activity, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem, Redacted,
     Ruling, Source, Standing, Suggestion, TestReport, Turn,
@@ -171,8 +171,8 @@ impl runner::Guest for Engine {
     }
 }
 
-impl probe::Guest for Engine {
-    fn parse(command: String) -> bool {
+impl crate::wit::Guest for Engine {
+    fn parse_only(command: String) -> bool {
         rable::parse(&command, false).is_ok()
     }
 }

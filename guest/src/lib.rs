@@ -3,6 +3,8 @@
 //! It ships as a WebAssembly component (`wit/callgate.wit`) and also builds natively for tests.
 
 mod action;
+#[cfg(any(test, target_arch = "wasm32"))]
+mod allocator;
 mod call;
 #[cfg(target_arch = "wasm32")]
 mod component;
@@ -28,7 +30,14 @@ mod wild;
 pub mod wit {
     wit_bindgen::generate!({
         path: "../wit",
-        world: "engine",
+        // The benchmarks' baseline is no part of the contract, so no other engine needs it.
+        inline: "package callgate:built-in;
+            world built-in {
+                include callgate:policy/engine@0.1.0;
+                export parse-only: func(command: string) -> bool;
+            }",
+        world: "callgate:built-in/built-in",
+        generate_all,
         additional_derives: [PartialEq, serde::Deserialize, serde::Serialize],
         pub_export_macro: true,
         default_bindings_module: "crate::wit",

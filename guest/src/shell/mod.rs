@@ -86,17 +86,7 @@ pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step
 
 /// A path as seen from `cwd`.
 pub(crate) fn join(cwd: &str, path: &str) -> String {
-    if path.starts_with(['/', wild::ANY, wild::SPLIT]) {
-        path.into()
-    } else {
-        {
-            let mut joined = String::with_capacity(cwd.len() + 1 + path.len());
-            joined.push_str(cwd);
-            joined.push('/');
-            joined.push_str(path);
-            joined
-        }
-    }
+    if path.starts_with(['/', wild::ANY, wild::SPLIT]) { path.into() } else { [cwd, "/", path].concat() }
 }
 
 /// What is known of the bytes that flow into or out of a command.

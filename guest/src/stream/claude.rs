@@ -64,6 +64,9 @@ fn message(out: &mut Decoder, line: &Line) {
             Some(all.get("parent_tool_use_id").name()).filter(|id| !id.is_empty()).map_or(Lane::Main, Lane::SubAgent)
         }
     };
+    if out.texts && line.kind == b"assistant" && !message.get("content").is_array() {
+        out.say(&lane(), all.get("uuid"), false, message.get("content"));
+    }
     for block in message.get("content").items() {
         match block.get("type").word() {
             b"tool_use" => out.start(lane(), block.get("id"), block.get("name").name(), block.get("input")),

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use callgate::{Call, Gate};
 use callgate_engine::wit;
 use serde_json::{Value, json};
+use wasmtime::component::{Component, Linker};
 
 const RUNS: usize = 500;
 const ROUNDS: usize = 5;
@@ -194,12 +195,26 @@ fn native() -> impl Fn(&wit::Call) -> wit::Decision {
     move |call| policy.decide(call, &resolve)
 }
 
+/// Parses a command in the sandbox, with fuel, and does nothing else.
+fn bare_parse<'a>() -> impl FnMut(&'a str) {
+    let engine = wasmtime::Engine::new(wasmtime::Config::new().consume_fuel(true)).unwrap();
+    let component = Component::new(&engine, include_bytes!("../../engine.wasm")).unwrap();
+    let (mut linker, mut store) = (Linker::new(&engine), wasmtime::Store::new(&engine, ()));
+    linker.define_unknown_imports_as_traps(&component).unwrap();
+    store.set_fuel(u64::MAX).unwrap();
+    let instance = linker.instantiate(&mut store, &component).unwrap();
+    let parse = instance.get_typed_func::<(&str,), (bool,)>(&mut store, "parse-only").unwrap();
+    move |command| {
+        parse.call(&mut store, (command,)).unwrap();
+    }
+}
+
 fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
     let open = |policy: &Path| Gate::builder().home(folder.join("state")).policy(policy).build().unwrap();
     let gates = [open(Path::new("balanced")), open(&policies[0]), open(&policies[1])];
     let calls: Vec<Call> =
         commands.iter().map(|command| Call::shell(command).workspace("/testbed").cwd("/testbed")).collect();
-    let (mut samples, native) = ([const { Vec::new() }; 5], native());
+    let (mut samples, native, mut parse) = ([const { Vec::new() }; 5], native(), bare_parse());
     for _ in 0..ROUNDS {
         let mut timed = |side: usize, work: &mut dyn FnMut()| {
             let start = Instant::now();
@@ -207,7 +222,7 @@ fn in_process(folder: &Path, policies: &[PathBuf; 2], commands: &[String]) {
             samples[side].push(start.elapsed());
         };
         for (commands, calls) in commands.chunks(500).zip(calls.chunks(500)) {
-            gates[0].parse_only(commands, |parse| timed(0, parse)).unwrap();
+            commands.iter().for_each(|command| timed(0, &mut || parse(command)));
             for (side, gate) in gates.iter().enumerate() {
                 calls.iter().for_each(|call| timed(side + 1, &mut || assert_ne!(gate.check(call).rule, "error")));
             }

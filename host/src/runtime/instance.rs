@@ -250,8 +250,4 @@ impl Instance {
         })?
         .map_err(Error::Input)
     }
-
-    pub(crate) fn parse(&mut self, command: &str) -> Result<bool, Error> {
-        self.call(CALL_FUEL, |engine, store| engine.callgate_policy_probe().call_parse(store, command))
-    }
 }
