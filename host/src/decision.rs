@@ -21,6 +21,13 @@ pub enum Verdict {
     Deny,
 }
 
+impl Verdict {
+    /// The verdict of a ledger entry, if it has one. One that cannot be read counts as a deny.
+    pub(crate) fn of(entry: &serde_json::Value) -> Option<Self> {
+        entry.get("verdict").map(|verdict| Self::deserialize(verdict).unwrap_or(Self::Deny))
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
@@ -90,4 +97,31 @@ pub struct Finding {
     pub source: String,
     /// The line there, from 1.
     pub line: u32,
+}
+
+/// How many calls have had each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Tally {
+    allow: u64,
+    pass: u64,
+    ask: u64,
+    deny: u64,
+}
+
+impl Tally {
+    pub(crate) fn add(&mut self, verdict: Verdict) {
+        *[&mut self.allow, &mut self.pass, &mut self.ask, &mut self.deny][verdict as usize] += 1;
+    }
+
+    /// The share of calls that are asked about.
+    pub(crate) fn prompt_rate(&self) -> f64 {
+        self.ask as f64 / (self.allow + self.pass + self.ask + self.deny).max(1) as f64
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { allow, pass, ask, deny } = self;
+        write!(formatter, "{allow} allowed, {pass} passed, {ask} asked, {deny} denied")
+    }
 }

@@ -40,7 +40,7 @@ pub enum Error {
     #[non_exhaustive]
     Server {
         /// In what way.
-        failure: Failure,
+        failure: ServerFailure,
         /// Its HTTP status, if it answered.
         status: Option<u16>,
         /// What it said, or what the network did.
@@ -60,7 +60,7 @@ pub enum Error {
 /// How a request to the team server failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Failure {
+pub enum ServerFailure {
     /// It refused. Asking again will not help.
     #[error("rejected the request")]
     Rejected,

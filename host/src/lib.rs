@@ -18,6 +18,7 @@
 
 mod agents;
 mod approvals;
+mod builder;
 mod call;
 #[doc(hidden)]
 pub mod cli;
@@ -44,8 +45,9 @@ mod text;
 mod workspace;
 
 pub use approvals::{Answer, Extent, Request};
+pub use builder::Builder;
 pub use call::Call;
 pub use decision::{Decision, Finding, Verdict};
-pub use error::{Error, Failure};
-pub use gate::{Builder, Gate};
-pub use modules::{Kind, Module, Swap};
+pub use error::{Error, ServerFailure};
+pub use gate::Gate;
+pub use modules::{Module, ModuleKind, Swap};

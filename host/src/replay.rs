@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::decision::Tally;
 use crate::progress::{Session, ToolCall, json};
 use crate::runtime::{Answers, wit};
 use crate::store::Store;
+use crate::store::ledger::Described;
 use crate::{Call, Decision, Error, Gate, Verdict, workspace};
 
 /// A call that was made.
@@ -49,18 +51,6 @@ struct Entry {
     policy: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Described {
-    id: Option<String>,
-    tool: String,
-    server: Option<String>,
-    args: Box<RawValue>,
-    cwd: String,
-    workspace: Vec<String>,
-    #[serde(default)]
-    read_only: bool,
-}
-
 impl From<Entry> for Past {
     fn from(entry: Entry) -> Self {
         let Described { id, tool, server, args, cwd, workspace, read_only } = entry.call;
@@ -68,7 +58,7 @@ impl From<Entry> for Past {
             agent: entry.agent,
             tool,
             server,
-            args: args.get().into(),
+            args: args.as_deref().map_or("null", RawValue::get).into(),
             cwd,
             workspace,
             read_only,
@@ -159,18 +149,15 @@ impl Gate {
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Counts {
-    pub(crate) allow: u64,
-    pub(crate) pass: u64,
-    pub(crate) ask: u64,
-    pub(crate) deny: u64,
-    /// The share of calls that are asked about.
+    #[serde(flatten)]
+    pub(crate) tally: Tally,
     pub(crate) prompt_rate: f64,
 }
 
 impl Counts {
     fn add(&mut self, verdict: Verdict) {
-        *[&mut self.allow, &mut self.pass, &mut self.ask, &mut self.deny][verdict as usize] += 1;
-        self.prompt_rate = self.ask as f64 / (self.allow + self.pass + self.ask + self.deny) as f64;
+        self.tally.add(verdict);
+        self.prompt_rate = self.tally.prompt_rate();
     }
 }
 

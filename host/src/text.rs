@@ -1,8 +1,11 @@
 //! Small helpers for text.
 
 use std::borrow::Cow;
+use std::io;
 
 use sha2::{Digest, Sha256};
+
+use crate::Error;
 
 /// Text from users or agents, made unable to steer a terminal or to disguise itself.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
@@ -49,10 +52,16 @@ pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// So many random bytes, in hex.
-pub(crate) fn random_id(bytes: usize) -> std::io::Result<String> {
+pub(crate) fn random_id(bytes: usize) -> Result<String, Error> {
     let mut id = vec![0; bytes];
-    getrandom::fill(&mut id).map_err(|error| std::io::Error::other(error.to_string()))?;
+    getrandom::fill(&mut id)
+        .map_err(|error| Error::file("the system's random numbers")(io::Error::other(error.to_string())))?;
     Ok(hex(&id))
+}
+
+/// The present, as entries give it.
+pub(crate) fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
 }
 
 /// A word as a shell must be given it.

@@ -43,6 +43,7 @@ impl Status {
 /// How much an approval opens, within its task or session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Extent {
     /// This call, once.
     Once,
@@ -54,6 +55,7 @@ pub enum Extent {
 
 /// What a person says to a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Answer {
     /// The call may run.
     Approve(Extent),

@@ -203,7 +203,7 @@ fn row(entry: &Value, paint: Paint) -> String {
             field(&entry["by"])
         );
     }
-    let verdict = serde_json::from_value(entry["verdict"].clone()).unwrap_or(Verdict::Deny);
+    let verdict = Verdict::of(entry).unwrap_or(Verdict::Deny);
     let mut row = format!(
         "{} {} {:7} {}",
         start,

@@ -16,7 +16,9 @@ mod report;
 mod run;
 mod runner;
 mod serve;
+mod suggest;
 mod table;
+mod token;
 mod watchdog;
 
 use std::path::PathBuf;
@@ -126,7 +128,7 @@ enum Command {
     Serve(serve::Serve),
     /// Make and remove the server's tokens
     #[command(after_help = "Example:\n  callgate token add ci --role runner > ci.token")]
-    Token(serve::Token),
+    Token(token::Token),
     /// Make this machine a runner of a server
     #[command(after_help = "Example:\n  callgate connect https://gate.internal:7411 --token-file ci.token")]
     Connect(connect::Connect),

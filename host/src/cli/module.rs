@@ -13,7 +13,7 @@ use super::output::{self, conclude};
 use super::{Common, table};
 use crate::modules::registry::Registry;
 use crate::modules::signing::Key;
-use crate::modules::{Candidate, Kind, MEBIBYTES, Signature};
+use crate::modules::{Candidate, MEBIBYTES, ModuleKind, Signature};
 use crate::store::files;
 use crate::text::{self, printable};
 use crate::{Error, Gate};
@@ -197,8 +197,10 @@ fn list(gate: &Gate, common: &Common) -> Result<()> {
         return Ok(conclude(common, &modules, "No module is in force.")?);
     }
     let row = |module: &crate::Module| {
-        let (kind, key) =
-            (if module.kind == Kind::Rule { "rule" } else { "engine" }, module.signed_by.as_deref().unwrap_or("-"));
+        let (kind, key) = (
+            if module.kind == ModuleKind::Rule { "rule" } else { "engine" },
+            module.signed_by.as_deref().unwrap_or("-"),
+        );
         [&module.name, kind, short(&module.digest), &module.earlier.len().to_string(), key]
             .map(|cell| printable(cell).into())
             .into()

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::output::{self, conclude};
-use super::{Common, replay};
+use super::{Common, replay, suggest};
 use crate::error::place;
 use crate::policy::{PROJECT_FILE, read_policy};
 use crate::runtime::wit::Problem;
@@ -40,7 +40,7 @@ pub(super) enum Policy {
     /// Try a draft on past calls, and list every verdict that would change
     Replay(replay::Replay),
     /// Propose small rules from the calls that were approved again and again
-    Suggest(replay::Suggest),
+    Suggest(suggest::Suggest),
     /// Print a policy made from Claude Code's `permissions` or botholomew's `allowed_tools`
     Import {
         /// The settings file, or `-` for stdin

@@ -1,28 +1,25 @@
-//! `callgate serve` and `callgate token`.
+//! `callgate serve`.
 
-use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use super::Common;
 use super::output::{self, conclude};
-use super::{Common, table};
 use crate::Gate;
 use crate::policy::Served;
 use crate::server::data::{self, Data, Role};
 use crate::server::webhook::Webhooks;
 use crate::server::{self, App, Options};
-use crate::store::{Places, Store};
 
 #[derive(clap::Args)]
 pub(super) struct Database {
     /// Keep everything in PostgreSQL, which any number of replicas can share [default: the state folder]
     #[arg(long, global = true, value_name = "URL", env = "CALLGATE_DATABASE", hide_env_values = true)]
-    database: Option<String>,
+    pub(super) database: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -95,59 +92,6 @@ impl Serve {
             );
         }
         app.serve(listener, tls, || output::note(&format!("listening on {own}")))?;
-        Ok(ExitCode::SUCCESS)
-    }
-}
-
-#[derive(clap::Args)]
-pub(super) struct Token {
-    #[command(subcommand)]
-    command: TokenCommand,
-    #[command(flatten)]
-    database: Database,
-}
-
-#[derive(clap::Subcommand)]
-enum TokenCommand {
-    /// Print a new token. Only its digest is kept
-    Add {
-        /// A person or a group of runners. Approvals are recorded under it
-        name: String,
-        #[arg(long)]
-        role: Role,
-    },
-    /// List the names and roles
-    List,
-    /// End a token, within two seconds
-    Remove { name: String },
-}
-
-impl Token {
-    pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let data = Data::open(&Arc::new(Store::open(Places::find())), self.database.database.as_deref())?;
-        match self.command {
-            TokenCommand::Add { name, role } => {
-                let token = data
-                    .add_token(&name, role)?
-                    .with_context(|| format!("`{name}` has a token. To replace it, remove it first"))?;
-                conclude(common, &json!({"name": name, "role": role, "token": token}), &token)?;
-            }
-            TokenCommand::Remove { name } => {
-                ensure!(data.remove_token(&name)?, "no token has the name `{name}`");
-                conclude(common, &json!({"name": name}), &format!("The token of {name} is removed."))?;
-            }
-            TokenCommand::List if common.json => output::json(&mut io::stdout(), &data.tokens()?)?,
-            TokenCommand::List => {
-                let mut rows = vec![vec!["Name".to_owned(), "Role".into()]];
-                rows.extend(
-                    data.tokens()?
-                        .iter()
-                        .map(|token| ["name", "role"].map(|key| token[key].as_str().unwrap_or_default().into()).into()),
-                );
-                table::write(&mut io::stdout(), &rows, 0..0)?;
-            }
-        }
-        io::stdout().flush()?;
         Ok(ExitCode::SUCCESS)
     }
 }

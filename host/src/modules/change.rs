@@ -1,23 +1,19 @@
 //! Adds, rolls back and removes modules. Each change is tried before the one switch that makes it.
 
-use std::collections::VecDeque;
-
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Installed, Kind, Modules, Signature, inspect};
-use crate::replay::{Comparison, Past};
+use super::{ModuleKind, Signature, inspect};
+use crate::replay::Comparison;
 use crate::store::files;
 use crate::store::modules::{Index, Version};
-use crate::{Call, Error, Gate, approvals, text};
+use crate::{Error, Gate, approvals, text};
 
 pub(crate) const MEBIBYTES: usize = 64;
 const NAMES: usize = 32;
 /// The versions that are kept under one name.
 const HISTORY: usize = 10;
-/// A module is tried on so many of the last week's calls.
-const RECENT: usize = 1_000;
 
 /// A module that is in force.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -26,7 +22,7 @@ pub struct Module {
     /// The name that it was added under.
     pub name: String,
     /// Its world.
-    pub kind: Kind,
+    pub kind: ModuleKind,
     /// The SHA-256 of its file.
     pub digest: String,
     /// The key that signed it.
@@ -171,12 +167,6 @@ impl Gate {
         }
     }
 
-    /// This gate as it would be with another index.
-    pub(super) fn trying(&self, index: &Index, is_partial: bool) -> Result<Self, Error> {
-        let trial = Some(Modules::load(&self.0, index, None, is_partial)?);
-        Ok(self.with(self.0.sources.clone(), Installed { trial, ..Installed::new(true) }))
-    }
-
     /// Stores a module and its code, to be swept away unless the index comes to name it.
     pub(super) fn stage(&self, candidate: &Candidate) -> Result<Version, Error> {
         let (Candidate { name, wasm, signature, reads_spend, .. }, store) = (candidate, &self.0.store);
@@ -219,7 +209,7 @@ impl Gate {
         for (other, known) in super::in_force(index) {
             if other == name && known.kind != version.kind {
                 return Err(Error::module(name, "that name has a module of the other world. Remove it first"));
-            } else if other != name && (known.kind, version.kind) == (Kind::Engine, Kind::Engine) {
+            } else if other != name && (known.kind, version.kind) == (ModuleKind::Engine, ModuleKind::Engine) {
                 return Err(Error::module(
                     name,
                     format!("`{other}` is the engine already. Add it under that name, or remove that one"),
@@ -244,58 +234,5 @@ impl Gate {
             self.switch(&index, &[(&module, "added")])?;
         }
         Ok(Swap { module, trial })
-    }
-
-    /// Tries a gate on the policy's examples and on recent calls. It may fail on none that this one decides.
-    fn compare(&self, next: &Self, Candidate { name, workspace, .. }: &Candidate) -> Result<Comparison, Error> {
-        let (present, coming) = (self.generation(workspace).ok(), next.generation(workspace)?);
-        if present.as_ref().is_none_or(|present| present.modules.engine.digest != coming.modules.engine.digest) {
-            let failures = |generation: &crate::policy::Generation| {
-                generation.with_instance(|instance, policy| Ok(instance.test(policy)?.failures))
-            };
-            let known = present.as_deref().map(failures).transpose()?;
-            if let Some(new) = known.and_then(|known| {
-                failures(&coming).map(|now| now.into_iter().find(|failure| !known.contains(failure))).transpose()
-            }) {
-                return Err(Error::module(
-                    name,
-                    format!("an example of the policy fails under it: {}", Error::problem(new?)),
-                ));
-            }
-        }
-        let examples =
-            present.as_ref().unwrap_or(&coming).with_instance(|instance, policy| instance.examples(policy))?;
-        let plain = Call::shell("ls").workspace("/home/dev/project").inner;
-        let place = |mut call: crate::runtime::wit::Call| {
-            if let Some(root) = workspace.first() {
-                (call.cwd, call.workspace) = (root.clone(), workspace.clone());
-            }
-            Past::imagined(call)
-        };
-        let mut recent = VecDeque::new();
-        self.0.store.past_calls(Timestamp::now().checked_sub(SignedDuration::from_hours(7 * 24)).ok(), |past| {
-            recent.drain(..recent.len().saturating_sub(RECENT - 1));
-            recent.push_back(past);
-            Ok(())
-        })?;
-        let mut comparison = Comparison::default();
-        let bare = next.trying(&Index::new(), true)?;
-        for past in [plain].into_iter().chain(examples).map(place).chain(recent) {
-            // The policy of some other project may have a fault of its own.
-            let Ok(before) = self.replay(&past).or_else(|_| bare.replay(&past)) else { continue };
-            let after = next.replay(&past)?;
-            if after.rule == "error"
-                && (before.rule != "error" || after.reason.starts_with(&format!("module `{name}`")))
-            {
-                let call = &past.call.inner;
-                let why = after.reason.strip_prefix(&format!("module `{name}`: ")).unwrap_or(&after.reason);
-                return Err(Error::module(
-                    name,
-                    format!("it fails on the call {} {}: {why}", call.tool, text::start(&call.args, 200)),
-                ));
-            }
-            comparison.add(&past, (before.verdict, before.rule), &after);
-        }
-        Ok(comparison)
     }
 }

@@ -3,14 +3,14 @@
 use wasmtime::component::Component;
 use wasmtime::component::types::ComponentItem;
 
-use super::{Kind, MEBIBYTES};
+use super::{MEBIBYTES, ModuleKind};
 use crate::runtime::{Rule, Runtime, Sandbox};
 use crate::text;
 
 const PATHS: &str = "callgate:policy/paths@0.1.0";
 
 /// Compiles a component, and checks its world and its imports.
-pub(super) fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<(Component, Kind), String> {
+pub(super) fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<(Component, ModuleKind), String> {
     match wasm {
         _ if wasm.len() > MEBIBYTES << 20 => return Err(format!("it is larger than {MEBIBYTES} MiB")),
         [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
@@ -24,7 +24,7 @@ pub(super) fn compile(sandbox: &Sandbox, wasm: &[u8]) -> Result<(Component, Kind
     Ok((component.clone(), kind(&component)?))
 }
 
-pub(super) fn kind(component: &Component) -> Result<Kind, String> {
+pub(super) fn kind(component: &Component) -> Result<ModuleKind, String> {
     let (engine, world) = (component.engine(), component.component_type());
     let exports = |start: &str| world.exports(engine).any(|(name, _)| name.starts_with(start));
     let is_engine = exports("callgate:policy/approval@");
@@ -41,8 +41,8 @@ pub(super) fn kind(component: &Component) -> Result<Kind, String> {
         return Err(format!("it imports {}, which callgate does not offer", refused.join(", ")));
     }
     let (kind, fits) = match () {
-        () if is_engine => (Kind::Engine, Runtime::new(component, "").map(drop)),
-        () if exports("judge") => (Kind::Rule, Rule::new(component).map(drop)),
+        () if is_engine => (ModuleKind::Engine, Runtime::new(component, "").map(drop)),
+        () if exports("judge") => (ModuleKind::Rule, Rule::new(component).map(drop)),
         () => return Err("its world is neither `rule`, which exports `judge`, nor `engine`".into()),
     };
     fits.map(|()| kind).map_err(|error| format!("it does not fit its world: {error:#}"))

@@ -3,35 +3,37 @@
 mod change;
 pub(crate) mod fuzz;
 mod inspect;
+mod installed;
 pub(crate) mod registry;
 pub(crate) mod signing;
+mod trial;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, PoisonError, RwLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::change::{Candidate, MEBIBYTES};
 pub use self::change::{Module, Swap};
+pub(crate) use self::installed::Installed;
 pub(crate) use self::signing::Signature;
 use crate::error::cause;
 use crate::gate::Shared;
 use crate::runtime::{Objection, Rule, Runtime, wit};
-use crate::store::modules::{Index, Mark, Version};
+use crate::store::modules::{Index, Version};
 use crate::{Decision, Error, Verdict, text};
 
 /// Why a hook cannot use a module after an upgrade, or on another kind of machine.
 pub(crate) const NOT_COMPILED: &str =
     "it must be compiled again for this callgate and CPU, which has begun. Try again shortly";
 const REASON_BYTES: usize = 2_000;
-/// The index is read again this often, in case two changes have left the same mark.
-const FRESH: Duration = Duration::from_secs(1);
 
 /// Which world a module has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+#[non_exhaustive]
+pub enum ModuleKind {
     /// It can add asks and denies.
     Rule,
     /// It takes the place of the built-in engine.
@@ -82,8 +84,8 @@ impl Modules {
                 })??,
             };
             match kind {
-                Kind::Engine => engine = Some(Runtime::new(&component, digest).map_err(failed)?),
-                Kind::Rule => rules.push((name.clone(), digest.clone(), Rule::new(&component).map_err(failed)?)),
+                ModuleKind::Engine => engine = Some(Runtime::new(&component, digest).map_err(failed)?),
+                ModuleKind::Rule => rules.push((name.clone(), digest.clone(), Rule::new(&component).map_err(failed)?)),
             }
         }
         let engine = engine.map_or_else(|| sandbox.built_in(store), Ok)?;
@@ -136,58 +138,5 @@ impl Modules {
             }
         }
         Ok(strictest)
-    }
-}
-
-/// A gate's view of the modules in its state folder.
-pub(crate) struct Installed {
-    held: RwLock<Option<(Mark, Instant, Arc<Modules>)>>,
-    /// A set that is being tried, in place of the installed one.
-    trial: Option<Arc<Modules>>,
-    may_compile: bool,
-}
-
-impl Installed {
-    pub(crate) fn new(may_compile: bool) -> Self {
-        Self { held: RwLock::default(), trial: None, may_compile }
-    }
-
-    fn expire(&self) {
-        if let Some((mark, ..)) = &mut *self.held.write().unwrap_or_else(PoisonError::into_inner) {
-            *mark = Some(Default::default());
-        }
-    }
-
-    pub(crate) fn current(&self, shared: &Shared) -> Result<Arc<Modules>, Error> {
-        if let Some(trial) = &self.trial {
-            return Ok(trial.clone());
-        }
-        let fresh = |held: &Option<(Mark, Instant, Arc<Modules>)>, now: Mark| {
-            held.as_ref()
-                .filter(|(mark, read, _)| *mark == now && (now.is_none() || read.elapsed() < FRESH))
-                .map(|held| held.2.clone())
-        };
-        if let Some(modules) =
-            fresh(&self.held.read().unwrap_or_else(PoisonError::into_inner), shared.store.module_mark()?)
-        {
-            return Ok(modules);
-        }
-        let mut held = self.held.write().unwrap_or_else(PoisonError::into_inner);
-        loop {
-            let mark = shared.store.module_mark()?;
-            if let Some(modules) = fresh(&held, mark) {
-                return Ok(modules);
-            }
-            match shared
-                .store
-                .module_index()
-                .and_then(|index| Modules::load(shared, &index, held.as_ref().map(|held| &held.2), false))
-            {
-                Ok(modules) => return Ok(held.insert((mark, Instant::now(), modules)).2.clone()),
-                // A change has swept away what the index named a moment ago.
-                Err(_) if shared.store.module_mark()? != mark => {}
-                Err(error) => return Err(error),
-            }
-        }
     }
 }

@@ -1,5 +1,7 @@
 //! Todos, usage and tool calls from the streams and transcripts of agents. `docs/reports.md` lists the formats.
 //!
+//! The results are the records of `wit/progress.wit`. Like that contract, they never gain or lose a field.
+//!
 //! ```
 //! use callgate::{Gate, progress::Options};
 //!
@@ -92,8 +94,11 @@ pub(crate) fn day_of(time: jiff::Timestamp) -> String {
     local.to_string().chars().take(10).collect()
 }
 
+/// The statuses of a todo that is no longer open.
+pub(crate) const CLOSED: [TodoStatus; 2] = [TodoStatus::Completed, TodoStatus::Cancelled];
+
 pub(crate) fn is_open(todo: &Todo) -> bool {
-    !matches!(todo.status, TodoStatus::Completed | TodoStatus::Cancelled)
+    !CLOSED.contains(&todo.status)
 }
 
 impl Gate {

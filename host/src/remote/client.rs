@@ -10,7 +10,7 @@ use tokio::runtime::Runtime;
 
 use super::Settings;
 use crate::store::files;
-use crate::{Error, Failure, net, text};
+use crate::{Error, ServerFailure, net, text};
 
 const ATTEMPTS: u32 = 3;
 const REQUEST_TIME: Duration = Duration::from_secs(15);
@@ -19,14 +19,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const RESPONSE_BYTES: usize = 96 << 20;
 
 struct Fault {
-    failure: Failure,
+    failure: ServerFailure,
     status: Option<StatusCode>,
     detail: String,
     retry_after: Option<Duration>,
 }
 
 impl Fault {
-    fn new(failure: Failure, detail: impl Into<String>) -> Self {
+    fn new(failure: ServerFailure, detail: impl Into<String>) -> Self {
         Self { failure, status: None, detail: detail.into(), retry_after: None }
     }
 
@@ -34,15 +34,17 @@ impl Fault {
         // The URL is left out, since a webhook's is a secret.
         let error = error.without_url();
         let root = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-        Self::new(Failure::Unavailable, root.map(ToString::to_string).unwrap_or_default())
+        Self::new(ServerFailure::Unavailable, root.map(ToString::to_string).unwrap_or_default())
     }
 
     /// How long to wait before retry `number`, if there is to be one. `chance` is from 0 to 1.
     fn wait(&self, number: u32, chance: f64) -> Option<Duration> {
         let backoff = Duration::from_millis(200 << number).mul_f64(0.5 + chance).min(LONGEST_WAIT);
         match (self.failure, self.retry_after) {
-            (Failure::Shed, Some(asked)) => Some(asked).filter(|asked| *asked <= LONGEST_WAIT),
-            (Failure::Unavailable | Failure::Shed, asked) => Some(asked.unwrap_or(backoff).min(LONGEST_WAIT)),
+            (ServerFailure::Shed, Some(asked)) => Some(asked).filter(|asked| *asked <= LONGEST_WAIT),
+            (ServerFailure::Unavailable | ServerFailure::Shed, asked) => {
+                Some(asked.unwrap_or(backoff).min(LONGEST_WAIT))
+            }
             _ => None,
         }
     }
@@ -53,16 +55,16 @@ async fn attempt(request: RequestBuilder) -> Result<Vec<u8>, Fault> {
     while let Some(chunk) = response.chunk().await.map_err(Fault::of_network)? {
         body.extend(chunk);
         if body.len() > RESPONSE_BYTES {
-            return Err(Fault::new(Failure::BadResponse, "its answer is larger than 96 MiB"));
+            return Err(Fault::new(ServerFailure::BadResponse, "its answer is larger than 96 MiB"));
         }
     }
     let (status, said) =
         (response.status(), serde_json::from_slice::<Value>(body.get(..4_096).unwrap_or(&body)).unwrap_or_default());
     let failure = match status.as_u16() {
         200..300 => return Ok(body),
-        429 => Failure::Shed,
-        500.. => Failure::Unavailable,
-        _ => Failure::Rejected,
+        429 => ServerFailure::Shed,
+        500.. => ServerFailure::Unavailable,
+        _ => ServerFailure::Rejected,
     };
     let seconds =
         response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.trim().parse::<f64>().ok());
@@ -121,10 +123,11 @@ impl Http {
             let request = build(&self.client)?.timeout(left());
             let run = || self.runtime.as_ref().map(|runtime| runtime.block_on(attempt(request)));
             let outcome = thread::scope(|scope| scope.spawn(run).join().ok().flatten());
-            let fault = match outcome.unwrap_or_else(|| Err(Fault::new(Failure::Unavailable, "the client failed"))) {
-                Ok(body) => return Ok(body),
-                Err(fault) => fault,
-            };
+            let fault =
+                match outcome.unwrap_or_else(|| Err(Fault::new(ServerFailure::Unavailable, "the client failed"))) {
+                    Ok(body) => return Ok(body),
+                    Err(fault) => fault,
+                };
             let chance = f64::from(getrandom::u32().unwrap_or(0)) / (f64::from(u32::MAX) + 1.0);
             match fault.wait(number, chance).filter(|wait| number < ATTEMPTS && *wait < left()) {
                 Some(wait) => thread::sleep(wait),
@@ -209,7 +212,7 @@ impl Remote {
         })?;
         serde_json::from_slice(&answer).map_err(|error| {
             let detail = if error.is_data() { "its answer has the wrong shape" } else { "its answer is not JSON" };
-            Error::Server { failure: Failure::BadResponse, status: None, detail: detail.into() }
+            Error::Server { failure: ServerFailure::BadResponse, status: None, detail: detail.into() }
         })
     }
 
@@ -229,16 +232,19 @@ fn waits_follow_the_failure() {
             .wait(number, chance)
             .map(|wait| wait.as_millis())
     };
-    assert_eq!([wait(Failure::Unavailable, None, 1, 0.0), wait(Failure::Shed, None, 2, 0.5)], [Some(200), Some(800)]);
     assert_eq!(
-        [wait(Failure::Unavailable, Some(9), 1, 0.0), wait(Failure::Shed, Some(1), 1, 0.0)],
+        [wait(ServerFailure::Unavailable, None, 1, 0.0), wait(ServerFailure::Shed, None, 2, 0.5)],
+        [Some(200), Some(800)]
+    );
+    assert_eq!(
+        [wait(ServerFailure::Unavailable, Some(9), 1, 0.0), wait(ServerFailure::Shed, Some(1), 1, 0.0)],
         [Some(2_000), Some(1_000)]
     );
     assert_eq!(
         [
-            wait(Failure::Shed, Some(3), 1, 0.0),
-            wait(Failure::Rejected, None, 1, 0.0),
-            wait(Failure::BadResponse, None, 1, 0.0)
+            wait(ServerFailure::Shed, Some(3), 1, 0.0),
+            wait(ServerFailure::Rejected, None, 1, 0.0),
+            wait(ServerFailure::BadResponse, None, 1, 0.0)
         ],
         [None; 3]
     );

@@ -12,6 +12,12 @@ pub(crate) const POLICY_FILE: &str = "policy.toml";
 /// The names of the modules that came from the server, and so can be withdrawn by it.
 const MODULES_FILE: &str = "modules.json";
 
+#[derive(Deserialize, Serialize)]
+struct Adopted {
+    version: u32,
+    names: BTreeSet<String>,
+}
+
 /// What `GET /v1/policy` gives.
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Handout {
@@ -46,8 +52,8 @@ impl Gate {
         // Modules are judged under the policy that they come with, which may trust new keys.
         let (store, next) = (&self.0.store, self.serving(&handout.policy));
         let known = store.within(folder, |folder| files::if_present(files::read_private(folder, MODULES_FILE)))?;
-        let mut names: BTreeSet<String> =
-            known.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let known = known.and_then(|bytes| serde_json::from_slice::<Adopted>(text::without_bom(&bytes)).ok());
+        let mut names = known.filter(|known| known.version == 1).map(|known| known.names).unwrap_or_default();
         let withdrawn: Vec<String> =
             names.iter().filter(|name| !handout.modules.contains_key(*name)).cloned().collect();
         let mut fetched = Vec::new();
@@ -76,12 +82,13 @@ impl Gate {
             })
             .collect();
         names.extend(handout.modules.keys().cloned());
-        let save = |names: &BTreeSet<String>| {
-            store.within(folder, |folder| files::replace_durably(folder, MODULES_FILE, &serde_json::to_vec(names)?))
+        let save = |names| {
+            let adopted = Adopted { version: 1, names };
+            store.within(folder, |folder| files::replace_durably(folder, MODULES_FILE, &serde_json::to_vec(&adopted)?))
         };
-        next.replace_modules(&candidates, &withdrawn, || save(&names))?;
+        next.replace_modules(&candidates, &withdrawn, || save(names))?;
         store.within(folder, |folder| files::replace_durably(folder, POLICY_FILE, handout.policy.as_bytes()))?;
         self.forget_policies();
-        save(&handout.modules.keys().cloned().collect())
+        save(handout.modules.keys().cloned().collect())
     }
 }

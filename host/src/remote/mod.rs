@@ -67,7 +67,11 @@ impl Store {
                 .filter(char::is_ascii_alphanumeric)
                 .take(32)
                 .collect();
-            let id = format!("{}-{}", if host.is_empty() { "runner" } else { &host }, text::random_id(6)?);
+            let id = format!(
+                "{}-{}",
+                if host.is_empty() { "runner" } else { &host },
+                text::random_id(6).map_err(io::Error::other)?
+            );
             files::replace_durably(folder, "id", id.as_bytes()).map(|()| id)
         })
     }

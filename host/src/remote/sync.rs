@@ -18,7 +18,7 @@ use super::shipping::Shipper;
 use super::{FOLDER, Remote, Settings};
 use crate::policy::Served;
 use crate::store::{Store, files};
-use crate::{Error, Failure, Gate, text};
+use crate::{Error, Gate, ServerFailure, text};
 
 const TICK: Duration = Duration::from_millis(500);
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -92,7 +92,7 @@ pub(crate) fn heartbeat(gate: &Gate, remote: &Remote) -> Result<u64, Error> {
             let wasm =
                 module["wasm"].as_str().and_then(|wasm| base64::engine::general_purpose::STANDARD.decode(wasm).ok());
             wasm.ok_or_else(|| Error::Server {
-                failure: Failure::BadResponse,
+                failure: ServerFailure::BadResponse,
                 status: None,
                 detail: "its module is not base64".into(),
             })
@@ -123,7 +123,7 @@ fn ship(gate: &Gate, shipper: &mut Shipper, remote: &Remote, is_final: bool) -> 
     {
         true => Ok(()),
         false => Err(Error::Server {
-            failure: Failure::BadResponse,
+            failure: ServerFailure::BadResponse,
             status: None,
             detail: "it did not take every entry".into(),
         }),

@@ -3,6 +3,7 @@
 mod ancestry;
 mod evidence;
 mod process;
+mod resume;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 pub(crate) use self::ancestry::current;
 pub(crate) use self::evidence::Evidence;
 pub(crate) use self::process::{Ended, Signals};
+pub(crate) use self::resume::requests_of;
 use crate::Error;
 use crate::agents::Agent;
 use crate::install::{Edit, Entry, Kind, Program, restore_abandoned};

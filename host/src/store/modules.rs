@@ -9,18 +9,20 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, files};
-use crate::modules::{Kind, Signature};
+use crate::modules::{ModuleKind, Signature};
 use crate::{Error, text};
 
 const INDEX: &str = "index.json";
 const VERSION: u32 = 1;
 /// Another change may be compiling a large module.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// A busy gate looks for a new index only this often. A switch waits as long, so no later call can miss it.
+pub(crate) const NOTICE: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct Version {
     pub(crate) digest: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: ModuleKind,
     pub(crate) added_at: Timestamp,
     pub(crate) signature: Option<Signature>,
     /// It is told what the session has spent.
@@ -40,7 +42,6 @@ struct Stored {
 pub(crate) type Mark = Option<(u64, i64, u64, i64)>;
 
 impl Store {
-    /// One system call, since every decision makes it.
     pub(crate) fn module_mark(&self) -> Result<Mark, Error> {
         // With no state folder there are no modules, and decisions go on unrecorded.
         let Ok(root) = self.root() else { return Ok(None) };
@@ -89,7 +90,9 @@ impl Store {
     pub(crate) fn switch_modules(&self, index: &Index) -> Result<(), Error> {
         self.within("modules", |folder| {
             files::commit(folder, INDEX, &serde_json::to_vec(&Stored { version: VERSION, modules: index.clone() })?)
-        })
+        })?;
+        std::thread::sleep(NOTICE);
+        Ok(())
     }
 
     /// Removes what the index does not name. Code that is mapped lives on until its calls have ended.

@@ -203,8 +203,8 @@ impl View {
     }
 
     fn decided(&self, out: &mut impl Write) -> io::Result<()> {
-        let Some(Decisions { allow, pass, ask, deny, rules, approvals }) = &self.decisions else { return Ok(()) };
-        writeln!(out, "\nDecisions: {allow} allowed, {pass} passed, {ask} asked, {deny} denied.")?;
+        let Some(Decisions { tally, rules, approvals }) = &self.decisions else { return Ok(()) };
+        writeln!(out, "\nDecisions: {tally}.")?;
         rules.iter().try_for_each(|(rule, count)| writeln!(out, "  {count} stopped by {}", printable(rule)))?;
         for answer in approvals {
             let [request, status, by] =

@@ -1,27 +1,26 @@
 //! `callgate run`.
 
+mod export;
 mod summary;
 
+use std::env;
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::time::{Duration, SystemTime};
-use std::{env, thread};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use jiff::Timestamp;
 
+use self::export::Export;
 use self::summary::Summary;
 use super::{Common, output};
 use crate::agents::Agent;
-use crate::approvals::{self, Request, Status};
+use crate::approvals::{self, Status};
 use crate::policy::Choice;
 use crate::remote::sync;
-use crate::run::{Ended, Evidence, Run, Signals};
-use crate::store::files;
+use crate::run::{Ended, Evidence, Run, Signals, requests_of};
 use crate::store::runs::{Approvals, Pointer};
 use crate::text::{self, printable};
 use crate::{Error, Gate};
@@ -69,31 +68,6 @@ pub(super) struct RunCommand {
     /// The agent's command line
     #[arg(last = true, required = true, value_name = "AGENT-COMMAND")]
     command: Vec<OsString>,
-}
-
-/// Where the run's entries go.
-enum Export<'a> {
-    /// It is replaced, so that a link which the agent puts there is not followed.
-    File(&'a Path),
-    /// A link or a device that was there before the agent started.
-    Stream(File),
-}
-
-impl<'a> Export<'a> {
-    fn prepare(path: &'a Path) -> io::Result<Self> {
-        match fs::symlink_metadata(path) {
-            Ok(about) if about.is_file() => Ok(Self::File(path)),
-            Ok(_) => File::options().append(true).open(path).map(Self::Stream),
-            Err(_) => File::create_new(path).and_then(|_| fs::remove_file(path)).map(|()| Self::File(path)),
-        }
-    }
-
-    fn write(self, entries: &[u8]) -> io::Result<()> {
-        match self {
-            Self::File(path) => files::replace_at(path, entries),
-            Self::Stream(mut stream) => stream.write_all(entries),
-        }
-    }
 }
 
 fn clone_if_missing(url: &str, workspace: &Path) -> Result<()> {
@@ -223,68 +197,10 @@ impl RunCommand {
         Ok(summary.exit_code.into())
     }
 
-    /// Runs the agent, and again after each round of decisions.
     fn attend(&self, run: &Run, cwd: &Path, gate: &Gate, signals: &Signals) -> Result<Ended> {
         let started = run.execute(&self.command, cwd, &[], signals);
-        let mut ended = started.with_context(|| format!("cannot start {}", self.command[0].display()))?;
-        let mut answered: Vec<String> = Vec::new();
-        while let Some(resume) = self.resume.as_ref().filter(|_| signals.caught().is_none()) {
-            // A decision can come before the agent has stopped, and still be unused.
-            let is_open = |request: &Request| {
-                request.run.as_ref() == Some(&run.pointer.id)
-                    && request.claims.is_empty()
-                    && !answered.contains(&request.id)
-            };
-            let open = || {
-                requests_of(gate, &run.pointer).map(|requests| requests.into_iter().filter(is_open).collect::<Vec<_>>())
-            };
-            let mut requests = open()?;
-            for request in requests.iter().filter(|request| request.status == Status::Pending) {
-                output::note(&format!("waiting for a person: callgate approvals approve {}", request.id));
-            }
-            while requests.iter().any(|request| request.status == Status::Pending)
-                && !requests.iter().any(|request| request.status == Status::Denied)
-                && signals.caught().is_none()
-            {
-                thread::sleep(Duration::from_millis(200));
-                // A server that is away for a while does not end the wait.
-                requests = open().unwrap_or(requests);
-            }
-            if requests.is_empty()
-                || signals.caught().is_some()
-                || requests.iter().any(|request| request.status == Status::Denied)
-            {
-                break;
-            }
-            let said = requests.iter().map(|request| {
-                format!(
-                    "The {} call in request {} was {}. {}",
-                    request.tool,
-                    request.id,
-                    request.status.name(),
-                    request.note.as_deref().unwrap_or_default()
-                )
-            });
-            let message = format!(
-                "{} Make each approved call again, exactly as before, and carry on.",
-                said.collect::<Vec<_>>().join(" ")
-            );
-            let session = requests.iter().rev().find_map(|request| request.session.clone()).unwrap_or_default();
-            answered.extend(requests.into_iter().map(|request| request.id));
-            let again = run.execute(
-                &["sh".into(), "-c".into(), resume.into()],
-                cwd,
-                &[("CALLGATE_SESSION", session), ("CALLGATE_MESSAGE", message)],
-                signals,
-            )?;
-            ended = Ended { used_tools: ended.used_tools || again.used_tools, ..again };
-        }
-        Ok(ended)
+        let ended = started.with_context(|| format!("cannot start {}", self.command[0].display()))?;
+        let Some(resume) = &self.resume else { return Ok(ended) };
+        Ok(run.resume(ended, resume, cwd, gate, signals, summary::waits)?)
     }
-}
-
-/// The requests of a run's task.
-fn requests_of(gate: &Gate, run: &Pointer) -> Result<Vec<Request>, Error> {
-    let requests = gate.queue()?.requests(Timestamp::now(), Some(&approvals::scope(Some(&run.task), "")))?;
-    Ok(requests.into_iter().filter(|request| request.task.as_ref() == Some(&run.task)).collect())
 }

@@ -9,21 +9,20 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::cli::output;
+use crate::decision::Tally;
 use crate::run::Evidence;
 use crate::runtime::wit::Needs;
 use crate::store::Store;
 use crate::store::runs::Pointer;
 use crate::text::{self, printable};
-use crate::{Call, Gate};
+use crate::{Call, Gate, Verdict};
 
 #[derive(Default, Serialize)]
 pub(super) struct Summary {
     run: String,
     task: String,
-    allow: u64,
-    pass: u64,
-    ask: u64,
-    deny: u64,
+    #[serde(flatten)]
+    tally: Tally,
     pub(super) pending: Vec<String>,
     pub(super) rejected: bool,
     pub(super) ungated: bool,
@@ -37,6 +36,10 @@ pub(super) struct Summary {
     sessions: BTreeMap<String, Option<PathBuf>>,
     #[serde(skip)]
     wants_todos: bool,
+}
+
+pub(super) fn waits(request: &str) {
+    output::note(&format!("waiting for a person: callgate approvals approve {request}"));
 }
 
 impl Summary {
@@ -55,13 +58,8 @@ impl Summary {
             let is_denial =
                 entry["by"].is_string() && entry["reason"].as_str().is_some_and(|reason| reason.starts_with("Denied"));
             self.rejected |= is_denial || entry["status"] == "denied";
-            match entry["verdict"].as_str() {
-                Some("allow") => self.allow += 1,
-                Some("pass") => self.pass += 1,
-                Some("ask") => self.ask += 1,
-                Some(_) => self.deny += 1,
-                None => return,
-            }
+            let Some(verdict) = Verdict::of(&entry) else { return };
+            self.tally.add(verdict);
             if let Some(session) = entry["session"].as_str() {
                 let known = self.sessions.entry(session.into()).or_default();
                 *known = known.take().or(entry["transcript"].as_str().map(Into::into));
@@ -111,11 +109,8 @@ impl Summary {
         if json {
             return output::json(&mut err, self);
         }
-        let Self { run, allow, pass, ask, deny, .. } = self;
-        output::note(&format!("run {run}: {allow} allowed, {pass} passed, {ask} asked, {deny} denied."));
-        for id in &self.pending {
-            output::note(&format!("waiting for a person: callgate approvals approve {id}"));
-        }
+        output::note(&format!("run {}: {}.", self.run, self.tally));
+        self.pending.iter().for_each(|id| waits(id));
         if !self.pending.is_empty() && !is_resumable {
             output::note(&format!(
                 "to use the approval, run again with --task {}",

@@ -44,7 +44,7 @@ impl Data {
         if !text::is_name(name) {
             return Err(Error::Input(text::NAME_RULE.into()));
         }
-        let token = format!("cgt_{}", text::random_id(32).map_err(Error::file("the system's random numbers"))?);
+        let token = format!("cgt_{}", text::random_id(32)?);
         let sql = "INSERT INTO tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING name";
         Ok(self
             .database

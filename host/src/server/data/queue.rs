@@ -159,7 +159,7 @@ impl Queue for Owned<'_> {
             write(connection, &request, sql)?;
             if let Some(mut entry) = request.entry(change) {
                 (entry["id"], entry["kind"]) = (json!(format!("{id} {} {}", request.created_at, request.status.name())), json!("approval"));
-                entry["time"] = json!(format!("{:.3}", Timestamp::now()));
+                entry["time"] = json!(text::now());
                 ledger::append(connection, self.who, &[entry])?;
             }
             Ok(request)

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{Connection, Data, Who, ledger, now};
+use crate::progress::CLOSED;
+use crate::progress::json::todo_status;
 use crate::runtime::wit::{Activity, Spend};
 use crate::{Error, text};
 
@@ -147,7 +149,7 @@ impl Data {
             }
         };
         let today = self.costs(now() / 86_400 * 86_400, &who.name)?;
-        let is_open = |todo: &&Value| todo["status"] != "completed" && todo["status"] != "cancelled";
+        let is_open = |todo: &&Value| CLOSED.iter().all(|&status| todo["status"] != todo_status(status));
         Ok(Activity {
             session: spend(
                 std::slice::from_ref(session),

@@ -10,12 +10,12 @@ use rusqlite::types::{Value as Cell, ValueRef};
 use serde_json::{Map, Value};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{Error, Failure};
+use crate::{Error, ServerFailure};
 
 pub(crate) fn unavailable(error: impl std::error::Error) -> Error {
     let detail =
         format!("the database: {error}{}", error.source().map(|cause| format!(": {cause}")).unwrap_or_default());
-    Error::Server { failure: Failure::Unavailable, status: None, detail }
+    Error::Server { failure: ServerFailure::Unavailable, status: None, detail }
 }
 
 pub(crate) enum Connection {
@@ -161,7 +161,7 @@ impl Database {
         let result = work(&mut connection);
         match &result {
             // After a restart of the database, the others are dead too.
-            Err(Error::Server { failure: Failure::Unavailable, .. }) => drop(std::mem::take(&mut *idle())),
+            Err(Error::Server { failure: ServerFailure::Unavailable, .. }) => drop(std::mem::take(&mut *idle())),
             _ => idle().push(connection),
         }
         result

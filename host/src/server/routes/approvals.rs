@@ -37,8 +37,8 @@ pub(super) fn decide(app: &App, asked: &Asked) -> Reply {
     }
     let (decision, record) = app.gate.describe(judged);
     let mut entry = json!(record.with(&decision));
-    entry["id"] = json!(text::random_id(16).map_err(Error::file("the system's random numbers"))?);
-    (entry["kind"], entry["time"]) = (json!("decision"), json!(format!("{:.3}", Timestamp::now())));
+    entry["id"] = json!(text::random_id(16)?);
+    (entry["kind"], entry["time"]) = (json!("decision"), json!(text::now()));
     let mut reply = json!(decision);
     (reply["request"], reply["unrecorded"]) =
         (json!(decision.request), json!(app.data.append(who, &[entry]).err().map(|error| error.to_string())));
@@ -80,7 +80,7 @@ pub(super) fn submit(app: &App, asked: &Asked) -> Reply {
         time("expires_at").zip(time("created_at")).map_or(86_400, |(end, start)| end - start).clamp(1, LONGEST_SECONDS);
     let grant_seconds = given.get("grant_seconds").and_then(Value::as_i64).unwrap_or(3_600).clamp(1, LONGEST_SECONDS);
     let mut request = json!({
-        "version": 1, "id": text::random_id(5).map_err(Error::file("the system's random numbers"))?, "status": "pending", "claims": [],
+        "version": 1, "id": text::random_id(5)?, "status": "pending", "claims": [],
         "created_at": now, "expires_at": approvals::after(now, seconds.unsigned_abs()), "grant_seconds": grant_seconds,
         "agent": "", "cwd": "", "rule": "", "reason": "", "message": "", "branch": "", "commit": "",
     });

@@ -67,8 +67,7 @@ pub(super) fn feed(app: &App, asked: &Asked) -> Reply {
     reducer.feed(bytes)?;
     let (reading, after, end) = (reducer.flush()?, reducer.summary()?, fed + bytes.len() as u64);
     let entry = |kind: &str, body: Value| {
-        let (time, agent) =
-            (format!("{:.3}", jiff::Timestamp::now()), after.sessions.last().map(|session| &session.agent));
+        let (time, agent) = (text::now(), after.sessions.last().map(|session| &session.agent));
         json!({"id": format!("{id} {end} {kind}"), "kind": kind, "time": time, "session": id, "agent": agent, kind: body})
     };
     let (old, new, mut entries) = (&before.usage, &after.usage, Vec::new());

@@ -100,9 +100,9 @@ impl Store {
 fn line(last: Option<Link>, kind: &str, body: &impl Serialize) -> io::Result<String> {
     let (chain, seq, prev) = match last {
         Some(last) => (last.chain, last.seq.saturating_add(1), last.hash),
-        None => (text::random_id(16)?, 1, NO_HASH.into()),
+        None => (text::random_id(16).map_err(io::Error::other)?, 1, NO_HASH.into()),
     };
-    let time = format!("{:.3}", jiff::Timestamp::now());
+    let time = text::now();
     let mut line = serde_json::to_string(&Entry { v: VERSION, chain: &chain, seq, prev: &prev, time, kind, body })?;
     line.pop();
     let hash = text::sha256(&line);

@@ -56,18 +56,19 @@ pub(crate) struct Record {
     masked: bool,
 }
 
-#[derive(Serialize)]
+/// A call as an entry holds it.
+#[derive(Deserialize, Serialize)]
 pub(crate) struct Described {
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<String>,
-    tool: String,
+    pub(crate) id: Option<String>,
+    pub(crate) tool: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    server: Option<String>,
-    args: Option<Box<RawValue>>,
-    cwd: String,
-    workspace: Vec<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    read_only: bool,
+    pub(crate) server: Option<String>,
+    pub(crate) args: Option<Box<RawValue>>,
+    pub(crate) cwd: String,
+    pub(crate) workspace: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) read_only: bool,
 }
 
 fn name(text: &str) -> String {
