@@ -232,3 +232,13 @@ fn a_request_shows_the_whole_call_and_its_context_as_text() {
     );
     assert!(!machine.run(&["approvals", "list"]).ok().contains('\x1b'));
 }
+
+#[test]
+fn the_last_message_is_found_in_each_agents_transcript() {
+    for agent in ["claude", "codex", "gemini", "copilot"] {
+        let machine = with_approvals("mode = 'queue'");
+        let transcript = crate::support::case_file(&format!("streams/{agent}.jsonl"));
+        machine.hook(&with(machine.payload("git push"), "transcript_path", transcript.to_str().unwrap()));
+        assert_eq!(machine.pending()[0]["message"], "Done.", "{agent}");
+    }
+}

@@ -232,6 +232,23 @@ fn fuzzing_finds_a_trap_and_installs_nothing() {
 }
 
 #[test]
+fn the_first_call_after_a_swap_has_it_in_a_gate_that_is_busy() {
+    let machine = Machine::new();
+    let open = || machine.builder().policy_text("open", "default = 'allow'").build().unwrap();
+    let (admin, gate, is_over) = (open(), open(), AtomicBool::new(false));
+    let verdict = || gate.check(&Call::shell(TRIGGER)).verdict;
+    let versions = [(denying("A"), Verdict::Deny), (asking("B"), Verdict::Ask)];
+    let seen: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(|| (0..).take_while(|_| !is_over.load(Ordering::Relaxed)).map(|_| verdict()).max());
+        let swap = |(wasm, _): &(Vec<u8>, _)| admin.add_module("m", wasm, None).ok().map(|_| verdict());
+        let seen = versions.iter().cycle().take(20).map(swap).collect();
+        is_over.store(true, Ordering::Relaxed);
+        seen
+    });
+    assert_eq!(seen, versions.map(|(_, verdict)| Some(verdict)).repeat(10));
+}
+
+#[test]
 fn a_thousand_swaps_under_load_lose_no_call_and_mix_no_versions() {
     let machine = Machine::new();
     // Most swaps here are the bare switch. host/benches/swaps.rs makes every one a whole change.

@@ -30,6 +30,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def certify(folder):
+    """A key, and its own certificate for 127.0.0.1."""
+    key, certificate = folder / "key.pem", folder / "cert.pem"
+    words = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", key, "-out", certificate]
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE", "-subj", "/CN=test"]
+    subprocess.run([*words, *names], check=True, capture_output=True)
+    return key, certificate
+
+
 class Postgres:
     """A cluster of its own. PostgreSQL refuses to run as root."""
 

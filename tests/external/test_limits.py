@@ -49,6 +49,13 @@ class Limits(unittest.TestCase):
             (lambda size: "( " * size + "ls" + " )" * size, 32),
             (lambda size: "ls" + " && ls" * size, 2_000),
             (lambda size: "cat {" + ",".join("a" * size) + "}", 1_024),
+            # A command is two steps, and running it is an action.
+            (lambda size: "ls\n" * size, 10_000),
+            (lambda size: "cat" + " a" * (size - 1), 100_000),
+            # In pieces of 64 KiB. Reading and assigning the value take three.
+            (lambda size: padded("x=", "", 2 + 65_536) + "; echo" + ' "$x"' * (size - 3), 256),
+            # Each of these 512 words costs the length of the whole.
+            (lambda size: "echo " + padded("", "{" + ",".join("b" * 512) + "}", size), 4 * MIB // 512),
         ]:
             self.check(
                 ["check", "--calls", "-"], lambda size, make=command: json.dumps({"command": make(size)}), limit, "ask "

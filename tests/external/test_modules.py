@@ -18,10 +18,10 @@ class Modules(unittest.TestCase):
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (self.root / "project").mkdir()
+        self.env = {"HOME": str(self.root)}
 
     def callgate(self, *words, stdin="", fails=False):
-        env = {"HOME": str(self.root)}
-        options = {"env": env, "cwd": self.root / "project", "capture_output": True, "text": True, "timeout": 300}
+        options = {"env": self.env, "cwd": self.root / "project", "capture_output": True, "text": True, "timeout": 300}
         done = subprocess.run([os.environ["CALLGATE"], *words], input=stdin, check=False, **options)
         self.assertEqual(done.returncode != 0, fails, done.stderr + done.stdout)
         return done.stderr if fails else done.stdout
@@ -55,21 +55,37 @@ class Modules(unittest.TestCase):
         pinned = ["pip install -r requirements.txt -e .", "npm install", "uv add httpx==0.28.1", "echo npm i x"]
         self.assertEqual(self.objections(*loose, *pinned), ["ask"] * 3 + [None] * 4)
 
-    def test_a_signed_module_goes_through_a_registry(self):
+    def registry(self, **more):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             host = f"127.0.0.1:{probe.getsockname()[1]}"
-        settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}}
+        settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}, **more}
         (self.root / "registry.yml").write_text(json.dumps(settings))
         words = ["docker-registry", "serve", self.root / "registry.yml"]
         registry = self.enterContext(subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
         self.addCleanup(registry.kill)
+        time.sleep(1)
+        return host
+
+    def test_a_registry_that_wants_a_login(self):
+        (self.root / "users").write_text("ann:$2b$04$aWMljeiGyFQFB26B2czJbODx/.eAGui3hAD5dX/xKZo4wQCuoSmMa\n")
+        host = self.registry(auth={"htpasswd": {"realm": "test", "path": str(self.root / "users")}})
+        push = ["module", "push", BUILT / "secret-scan.wasm", f"{host}/team/scan:1"]
+        self.assertIn("cannot push", self.callgate(*push, fails=True))
+        self.env |= {"CALLGATE_REGISTRY_USER": "ann", "CALLGATE_REGISTRY_PASSWORD": "wrong guess"}
+        self.assertNotIn("wrong guess", self.callgate(*push, fails=True))
+        self.env["CALLGATE_REGISTRY_PASSWORD"] = "open sesame"
+        self.callgate(*push)
+        self.callgate("module", "pull", push[-1], "--name", "scan")
+        self.assertEqual(self.objections(f"echo {TOKEN} > a"), ["deny"])
+
+    def test_a_signed_module_goes_through_a_registry(self):
+        host = self.registry()
         module = self.root / "scan.wasm"
         module.write_bytes((BUILT / "secret-scan.wasm").read_bytes())
         subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", self.root / "key.pem"], check=True)
         key = json.loads(self.callgate("module", "sign", module, "--key", self.root / "key.pem", "--json"))["key"]
         (self.root / ".config/callgate").mkdir(parents=True)
         (self.root / ".config/callgate/policy.toml").write_text(f"modules.trusted_keys = ['{key}']")
-        time.sleep(1)
 
         pinned = json.loads(self.callgate("module", "push", module, f"{host}/team/scan:1", "--json"))["reference"]
         accept = {"Accept": "application/vnd.oci.image.manifest.v1+json"}

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import signal
-import subprocess
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import jsonschema
 from openapi_spec_validator import validate
-from team import Home, Mock, Postgres, Server, eventually
+from team import Home, Mock, Postgres, Server, certify, eventually
 
 STREAM = (Path(__file__).parents[1] / "cases/streams/claude.jsonl").read_bytes()
 ASK = {"tool": "Bash", "preview": "git push", "key": "k", "scope": "task t"}
@@ -244,10 +243,7 @@ class StateFolder(Suite, unittest.TestCase):
 
     def test_tls(self):
         home = Home(self.stack)
-        key, certificate = home.root / "key.pem", home.root / "cert.pem"
-        words = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", key, "-out", certificate]
-        names = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE", "-subj", "/CN=test"]
-        subprocess.run([*words, *names], check=True, capture_output=True)
+        key, certificate = certify(home.root)
         self.serve("--tls-cert", certificate, "--tls-key", key)
         url = self.server.url.replace("http", "https")
         self.assertIn("certificate", home.connect(url, self.runner, code=1))
