@@ -62,6 +62,10 @@ fn commands_past_the_limits_are_unknown() {
         format!("{} ls", "coproc ".repeat(20_000)),
         format!("{} ls", "function f ".repeat(20_000)),
         "f() { f; f; }; f".into(),
+        // Each path is short to read, and slow to judge.
+        format!("cat{}", " *a".repeat(20_000)),
+        format!("rm -r{}", " \"$x\"/a".repeat(20_000)),
+        format!("rm -r{}", format!(" {}", "*/".repeat(1_900)).repeat(200)),
         format!("echo {}", "a[".repeat(100_000)),
         format!("echo \"$(( {} 1 ))\"", "a ? b : ".repeat(5_000)),
         format!("cat <<EOF\n$(( {} 1 )) $({}ls)\nEOF", "- ".repeat(100_000), "ls && ".repeat(50_000)),

@@ -8,7 +8,7 @@ pub(crate) const NESTING: usize = 32;
 pub(crate) const CHAIN: usize = 2_000;
 /// Commands read in one call, counting every round of a loop.
 pub(crate) const STEPS: usize = 20_000;
-/// Bytes parsed again or produced by expansion in one call.
+/// Bytes parsed again or produced by expansion in one call. Paths that are costly to judge count for more.
 pub(crate) const WORK_BYTES: usize = 16 << 20;
 /// Actions in one call.
 pub(crate) const ACTIONS: usize = 100_000;

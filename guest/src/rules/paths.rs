@@ -57,6 +57,7 @@ fn overlaps(pattern: &[&str], path: &str, is_unknown: bool) -> bool {
     let shy = !is_unknown && pattern.first() == Some(&DEEP) && pattern.last() == Some(&DEEP);
     let agree = |&ours: &&str, &theirs: &&str| match theirs {
         DEEP => !(shy && ours.starts_with('.')),
+        _ if wild::is_exact(theirs) => segment_covers(ours, theirs, Side::Strict),
         _ => wild::overlaps(&wild::fold(ours), &wild::fold(theirs)),
     };
     wild::sequences_overlap(pattern, &segments(path).collect::<Vec<_>>(), |&segment| segment == DEEP, agree)

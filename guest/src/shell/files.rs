@@ -30,6 +30,16 @@ pub(super) fn name(path: &str) -> &str {
     &path[crate::segments::last(path, b'/').map_or(0, |slash| slash + 1)..]
 }
 
+/// The work that a path brings later, in the unit of [`crate::limits::WORK_BYTES`]. The index finds the few rules
+/// for one known file, but a glob or a whole folder is held against all of them.
+fn cost_of_judging(path: &str, reach: Reach) -> usize {
+    match (wild::is_exact(path), reach) {
+        (true, Reach::One) => path.len().saturating_sub(64) * 8,
+        (true, _) => 256 + path.len() * 64,
+        (false, _) => 8_192 + path.len() * 256,
+    }
+}
+
 impl Reader<'_> {
     pub(super) fn path(&mut self, access: Access, path: &str, reach: Reach) {
         self.weighted_path(access, path, reach, Weight::Full);
@@ -70,6 +80,9 @@ impl Reader<'_> {
             self.work += 16 * self.disk.links.len() * forms.len();
         }
         for path in std::iter::once(path).chain(forms.into_iter().skip(1)) {
+            if !self.spend(cost_of_judging(&path, reach)) {
+                return;
+            }
             self.steps.push(Step { action: Action::Path(PathUse { access, path, reach }), weight });
         }
     }
