@@ -19,6 +19,7 @@ mod modules;
 mod policies;
 mod readme;
 mod reducers;
+mod released;
 mod replay;
 mod report;
 mod rules;
