@@ -1,0 +1,131 @@
+//! The labelled commands and the presets' own examples, decided by the engine as it builds natively.
+//!
+//! `cargo test -p callgate-engine --test cases` tries a change to a preset or to `programs.toml` with no wasm build.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "tests stop at any failure")]
+
+#[allow(dead_code, reason = "each test uses a part")]
+mod support;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use callgate_engine::wit::{Layer, Machine, Source};
+use callgate_engine::{Policy, compile};
+use serde::Deserialize;
+use support::{nowhere, shell};
+
+const WORKSPACE: &str = "/home/dev/project";
+const VERDICTS: [&str; 4] = ["allow", "pass", "ask", "deny"];
+
+#[derive(Deserialize)]
+struct Case {
+    /// A verdict, or `not-` and a verdict.
+    expect: String,
+    command: String,
+}
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// Read as the test runs, so that a new case needs no build.
+fn read(path: &str) -> String {
+    fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// A preset, or with a text, a policy file.
+fn load(name: &str, text: Option<String>) -> Policy {
+    let source = Source { layer: Layer::User, name: name.into(), text, supplement: false };
+    let compiled =
+        compile(&[source]).unwrap_or_else(|problem| panic!("{}:{}: {}", problem.source, problem.line, problem.message));
+    let gate = vec!["/home/dev/.config/callgate".into(), "/home/dev/.local/state/callgate".into()];
+    let machine = Machine { home: "/home/dev".into(), temp: vec!["/tmp".into()], gate };
+    Policy::load(compiled, &machine, &nowhere).unwrap()
+}
+
+fn reference() -> Policy {
+    load("reference.toml", Some(read("tests/cases/reference.toml")))
+}
+
+fn json_case(line: &str) -> Result<Case, String> {
+    serde_json::from_str(line).map_err(|error| error.to_string())
+}
+
+fn text_case(line: &str) -> Result<Case, String> {
+    let (expect, command) = line.split_at_checked(10).ok_or("the command starts in column 11")?;
+    Ok(Case { expect: expect.trim().into(), command: command.replace('⏎', "\n") })
+}
+
+fn check(policy: &Policy, case: &Case) -> Result<(), String> {
+    let Case { expect, command } = case;
+    let excluded = expect.strip_prefix("not-");
+    if !VERDICTS.contains(&excluded.unwrap_or(expect)) {
+        return Err(format!("`{expect}` is no verdict"));
+    }
+    let ruling = policy.decide(&shell(command, WORKSPACE), &nowhere).ruling;
+    let verdict = VERDICTS[ruling.verdict as usize];
+    let is_right = match excluded {
+        Some(excluded) => verdict != excluded,
+        None => verdict == expect,
+    };
+    if is_right && ruling.rule != "error" {
+        return Ok(());
+    }
+    Err(format!("{command:?} should be {expect}, but is {verdict} by `{}`: {}", ruling.rule, ruling.reason))
+}
+
+/// Fails with every line that is wrong or cannot be read.
+fn check_file(policy: &Policy, path: &str, parse: fn(&str) -> Result<Case, String>) {
+    let mut count = 0;
+    let mut wrong = Vec::new();
+    for (number, line) in (1..).zip(read(path).lines()) {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        count += 1;
+        if let Err(why) = parse(line).and_then(|case| check(policy, &case)) {
+            wrong.push(format!("{path}:{number}: {why}"));
+        }
+    }
+    assert!(count > 0, "{path} has no cases");
+    assert!(wrong.is_empty(), "{} of {count} cases are wrong:\n{}", wrong.len(), wrong.join("\n"));
+}
+
+#[test]
+fn shell_jsonl() {
+    check_file(&reference(), "tests/cases/shell.jsonl", json_case);
+}
+
+#[test]
+fn reference_txt() {
+    check_file(&reference(), "tests/cases/reference.txt", text_case);
+}
+
+#[test]
+fn balanced_txt() {
+    check_file(&load("balanced", None), "tests/cases/balanced.txt", text_case);
+}
+
+#[test]
+fn the_examples_in_every_preset() {
+    let mut policies = vec![reference()];
+    for entry in fs::read_dir(in_repository("policies")).unwrap() {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        // The guard is no preset. It is a part of every policy, so its examples run with each.
+        if let Some(preset) = file.strip_suffix(".toml").filter(|name| *name != "guard") {
+            policies.push(load(preset, None));
+        }
+    }
+    assert!(policies.len() > 1, "there are no presets");
+    let mut wrong = Vec::new();
+    for report in policies.iter().map(Policy::test) {
+        assert!(report.examples > 0);
+        for failure in report.failures {
+            wrong.push(format!("{}:{}: {}", failure.source, failure.line, failure.message));
+        }
+    }
+    wrong.sort();
+    wrong.dedup();
+    assert!(wrong.is_empty(), "{} examples are wrong:\n{}", wrong.len(), wrong.join("\n"));
+}
