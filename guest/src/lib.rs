@@ -19,6 +19,7 @@ mod progress;
 mod redact;
 mod rules;
 pub mod runner;
+mod secrets;
 mod segments;
 mod shell;
 mod stream;

@@ -1,5 +1,7 @@
 //! Shows a person what a call would do.
 
+#![deny(clippy::string_slice, clippy::indexing_slicing)]
+
 use crate::call::tools::{self, Kind};
 use crate::call::{self, mcp};
 use crate::json::{self, Object};
@@ -10,7 +12,8 @@ use crate::{limits, template};
 const DIFFED_LINES: usize = 3_000;
 
 fn diff(old: &str, new: &str) -> String {
-    let (before, after) = (old.lines().count(), new.lines().count());
+    let before = old.lines().count();
+    let after = new.lines().count();
     if before.min(after) > DIFFED_LINES || before.max(after) > 4 * DIFFED_LINES {
         let marked = |text: &str, mark| text.lines().map(|line| format!("{mark}{line}\n")).collect::<String>();
         return marked(old, '-') + &marked(new, '+');
@@ -34,10 +37,8 @@ pub fn preview(call: &Call, present: Option<&str>) -> String {
         Some(Kind::Shell | Kind::ForeignShell) => take(tools::COMMANDS).map(String::from),
         Some(Kind::Write | Kind::Editor | Kind::Patch) => {
             let path = take(tools::PATHS);
-            let (old, new) = (
-                take(&["old_string", "old_str"]),
-                take(&["new_string", "new_str", "content", "contents", "file_text"]),
-            );
+            let old = take(&["old_string", "old_str"]);
+            let new = take(&["new_string", "new_str", "content", "contents", "file_text"]);
             match (path, new.or(old.as_ref().map(|_| "".into()))) {
                 (Some(path), Some(new)) => Some(format!(
                     "--- {path}\n+++ {path}\n{}",
@@ -59,11 +60,10 @@ pub fn preview(call: &Call, present: Option<&str>) -> String {
     })
 }
 
-fn cut(mut text: String) -> String {
-    let kept = text.floor_char_boundary(limits::COMMAND_BYTES + 4_096);
-    if kept < text.len() {
-        let left = text.len() - kept;
-        text.replace_range(kept.., &format!("\n[{left} more bytes are not shown]"));
+fn cut(text: String) -> String {
+    let kept = template::start_of(&text, limits::COMMAND_BYTES + 4_096);
+    match text.len() - kept.len() {
+        0 => text,
+        left => format!("{kept}\n[{left} more bytes are not shown]"),
     }
-    text
 }

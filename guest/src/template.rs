@@ -1,23 +1,24 @@
 //! Fills `{{…}}` placeholders in reasons and messages.
 
+#![deny(clippy::string_slice, clippy::indexing_slicing)]
+
 use serde_json::value::RawValue;
 
-use crate::{json, limits, redact};
+use crate::{json, limits, secrets};
 
 /// Replaces each placeholder that `lookup` knows, in one pass: a value is never read as a template.
 pub(crate) fn render(template: &str, lookup: impl Fn(&str) -> Option<String>) -> String {
     let mut out = String::with_capacity(template.len());
     let mut rest = template;
-    while let Some(start) = memchr::memchr(b'{', rest.as_bytes()) {
-        out.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let placeholder = rest.strip_prefix("{{").and_then(|inner| inner.split_once("}}"));
+    while let Some((before, after_brace)) = rest.split_once('{') {
+        out.push_str(before);
+        let placeholder = after_brace.strip_prefix('{').and_then(|inner| inner.split_once("}}"));
         if let Some((value, after)) = placeholder.and_then(|(name, after)| Some((lookup(name)?, after))) {
             out.push_str(&value);
             rest = after;
         } else {
             out.push('{');
-            rest = &rest[1..];
+            rest = after_brace;
         }
     }
     out + rest
@@ -44,9 +45,14 @@ pub fn sanitize(text: &str) -> String {
     cleaned(text, 10 * limits::QUOTED_CHARS)
 }
 
+/// As many whole characters as fit in so many bytes.
+pub(crate) fn start_of(text: &str, bytes: usize) -> &str {
+    text.get(..text.floor_char_boundary(bytes)).unwrap_or_default()
+}
+
 fn cleaned(text: &str, most: usize) -> String {
     // Masking looks well past the cut, so that the cut cannot hide what makes something a secret.
-    let text = redact::mask(&text[..text.floor_char_boundary(most * 32)]);
+    let text = secrets::mask(start_of(text, most * 32));
     if text.len() <= most && text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
         return text.into_owned();
     }

@@ -70,6 +70,18 @@ pub fn calls(bytes: &[u8]) {
     assert!(callgate_engine::preview(&call, Some("one\ntwo\n")).len() < 2 << 20);
 }
 
+/// Any text can be stored and shown, wherever in a call it stands.
+pub fn redaction(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let edit = json!({"file_path": text, "old_string": text, "new_string": "x", text.as_ref(): [text]});
+    for call in [shell(&text), tool_call("Edit", edit.to_string())] {
+        let stored = callgate_engine::redact(&call).args;
+        assert!(serde_json::from_str::<Value>(&stored).is_ok_and(|args| args.is_object()), "{stored}");
+        assert!(callgate_engine::preview(&call, Some(&text)).len() < 2 << 20);
+    }
+    assert!(!callgate_engine::sanitize(&text).contains(char::is_control));
+}
+
 pub fn policies(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let sources = [source("fuzzed", Some(&text))];
@@ -161,6 +173,7 @@ fn the_checks_hold_for_seeds_and_their_mutations() {
     for (name, check, rounds) in [
         ("calls", calls as fn(&[u8]), 1_500),
         ("policies", policies, 60),
+        ("redaction", redaction, 3_000),
         ("runner", runner, 1_500),
         ("streams", streams, 600),
     ] {

@@ -69,6 +69,12 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
             ]
             .concat()
         }
+        "redaction" => {
+            let listed = lines("guest/tests", "secrets.txt");
+            let secrets = listed.iter().filter_map(|line| Some(line.split_once(" ⇒ ")?.0.replace('⏎', "\n")));
+            let documents = ["cat <<E\né\nE\n", "*** Begin Patch\n*** Add File: é\n+😀\n*** End Patch"];
+            secrets.chain(documents.map(String::from)).collect()
+        }
         "runner" => cases("tests/cases", "hook")
             .iter()
             .map(|case| format!("{}\n{}", case["state"], plain(&case["stdin"])))

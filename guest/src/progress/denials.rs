@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::Reducer;
 use super::calls::blank;
 use crate::json::{Object, without_bom};
-use crate::redact::mask;
 use crate::runner::Grant;
+use crate::secrets::mask;
 use crate::stream::{Json, Tape};
 use crate::wit::progress::{CallStatus, ToolCall};
 

@@ -17,7 +17,7 @@ pub(super) struct File<'a> {
 
 /// "Did you mean…", for the nearest of the known words.
 pub(super) fn suggest(word: &str, known: &[&str]) -> String {
-    let word = &word[..word.floor_char_boundary(64)].to_lowercase();
+    let word = &template::start_of(word, 64).to_lowercase();
     let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(word, known), known)).min();
     match nearest {
         Some((distance, known)) if distance <= 2.max(word.len() / 2) => format!("Did you mean `{known}`?"),

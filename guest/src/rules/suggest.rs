@@ -10,7 +10,7 @@ use super::model::USER;
 use super::names::Url;
 use super::places::normalize;
 use crate::action::{Action, McpName, Step, Weight};
-use crate::redact::mask;
+use crate::secrets::mask;
 use crate::shell::Invocation;
 use crate::wit::{Access, Reach, Suggestion, Verdict};
 

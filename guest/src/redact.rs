@@ -1,13 +1,13 @@
 //! Makes a call fit to be stored: secrets masked, file contents reduced to digests.
 
-mod secrets;
+#![deny(clippy::string_slice, clippy::indexing_slicing)]
 
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::secrets::mask;
 use crate::call::{self, patch, tools};
 use crate::json::{self, Object};
+use crate::secrets::{self, mask};
 use crate::wit::{Call, Redacted};
 use crate::{limits, shell};
 
@@ -30,8 +30,21 @@ pub(crate) fn sha256(text: &str) -> String {
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
-pub(crate) fn digest(text: &str) -> String {
+fn digest(text: &str) -> String {
     format!("sha256:{}", sha256(text))
+}
+
+/// The command with a digest in place of each here-document.
+fn without_documents(command: &str) -> Option<String> {
+    let mut kept = String::new();
+    let mut from = 0;
+    for body in shell::here_documents(command) {
+        kept.push_str(command.get(from..body.start)?);
+        from = body.end;
+        kept.push_str(&digest(command.get(body)?));
+        kept.push('\n');
+    }
+    Some(kept + command.get(from..)?)
 }
 
 struct Redactor {
@@ -79,13 +92,7 @@ impl Redactor {
         } else if text.len() > if is_command { limits::COMMAND_BYTES } else { LONG_TEXT } {
             digest(text)
         } else if is_command {
-            let mut kept = String::new();
-            let mut from = 0;
-            for body in shell::here_documents(text) {
-                kept.extend([&text[from..body.start], &digest(&text[body.clone()]), "\n"]);
-                from = body.end;
-            }
-            mask(&(kept + &text[from..])).into_owned()
+            mask(&without_documents(text).unwrap_or_else(|| digest(text))).into_owned()
         } else {
             mask(text).into_owned()
         }
