@@ -1,6 +1,6 @@
 //! What a call would do, in the detail that rules need.
 
-use crate::shell::Invocation;
+use crate::invocation::Invocation;
 use crate::wit::{self, Access, Reach};
 use crate::{template, wild};
 
@@ -69,7 +69,7 @@ impl Action {
                 line
             }
             Self::Path(used) if used.path.starts_with('/') => {
-                wild::show(&crate::rules::normalize(&used.path)).into_owned()
+                wild::show(&crate::path::normalize(&used.path)).into_owned()
             }
             Self::Path(PathUse { path: text, .. }) | Self::Fetch(text) => wild::show(text).into_owned(),
             Self::Mcp(McpName::Split { server: Some(server), tool }) => format!("{server}/{tool}"),

@@ -2,11 +2,11 @@
 
 use crate::action::McpName;
 use crate::call::tools::{self, Kind};
-use crate::call::{self, mcp, patch};
+use crate::call::{self, mcp};
 use crate::json::{Object, canonical};
 use crate::redact::sha256;
 use crate::wit::{Call, Cover, Facts, Identity};
-use crate::{rules, shell};
+use crate::{patch, path};
 
 /// Arguments of built-in tools that the model words afresh on a retry, and that change no effect.
 const INCIDENTAL: &[&str] = &[
@@ -63,8 +63,8 @@ pub(crate) fn describe(call: &Call, home: &str) -> Result<Described, String> {
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first()).map_or("", String::as_str);
     let folder = first(&args, tools::FOLDERS).filter(|_| kind == Some(Kind::Shell));
     let cwd = folder
-        .map_or_else(|| call::posix(start).into(), |folder| shell::join(&call::posix(start), &call::posix(&folder)));
-    let cwd = if cwd.contains("/..") { cwd } else { rules::normalize(&cwd).into() };
+        .map_or_else(|| path::posix(start).into(), |folder| path::join(&path::posix(start), &path::posix(&folder)));
+    let cwd = if cwd.contains("/..") { cwd } else { path::normalize(&cwd).into() };
     let path = first(&args, tools::PATHS);
     let patch = first(&args, tools::PATCHES).and_then(|text| match kind? {
         Kind::Shell => only_a_patch(&text).map(String::from),
@@ -83,7 +83,7 @@ pub(crate) fn describe(call: &Call, home: &str) -> Result<Described, String> {
     let replaces = kind == Some(Kind::Write) && first(&args, &["content", "contents", "file_text"]).is_some();
     let file = path
         .filter(|_| replaces)
-        .map(|path| path.strip_prefix("~/").map_or_else(|| shell::join(&cwd, &path), |rest| shell::join(home, rest)));
+        .map(|path| path.strip_prefix("~/").map_or_else(|| path::join(&cwd, &path), |rest| path::join(home, rest)));
     args.0.retain(|(name, _)| {
         let is = |keys: &[&str]| keys.contains(&name.as_ref());
         !(kind.is_some() && is(INCIDENTAL)

@@ -11,7 +11,7 @@ use crate::wit::{
     self, Activity, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing, Suggestion,
     TestReport, Verdict,
 };
-use crate::{Resolve, call, grants, segments, template, wild};
+use crate::{Resolve, call, grants, path, template, wild};
 
 const DAMAGED: &str = "the compiled policy is damaged";
 
@@ -24,8 +24,8 @@ pub struct Policy {
 
 /// The absolute ones among some folders, in the spelling that paths are compared in.
 fn folders(paths: &[String]) -> Vec<String> {
-    let posix = paths.iter().map(|path| call::posix(path)).filter(|path| path.starts_with('/'));
-    posix.map(|path| rules::normalize(&path).into_owned()).collect()
+    let posix = paths.iter().map(|path| path::posix(path)).filter(|path| path.starts_with('/'));
+    posix.map(|path| path::normalize(&path).into_owned()).collect()
 }
 
 fn activity(call: &Call) -> &Activity {
@@ -83,7 +83,7 @@ impl Policy {
         })?;
         let world = World { machine: &self.machine, wrappers: &self.index.header.wrappers, resolve };
         let steps = call::actions(call, &args, &world);
-        let is_tidy = |root: &String| root.starts_with('/') && wild::is_exact(root) && !segments::may_be_untidy(root);
+        let is_tidy = |root: &String| root.starts_with('/') && wild::is_exact(root) && !path::may_be_untidy(root);
         let workspace: Cow<[String]> = if call.workspace.iter().all(is_tidy) {
             Cow::Borrowed(&call.workspace)
         } else {

@@ -5,11 +5,11 @@
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use crate::call::{self, patch, tools};
+use crate::call::{self, tools};
 use crate::json::{self, Object};
 use crate::secrets::{self, mask};
 use crate::wit::{Call, Redacted};
-use crate::{limits, shell};
+use crate::{limits, patch, shell};
 
 /// Any text longer than this, but a command, is taken for a document.
 const LONG_TEXT: usize = 4_096;

@@ -1,7 +1,7 @@
 //! Turns a tool call into actions.
 
 pub(crate) mod mcp;
-pub(crate) mod patch;
+
 pub(crate) mod tools;
 
 use std::borrow::Cow;
@@ -9,9 +9,11 @@ use std::borrow::Cow;
 use self::tools::Kind;
 use crate::action::{Action, PathUse, Step, Weight};
 use crate::json::{self, Object};
+use crate::patch;
+use crate::path::{self, posix};
 use crate::shell::{self, World};
+use crate::wild::{self, globs};
 use crate::wit::{Access, Call, Reach};
-use crate::{rules, wild};
 
 /// The arguments as the JSON of an object. Agents also send that JSON, or a patch, as a string.
 pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
@@ -22,17 +24,6 @@ pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
         Some(_) => Cow::Owned(format!("{{\"input\":{args}}}")),
         None if args.is_empty() || args == "null" => Cow::Borrowed("{}"),
         None => Cow::Borrowed(args),
-    }
-}
-
-/// A Windows path as WSL names it. Other paths are unchanged.
-pub(crate) fn posix(path: &str) -> Cow<'_, str> {
-    match path.as_bytes() {
-        [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic() => {
-            let drive = char::from(drive.to_ascii_lowercase());
-            Cow::Owned(format!("/mnt/{drive}{}", wild::literal(&path[2..]).replace('\\', "/")))
-        }
-        _ => wild::literal(path),
     }
 }
 
@@ -125,7 +116,7 @@ impl<'a> Reader<'a> {
         let path = posix(path.strip_prefix("file://").unwrap_or(path));
         match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => [self.world.home(), rest].concat(),
-            _ => shell::join(self.cwd, &path),
+            _ => path::join(self.cwd, &path),
         }
     }
 
@@ -166,8 +157,8 @@ impl<'a> Reader<'a> {
 
     /// Reads the files that a glob names.
     fn glob(&mut self, root: &str, glob: &str) {
-        for pattern in rules::filter_patterns(glob) {
-            let path = shell::join(root, &pattern);
+        for pattern in globs::filter_patterns(glob) {
+            let path = path::join(root, &pattern);
             self.steps.push(Action::Path(PathUse { access: Access::Read, path, reach: Reach::One }).into());
         }
     }

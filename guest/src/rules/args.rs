@@ -5,12 +5,11 @@ use std::cell::OnceCell;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::globs;
 use super::model::Side;
 use super::reading::{self, File, Read, Value, items, suggest};
 use crate::json::{self, Object};
 use crate::limits;
-use crate::wild::{self, Fit};
+use crate::wild::{self, Fit, globs};
 
 const OPERATORS: &[&str] = &["equals", "one_of", "glob", "regex", "min", "max", "exists"];
 

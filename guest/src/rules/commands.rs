@@ -3,7 +3,7 @@
 use super::model::{Filter, FlagPattern, RunPattern, Side};
 use super::paths::Roots;
 use super::places::Place;
-use crate::shell::{Flag, Invocation, Operand};
+use crate::invocation::{Flag, Invocation, Operand};
 use crate::wild::{self, Fit};
 
 /// How many operands that may be options' values are tried both ways.

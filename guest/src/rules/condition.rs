@@ -4,9 +4,9 @@ use toml::de::DeTable;
 
 use super::model::{Anchor, Condition, Filter, FlagPattern, PathPattern, RunPattern, Side, Target, UrlPattern};
 use super::reading::{File, Read, Value, items, suggest};
-use super::{args, budget, globs};
-use crate::shell::Invocation;
-use crate::wild::{self, DEEP, NAME};
+use super::{args, budget};
+use crate::invocation::Invocation;
+use crate::wild::{self, DEEP, NAME, globs};
 use crate::wit::Access;
 
 pub(super) const KEYS: &[&str] = &[
@@ -210,7 +210,7 @@ fn segments(anchor: Anchor, text: &str) -> Result<PathPattern, String> {
 }
 
 fn path(text: &str, side: Side) -> Result<Vec<PathPattern>, String> {
-    let text = &*crate::call::posix(text);
+    let text = &*crate::path::posix(text);
     let anchor = ANCHORS
         .iter()
         .find(|(name, _)| text.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')));

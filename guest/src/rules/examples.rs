@@ -6,11 +6,12 @@ use super::model::{Anchor, Example, PROJECT, PathPattern, Rule, Target};
 use super::places::Aliases;
 use crate::action::{Action, McpName, PathUse};
 use crate::call::{self, tools};
+use crate::invocation::Invocation;
 use crate::json::Object;
-use crate::shell::{self, Invocation, World};
-use crate::template;
+use crate::shell::{self, World};
 use crate::wild::{self, Fit};
 use crate::wit::{Call, Location, Machine, Problem, Reach, TestReport, Verdict};
+use crate::{path, template};
 
 const HOME: &str = "/home/dev";
 const WORKSPACE: &str = "/home/dev/project";
@@ -224,8 +225,7 @@ fn bare(target: &Target, text: &str) -> Option<Action> {
     Some(match target {
         Target::Run(_) => return None,
         Target::Path(access, _) => {
-            let path =
-                text.strip_prefix('~').map_or_else(|| shell::join(WORKSPACE, text), |rest| [HOME, rest].concat());
+            let path = text.strip_prefix('~').map_or_else(|| path::join(WORKSPACE, text), |rest| [HOME, rest].concat());
             Action::Path(PathUse { access: *access, path, reach: Reach::One })
         }
         Target::Fetch(_) => shell::fetch(text),

@@ -46,7 +46,7 @@ impl Key {
 
 /// From the last dot of a name on.
 pub(super) fn extension(name: &str) -> Option<&str> {
-    crate::segments::last(name, b'.').map(|dot| &name[dot..])
+    crate::path::last(name, b'.').map(|dot| &name[dot..])
 }
 
 /// The key of a clause's kind, and the texts of which an action that it matches has every one.

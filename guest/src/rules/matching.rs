@@ -80,7 +80,7 @@ impl<'a> Judge<'a> {
                 under(Key::RUN.with(run.name()), is_plain.then_some(&mut operands))
             }
             (Action::Path(used), Some(place)) => {
-                let segments = place.spellings(true).flat_map(crate::segments::segments);
+                let segments = place.spellings(true).flat_map(crate::path::segments);
                 let mut texts = segments
                     .flat_map(|name| std::iter::once(name).chain(extension(name).filter(|end| end.len() < name.len())));
                 under(

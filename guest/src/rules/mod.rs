@@ -8,7 +8,7 @@ mod condition;
 mod demands;
 mod document;
 mod examples;
-mod globs;
+
 mod index;
 mod judge;
 mod layers;
@@ -23,11 +23,11 @@ mod summary;
 
 pub use self::demands::demands;
 pub(crate) use self::examples::{examples, test};
-pub(crate) use self::globs::filter_patterns;
+
 pub(crate) use self::index::{Damaged, Index};
 pub(crate) use self::judge::{Hit, Judge};
 pub(crate) use self::layers::check;
 pub use self::layers::compile;
-pub(crate) use self::places::{Aliases, normalize};
+pub(crate) use self::places::Aliases;
 pub(crate) use self::suggest::Proposals;
 pub(crate) use self::summary::allows;

@@ -1,8 +1,8 @@
 //! Matches paths against patterns.
 
 use super::model::{Anchor, PathPattern, Side};
-use super::places::{Place, beneath};
-use crate::segments::{last, segments};
+use super::places::Place;
+use crate::path::{beneath, last, segments};
 use crate::wild::{self, Fit};
 use crate::wit::{Access, Machine, Reach};
 

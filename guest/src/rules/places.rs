@@ -4,41 +4,10 @@ use std::borrow::Cow;
 
 use super::model::{Anchor, Header};
 use crate::action::PathUse;
+use crate::path::{beneath, normalize};
 use crate::wild::{self, ANY, DEEP, NAME, SPLIT};
 use crate::wit::{Access, Machine};
 use crate::{Resolve, limits};
-
-/// An absolute path with no `.`, `..` or doubled slash. Links are not followed.
-pub(crate) fn normalize(path: &str) -> Cow<'_, str> {
-    let is_odd = |segment: &str| matches!(segment, "" | "." | "..");
-    if !path.starts_with('/')
-        || path == "/"
-        || !crate::segments::may_be_untidy(path)
-        || !path[1..].split('/').any(is_odd)
-    {
-        return Cow::Borrowed(path);
-    }
-    let mut out = String::with_capacity(path.len());
-    for segment in path.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
-        if segment != ".." {
-            out.extend(["/", segment]);
-            continue;
-        }
-        // `**` can be no folder at all, and then `..` leaves the one before it.
-        let deep = out.ends_with(DEEP);
-        out.truncate(out.trim_end_matches(['/', DEEP]).rfind('/').unwrap_or(0));
-        if deep {
-            out.extend(['/', DEEP]);
-        }
-    }
-    Cow::Owned(if out.is_empty() { "/".into() } else { out })
-}
-
-/// What follows `folder` in a path that is it or is in it.
-pub(super) fn beneath<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    path.strip_prefix(folder.strip_suffix('/').unwrap_or(folder))
-        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
-}
 
 /// A folder, and where it really is.
 pub(super) type Alias = (String, String);
@@ -151,7 +120,7 @@ impl<'a> Place<'a> {
 /// Whether the path leads to wherever the process that opens it happens to be.
 fn is_magic(path: &str) -> bool {
     let of_process = |name: &str| matches!(name, "cwd" | "root" | "fd" | "task" | "map_files") || !wild::is_exact(name);
-    let mut names = crate::segments::segments(path).skip(2);
+    let mut names = crate::path::segments(path).skip(2);
     path.starts_with("/dev/fd/")
         || path.starts_with("/proc/") && names.next().is_some_and(of_process) && names.next().is_some()
 }

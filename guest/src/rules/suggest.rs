@@ -8,10 +8,10 @@ use super::index::Damaged;
 use super::judge::Judge;
 use super::model::USER;
 use super::names::Url;
-use super::places::normalize;
 use crate::action::{Action, McpName, Step, Weight};
+use crate::invocation::Invocation;
+use crate::path::normalize;
 use crate::secrets::mask;
-use crate::shell::Invocation;
 use crate::wit::{Access, Reach, Suggestion, Verdict};
 
 /// Subcommands that hand their further words to something else.

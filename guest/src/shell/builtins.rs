@@ -1,10 +1,10 @@
 //! The builtins that change the shell, or hand it more code.
 
-use super::invocation::Invocation;
 use super::state::Variable;
 use super::walk::Failure;
 use super::{Reader, Stream, UNKNOWN, files, variables};
 use crate::action::Weight;
+use crate::invocation::{Flag, Invocation};
 use crate::wild::{self, SPLIT};
 use crate::wit::{Access, Reach};
 
@@ -170,7 +170,7 @@ impl Reader<'_> {
         if run.has("-f") || run.has("-F") || run.has("-p") {
             return;
         }
-        let is_plain = |flag: &super::Flag| ["-a", "-x", "-r", "-g", "-A"].iter().any(|plain| flag.is(plain));
+        let is_plain = |flag: &Flag| ["-a", "-x", "-r", "-g", "-A"].iter().any(|plain| flag.is(plain));
         if !run.flags.iter().all(is_plain) {
             self.unknown("a declaration changes how a variable is read, which can run commands");
         }

@@ -2,11 +2,11 @@
 
 use rable::ast::Node;
 
-use super::invocation::Invocation;
 use super::walk::Failure;
-use super::{Reader, Stream, join, variables};
+use super::{Reader, Stream, variables};
 use crate::action::{Action, Step, Weight};
-use crate::rules::normalize;
+use crate::invocation::Invocation;
+use crate::path::{file_name, join, normalize};
 use crate::wild;
 
 const RESERVED: &[&str] = &["]]", "then", "else", "elif", "fi", "do", "done", "esac", "in", "}", "{", "[[", "!"];
@@ -143,7 +143,7 @@ impl Reader<'_> {
                     drop(reader.nested(|reader| reader.run(words[1..].to_vec(), Weight::Named, in_shell)))
                 });
             }
-            if !wild::is_exact(super::files::name(first)) {
+            if !wild::is_exact(file_name(first)) {
                 return None;
             }
         } else if first.starts_with('=') {

@@ -3,6 +3,7 @@
 use rable::ast::{Node, NodeKind};
 
 use super::{Reader, Stream, UNKNOWN, braces, files, guard, quotes};
+use crate::path::file_name;
 use crate::wild::{self, ANY, CLOSE, DEEP, NAME, ONE, OPEN, SPLIT, STAR};
 
 /// Where text stands, which decides what is special in it.
@@ -209,7 +210,7 @@ impl Reader<'_> {
             "" => self.scalar("HOME"),
             "+" => self.scalar("PWD"),
             "-" => self.scalar("OLDPWD"),
-            _ if files::name(home) == user => home.into(),
+            _ if file_name(home) == user => home.into(),
             _ => UNKNOWN.into(),
         };
         fields.value(&folder, Place::Quoted);

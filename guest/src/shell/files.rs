@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::walk::Failure;
-use super::{Reader, UNKNOWN, join};
+use super::{Reader, UNKNOWN};
 use crate::action::{Action, PathUse, Step, Weight};
-use crate::rules::normalize;
+use crate::path::{join, normalize};
 use crate::wild;
 use crate::wit::{Access, Reach};
 
@@ -22,12 +22,6 @@ pub(super) struct Disk {
     links: Vec<(String, String)>,
     /// Something was removed or locked, so a folder that exists now may be gone later.
     pub(super) disturbed: bool,
-}
-
-/// The last name in a path.
-pub(super) fn name(path: &str) -> &str {
-    let path = if path.ends_with('/') { path.trim_end_matches('/') } else { path };
-    &path[crate::segments::last(path, b'/').map_or(0, |slash| slash + 1)..]
 }
 
 /// The work that a path brings later, in the unit of [`crate::limits::WORK_BYTES`]. The index finds the few rules

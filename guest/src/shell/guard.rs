@@ -4,23 +4,44 @@ use std::ops::Range;
 
 use crate::limits;
 
-pub(super) const TOO_DEEP: &str = "the command is nested more than 32 levels deep";
-const TOO_LONG: &str = "the command has more than 2,000 operators";
+/// Why text cannot be taken as the parser reads it.
+pub(super) enum Fault {
+    /// It must not reach the parser at all.
+    Limit(Limit),
+    /// The parser may read it otherwise than a shell does.
+    Oddity(&'static str),
+}
 
-type Scan = Result<(), &'static str>;
+#[derive(Clone, Copy)]
+pub(super) enum Limit {
+    Depth,
+    Operators,
+}
+
+impl Limit {
+    pub(super) fn message(self) -> &'static str {
+        match self {
+            Self::Depth => "the command is nested more than 32 levels deep",
+            Self::Operators => "the command has more than 2,000 operators",
+        }
+    }
+}
+
+type Scan = Result<(), Limit>;
 
 /// Refuses text that is too deep or too long to parse, or that the parser is known to misread.
-pub(super) fn check(text: &str) -> Scan {
+pub(super) fn check(text: &str) -> Result<(), Fault> {
     let has = |a, b, c| memchr::memchr3(a, b, c, text.as_bytes()).is_some();
     if text.len() < 200 && !has(b'(', b')', b'{') && !has(b'&', b'<', b'<') {
         return Ok(());
     }
     let mut scanner = Scanner::new(text, 0);
-    scanner.code(0, false)?;
-    scanner
-        .oddity
-        .or(scanner.unclosed.then_some("a syntax error: a quote or a bracket is not closed"))
-        .map_or(Ok(()), Err)
+    scanner.code(0, false).map_err(Fault::Limit)?;
+    match scanner.oddity {
+        Some(why) => Err(Fault::Oddity(why)),
+        None if scanner.unclosed => Err(Fault::Oddity("a syntax error: a quote or a bracket is not closed")),
+        None => Ok(()),
+    }
 }
 
 /// The bodies of the here-documents in a command.
@@ -105,10 +126,10 @@ impl<'a> Scanner<'a> {
         let (mut arm, documents) = (Arm::Outside, self.bodies.len());
         loop {
             if depth + compounds > limits::NESTING {
-                return Err(TOO_DEEP);
+                return Err(Limit::Depth);
             }
             if self.separators > self.separator_limit {
-                return Err(TOO_LONG);
+                return Err(Limit::Operators);
             }
             match self.rest() {
                 [] => {
@@ -173,7 +194,7 @@ impl<'a> Scanner<'a> {
                         brackets = (brackets + usize::from(matches!(byte, b'{' | b'[')))
                             .saturating_sub(usize::from(matches!(byte, b'}' | b']')));
                         if brackets > limits::NESTING {
-                            return Err(TOO_DEEP);
+                            return Err(Limit::Depth);
                         }
                         self.piece(depth + compounds, false)?;
                     }
@@ -242,7 +263,7 @@ impl<'a> Scanner<'a> {
         let mut level = 0;
         while let Some(&byte) = self.rest().first() {
             if depth + level > limits::NESTING + 1 {
-                return Err(TOO_DEEP);
+                return Err(Limit::Depth);
             }
             if byte == close {
                 self.at += 1;
@@ -256,7 +277,7 @@ impl<'a> Scanner<'a> {
                 // Each operator of an arithmetic expression makes the parser's tree deeper.
                 self.separators += 2 * usize::from(open != close && byte.is_ascii_punctuation());
                 if self.separators > self.separator_limit {
-                    return Err(TOO_LONG);
+                    return Err(Limit::Operators);
                 }
                 self.piece(depth + level, quoted)?;
             }

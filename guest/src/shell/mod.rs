@@ -10,7 +10,7 @@ mod command;
 mod expand;
 mod files;
 mod guard;
-mod invocation;
+
 mod loops;
 mod parameters;
 mod programs;
@@ -27,7 +27,7 @@ use std::rc::Rc;
 use rable::ast::Node;
 
 pub(crate) use self::guard::here_documents;
-pub(crate) use self::invocation::{Flag, Invocation, Operand};
+
 use self::state::State;
 pub(crate) use self::url::fetch;
 pub(crate) use self::wrappers::Wrapper;
@@ -82,11 +82,6 @@ pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step
         reader.code(&text);
     }
     reader.uncalled_functions();
-}
-
-/// A path as seen from `cwd`.
-pub(crate) fn join(cwd: &str, path: &str) -> String {
-    if path.starts_with(['/', wild::ANY, wild::SPLIT]) { path.into() } else { [cwd, "/", path].concat() }
 }
 
 /// What is known of the bytes that flow into or out of a command.
@@ -154,7 +149,7 @@ impl Reader<'_> {
     fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         // One level of the text can be two here, as a substitution in a subshell's word is.
         if self.depth >= 2 * limits::NESTING {
-            self.stop(guard::TOO_DEEP);
+            self.stop(guard::Limit::Depth.message());
         }
         if !self.spend(0) {
             return T::default();

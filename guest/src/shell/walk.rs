@@ -2,6 +2,7 @@
 
 use rable::ast::{CasePattern, ListItem, ListOperator, Node, NodeKind};
 
+use super::guard::Fault;
 use super::state::State;
 use super::{Reader, Stream, guard};
 
@@ -14,11 +15,11 @@ impl Reader<'_> {
         if !self.spend(text.len() + 64) {
             return;
         }
-        if let Err(why) = guard::check(text) {
-            self.unknown(why);
-            if why.starts_with("the command") {
-                return;
-            }
+        match guard::check(text) {
+            Ok(()) => {}
+            Err(Fault::Limit(limit)) => return self.unknown(limit.message()),
+            // It is still read, for its denials.
+            Err(Fault::Oddity(why)) => self.unknown(why),
         }
         match rable::parse(text, false) {
             Ok(nodes) => {

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::invocation::Invocation;
-use super::programs::table::{Program, Role};
 use super::{Reader, Stream, UNKNOWN, files, variables};
 use crate::action::Weight;
+use crate::invocation::Invocation;
+use crate::invocation::table::{Program, Role};
 use crate::wild;
 use crate::wit::{Access, Reach};
 

@@ -1,8 +1,8 @@
 //! Programs that pack and unpack. What an archive or a diff holds is not read, so unpacking one
 //! counts as writing the folder that it lands in.
 
-use super::table::Role;
-use crate::shell::invocation::Invocation;
+use crate::invocation::Invocation;
+use crate::invocation::table::Role;
 use crate::shell::{Reader, UNKNOWN};
 use crate::wit::{Access, Reach};
 

@@ -1,6 +1,6 @@
 //! awk, whose programs can read files, write them and run commands.
 
-use crate::shell::invocation::Invocation;
+use crate::invocation::Invocation;
 use crate::shell::{Reader, UNKNOWN, variables};
 use crate::wild;
 use crate::wit::{Access, Reach};

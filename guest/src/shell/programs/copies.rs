@@ -1,10 +1,11 @@
 //! Programs that copy, move, link and make files.
 
-use super::table::{Handler, Role};
 use crate::action::Weight;
-use crate::call::patch;
-use crate::shell::invocation::Invocation;
-use crate::shell::{Reader, Stream, UNKNOWN, files, join};
+use crate::invocation::Invocation;
+use crate::invocation::table::{Handler, Role};
+use crate::patch;
+use crate::path::{file_name, join};
+use crate::shell::{Reader, Stream, UNKNOWN};
 use crate::wild;
 use crate::wit::{Access, Reach};
 
@@ -37,7 +38,7 @@ impl Reader<'_> {
         let is_folder = named.is_some()
             || sources.len() > 1
             || target.ends_with('/')
-            || matches!(files::name(target), "." | "..")
+            || matches!(file_name(target), "." | "..")
             || self.is_folder(target);
         let reach = match handler {
             Handler::Move | Handler::Link => Reach::Carry,
@@ -51,7 +52,7 @@ impl Reader<'_> {
             let name = if run.has("--parents") || run.has("--relative") {
                 source.trim_start_matches('/')
             } else {
-                files::name(source)
+                file_name(source)
             };
             let contents = handler == Handler::Remote && source.ends_with('/') || run.has("-T");
             let inside = if contents { target.into() } else { [target.trim_end_matches('/'), "/", name].concat() };

@@ -1,7 +1,8 @@
 //! find and fd, which list paths and can delete them or run commands on them.
 
 use crate::action::Weight;
-use crate::shell::invocation::Invocation;
+use crate::invocation::Invocation;
+use crate::path::file_name;
 use crate::shell::{Reader, Stream, UNKNOWN};
 use crate::wild::{self, DEEP, NAME};
 use crate::wit::{Access, Reach};
@@ -92,7 +93,7 @@ fn beneath(roots: &[&str], names: &Names) -> Vec<String> {
     let mut paths = Vec::new();
     for root in roots {
         paths.extend(globs.iter().map(|glob| format!("{}/{DEEP}/{glob}", root.trim_end_matches('/'))));
-        let fits = |glob: &String| wild::fit(glob, crate::shell::files::name(root)) != wild::Fit::No;
+        let fits = |glob: &String| wild::fit(glob, file_name(root)) != wild::Fit::No;
         if !names.narrowed || !matches!(*root, "." | "./") && names.globs.iter().any(fits) {
             paths.push((*root).into());
         }
@@ -200,7 +201,7 @@ impl Reader<'_> {
     fn for_found(&mut self, command: &[&str], paths: &[String], in_folder: bool) {
         for path in paths {
             self.subshell(|reader| {
-                let path = if in_folder { crate::shell::join(&reader.state.cwd, path) } else { path.clone() };
+                let path = if in_folder { crate::path::join(&reader.state.cwd, path) } else { path.clone() };
                 if in_folder {
                     reader.enter(&format!("{path}/.."), false);
                 }

@@ -1,9 +1,10 @@
 //! git: settings that run code, refspecs that stand for options, and the files that it touches.
 
-use super::table::Program;
 use crate::action::Weight;
-use crate::shell::invocation::Invocation;
-use crate::shell::{Reader, Stream, UNKNOWN, files, variables};
+use crate::invocation::Invocation;
+use crate::invocation::table::{Handler, Program};
+use crate::path::file_name;
+use crate::shell::{Reader, Stream, UNKNOWN, variables};
 use crate::wild;
 use crate::wit::{Access, Reach};
 
@@ -153,13 +154,13 @@ impl Reader<'_> {
                 let reach = if run.has("-r") { Reach::Tree } else { Reach::One };
                 operands().filter_map(pathspec).for_each(|path| self.path(Access::Delete, &path, reach));
             }
-            "mv" => self.transfer(run, super::table::Handler::Move),
+            "mv" => self.transfer(run, Handler::Move),
             "config" => self.git_config(run),
             "clone" => {
                 let mut operands = operands();
                 let source = operands.next().unwrap_or_default();
                 self.git_remote(source);
-                let folder = operands.next().unwrap_or_else(|| files::name(source).trim_end_matches(".git"));
+                let folder = operands.next().unwrap_or_else(|| file_name(source).trim_end_matches(".git"));
                 self.path(Access::Write, folder, Reach::Tree);
             }
             "push" | "fetch" | "pull" | "ls-remote" => {

@@ -7,14 +7,14 @@ mod find;
 mod git;
 mod net;
 mod sed;
-pub(super) mod table;
 
-use self::table::{Handler, Program, Role, Use};
-use super::invocation::Invocation;
-use super::{Reader, Stream, UNKNOWN, join};
+use super::{Reader, Stream, UNKNOWN};
 use crate::action::Weight;
+use crate::invocation::Invocation;
+use crate::invocation::table::{Handler, Program, Role, Use};
+use crate::path::join;
+use crate::wild::{self, globs};
 use crate::wit::{Access, Reach};
-use crate::{rules, wild};
 
 impl Reader<'_> {
     /// Adds a program's effects, and says whether it only runs a command that has been read too.
@@ -173,7 +173,7 @@ impl Reader<'_> {
                     run.flags.iter().filter(|flag| flag.role() == Role::Filter).filter_map(|flag| run.value(flag));
                 for pattern in filters
                     .filter(|glob| !glob.starts_with('!'))
-                    .flat_map(|glob| rules::filter_patterns(&wild::show(glob)))
+                    .flat_map(|glob| globs::filter_patterns(&wild::show(glob)))
                 {
                     self.path(Access::Read, &join(word, &pattern), Reach::One);
                 }

@@ -1,7 +1,8 @@
 //! curl and wget.
 
-use crate::shell::invocation::Invocation;
-use crate::shell::{Reader, UNKNOWN, join};
+use crate::invocation::Invocation;
+use crate::path::join;
+use crate::shell::{Reader, UNKNOWN};
 use crate::wild;
 use crate::wit::{Access, Reach};
 

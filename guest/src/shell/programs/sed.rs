@@ -1,7 +1,7 @@
 //! sed, whose scripts can read files, write them and run commands.
 
-use super::table::Role;
-use crate::shell::invocation::Invocation;
+use crate::invocation::Invocation;
+use crate::invocation::table::Role;
 use crate::shell::{Reader, UNKNOWN};
 use crate::wild;
 use crate::wit::{Access, Reach};

@@ -7,7 +7,7 @@ const ALTERNATIVES: usize = 4_096;
 const LONGEST: usize = 4_096;
 
 /// The patterns that a glob stands for. `**` as a whole segment becomes [`DEEP`] if it is a `path`.
-pub(super) fn expand(glob: &str, path: bool) -> Result<Vec<String>, String> {
+pub(crate) fn expand(glob: &str, path: bool) -> Result<Vec<String>, String> {
     if glob.len() > LONGEST {
         return Err("it is longer than 4,096 bytes".into());
     }

@@ -1,9 +1,11 @@
 //! A program's words, sorted into options and operands as the program itself would sort them.
 
+pub(crate) mod table;
+
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use super::programs::table::{self, Opt, Program, Role, Takes};
+use self::table::{Opt, Program, Role, Takes};
 use crate::wild;
 
 const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
@@ -18,7 +20,7 @@ const LANGUAGES: &str =
 pub(crate) struct Flag {
     /// As it was written, or its full name if it was abbreviated.
     pub(crate) name: Cow<'static, str>,
-    pub(super) option: Option<&'static Opt>,
+    pub(crate) option: Option<&'static Opt>,
     /// The word that holds its value, and where in that word the value starts.
     value: Option<(usize, usize)>,
     /// It follows the script or command that the program hands its further words to.
@@ -38,30 +40,30 @@ impl Flag {
         self.option.is_some()
     }
 
-    pub(super) fn role(&self) -> Role {
+    pub(crate) fn role(&self) -> Role {
         self.option.map_or(Role::Plain, |option| option.role)
     }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Operand {
-    pub(super) at: usize,
+    pub(crate) at: usize,
     /// It follows an option that is not listed, so it may be that option's value.
     pub(crate) doubtful: bool,
 }
 
 pub(crate) struct Invocation {
-    pub(super) words: Vec<String>,
+    pub(crate) words: Vec<String>,
     /// Where the program's name starts in the first word.
     name_at: usize,
     pub(crate) flags: Vec<Flag>,
     pub(crate) operands: Vec<Operand>,
     /// The table's entry for the program, or for its subcommand.
-    pub(super) program: Option<&'static Program>,
+    pub(crate) program: Option<&'static Program>,
     /// How many operands are subcommands.
-    pub(super) subcommands: usize,
+    pub(crate) subcommands: usize,
     /// Where the command that a wrapper runs starts.
-    pub(super) command_at: Option<usize>,
+    pub(crate) command_at: Option<usize>,
     /// Its last words belong to a script or a command that it runs.
     pub(crate) ends_late: bool,
     /// An unknown word stands where it could be an option.
@@ -77,7 +79,7 @@ pub(crate) struct Invocation {
 impl Invocation {
     /// `words` must not be empty.
     pub(crate) fn parse(words: Vec<String>) -> Self {
-        let name_at = words.first().and_then(|word| crate::segments::last(word, b'/')).map_or(0, |slash| slash + 1);
+        let name_at = words.first().and_then(|word| crate::path::last(word, b'/')).map_or(0, |slash| slash + 1);
         let program = words.first().and_then(|word| table::program(&word[name_at..]));
         let mut this = Self {
             words: Vec::new(),
@@ -253,25 +255,25 @@ impl Invocation {
     }
 
     /// The operands after the subcommands.
-    pub(super) fn own_operands(&self) -> impl Iterator<Item = &str> + Clone {
+    pub(crate) fn own_operands(&self) -> impl Iterator<Item = &str> + Clone {
         self.operands.iter().skip(self.subcommands).map(|&operand| self.operand(operand))
     }
 
-    pub(super) fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.flags.iter().any(|flag| !flag.late && flag.is(name))
     }
 
-    pub(super) fn has_role(&self, role: Role) -> bool {
+    pub(crate) fn has_role(&self, role: Role) -> bool {
         self.flags.iter().any(|flag| flag.role() == role)
     }
 
     /// The values given to an option.
-    pub(super) fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.flags.iter().filter(move |flag| !flag.late && flag.is(name)).filter_map(|flag| self.value(flag))
     }
 
     /// Adds an option that the program's other words amount to.
-    pub(super) fn imply(&mut self, name: &'static str) {
+    pub(crate) fn imply(&mut self, name: &'static str) {
         let option = self.program.and_then(|program| program.option(name)).map(|(_, option)| option);
         self.flags.push(Flag { name: name.into(), option, value: None, late: false, alters: false, guessed: false });
     }

@@ -4,6 +4,8 @@
 //! characters stand for wildcards. Such a character in real input is read as [`ONE`], which can
 //! only widen what it is taken for.
 
+pub(crate) mod globs;
+
 use std::borrow::Cow;
 
 /// A shell's `*`: any part of a name, but not a leading dot.
