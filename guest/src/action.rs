@@ -1,14 +1,14 @@
 //! What a call would do, in the detail that rules need.
 
 use crate::invocation::Invocation;
+use crate::wild::WildString;
 use crate::wit::{self, Access, Reach};
-use crate::{template, wild};
+use crate::{path, template};
 
-/// Texts in an action are in the form of [`wild`].
 pub(crate) enum Action {
     Run(Invocation),
     Path(PathUse),
-    Fetch(String),
+    Fetch(WildString),
     Mcp(McpName),
     Tool(String),
     Unknown(String),
@@ -17,7 +17,7 @@ pub(crate) enum Action {
 pub(crate) struct PathUse {
     pub(crate) access: Access,
     /// Absolute unless it starts with unknown text. `..` is kept: it follows symlinks.
-    pub(crate) path: String,
+    pub(crate) path: WildString,
     pub(crate) reach: Reach,
 }
 
@@ -62,16 +62,14 @@ impl Action {
             Self::Run(invocation) => {
                 let mut line = String::new();
                 for word in invocation.words().iter().take(crate::limits::QUOTED_CHARS) {
-                    let word = wild::show(word);
+                    let word = word.show();
                     let quote = if word.is_empty() || word.contains(' ') { "'" } else { "" };
                     line.extend([if line.is_empty() { "" } else { " " }, quote, &word, quote]);
                 }
                 line
             }
-            Self::Path(used) if used.path.starts_with('/') => {
-                wild::show(&crate::path::normalize(&used.path)).into_owned()
-            }
-            Self::Path(PathUse { path: text, .. }) | Self::Fetch(text) => wild::show(text).into_owned(),
+            Self::Path(used) if used.path.starts_with('/') => path::normalize(&used.path).show().into_owned(),
+            Self::Path(PathUse { path: text, .. }) | Self::Fetch(text) => text.show().into_owned(),
             Self::Mcp(McpName::Split { server: Some(server), tool }) => format!("{server}/{tool}"),
             Self::Mcp(McpName::Split { tool: text, .. } | McpName::Joined { name: text, .. })
             | Self::Tool(text)
@@ -104,7 +102,7 @@ impl Action {
     pub(crate) fn to_wit(&self) -> wit::Action {
         match self {
             Self::Run(invocation) => {
-                wit::Action::Run(invocation.words().iter().map(|word| wild::show(word).into_owned()).collect())
+                wit::Action::Run(invocation.words().iter().map(|word| word.show().into_owned()).collect())
             }
             Self::Path(used) => {
                 wit::Action::Path(wit::PathUse { access: used.access, path: self.target(), reach: used.reach })

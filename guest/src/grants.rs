@@ -5,6 +5,7 @@ use crate::call::tools::{self, Kind};
 use crate::call::{self, mcp};
 use crate::json::{Object, canonical};
 use crate::redact::sha256;
+use crate::wild::WildStr;
 use crate::wit::{Call, Cover, Facts, Identity};
 use crate::{patch, path};
 
@@ -37,7 +38,7 @@ fn only_a_patch(command: &str) -> Option<&str> {
     is_one_document.then_some(body)
 }
 
-pub(crate) fn describe(call: &Call, home: &str) -> Result<Described, String> {
+pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String> {
     let text = call::object_text(&call.args);
     let mut args = Object::parse(&text).map_err(|error| error.to_string())?;
     let key = |tool: &str, cwd: &str, args: &str| sha256(&serde_json::json!([tool, cwd, args]).to_string());
@@ -62,9 +63,12 @@ pub(crate) fn describe(call: &Call, home: &str) -> Result<Described, String> {
     };
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first()).map_or("", String::as_str);
     let folder = first(&args, tools::FOLDERS).filter(|_| kind == Some(Kind::Shell));
-    let cwd = folder
-        .map_or_else(|| path::posix(start).into(), |folder| path::join(&path::posix(start), &path::posix(&folder)));
-    let cwd = if cwd.contains("/..") { cwd } else { path::normalize(&cwd).into() };
+    let start = path::posix(start);
+    let cwd = match folder {
+        Some(folder) => path::join(&start, &path::posix(&folder)),
+        None => start.into_owned(),
+    };
+    let cwd = if cwd.contains("/..") { cwd } else { path::normalize(&cwd).into_owned() };
     let path = first(&args, tools::PATHS);
     let patch = first(&args, tools::PATCHES).and_then(|text| match kind? {
         Kind::Shell => only_a_patch(&text).map(String::from),
@@ -81,9 +85,11 @@ pub(crate) fn describe(call: &Call, home: &str) -> Result<Described, String> {
         _ => None,
     };
     let replaces = kind == Some(Kind::Write) && first(&args, &["content", "contents", "file_text"]).is_some();
-    let file = path
-        .filter(|_| replaces)
-        .map(|path| path.strip_prefix("~/").map_or_else(|| path::join(&cwd, &path), |rest| path::join(home, rest)));
+    let file = path.filter(|_| replaces).map(|path| {
+        let (folder, path) = path.strip_prefix("~/").map_or((cwd.as_text(), path.as_str()), |rest| (home, rest));
+        // The host opens this path, so each of its characters is kept.
+        path::join(folder, WildStr::from_marked(path)).as_str().to_owned()
+    });
     args.0.retain(|(name, _)| {
         let is = |keys: &[&str]| keys.contains(&name.as_ref());
         !(kind.is_some() && is(INCIDENTAL)

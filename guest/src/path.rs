@@ -2,54 +2,96 @@
 
 use std::borrow::Cow;
 
-use crate::wild::{self, DEEP};
+use crate::wild::Wildcard::Deep;
+use crate::wild::{self, SLASH, WildStr, WildString};
+use crate::wit::Machine;
+
+/// The folders of a machine that commands and rules can name, in the spelling that paths are compared in.
+pub(crate) struct Folders {
+    /// Empty if it is not known.
+    pub(crate) home: WildString,
+    pub(crate) temp: Vec<WildString>,
+    pub(crate) gate: Vec<WildString>,
+}
+
+impl Folders {
+    pub(crate) fn of(machine: &Machine) -> Self {
+        Self {
+            home: absolute_folder(&machine.home).unwrap_or_default(),
+            temp: absolute_folders(&machine.temp),
+            gate: absolute_folders(&machine.gate),
+        }
+    }
+}
+
+fn absolute_folder(path: &str) -> Option<WildString> {
+    let path = posix(path);
+    path.starts_with('/').then(|| normalize(&path).into_owned())
+}
+
+/// The absolute ones among some folders, in the spelling that paths are compared in.
+pub(crate) fn absolute_folders(paths: &[String]) -> Vec<WildString> {
+    paths.iter().filter_map(|path| absolute_folder(path)).collect()
+}
 
 /// A Windows path as WSL names it. Other paths are unchanged.
-pub(crate) fn posix(path: &str) -> Cow<'_, str> {
+pub(crate) fn posix(path: &str) -> Cow<'_, WildStr> {
     match path.as_bytes() {
         [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic() => {
             let drive = char::from(drive.to_ascii_lowercase());
-            Cow::Owned(format!("/mnt/{drive}{}", wild::literal(&path[2..]).replace('\\', "/")))
+            Cow::Owned(wild::literal(&format!("/mnt/{drive}{}", path[2..].replace('\\', "/"))).into_owned())
         }
         _ => wild::literal(path),
     }
 }
 
 /// A path as seen from `cwd`.
-pub(crate) fn join(cwd: &str, path: &str) -> String {
-    if path.starts_with(['/', wild::ANY, wild::SPLIT]) { path.into() } else { [cwd, "/", path].concat() }
+pub(crate) fn join(cwd: &WildStr, path: &WildStr) -> WildString {
+    if is_relative(path) { WildString::concat([cwd, SLASH, path]) } else { path.into() }
+}
+
+/// Whether the path surely starts from the current folder.
+pub(crate) fn is_relative(path: &WildStr) -> bool {
+    !path.starts_with('/') && !path.starts_unknown()
 }
 
 /// An absolute path with no `.`, `..` or doubled slash. Links are not followed.
-pub(crate) fn normalize(path: &str) -> Cow<'_, str> {
-    let is_odd = |segment: &str| matches!(segment, "" | "." | "..");
+pub(crate) fn normalize(path: &WildStr) -> Cow<'_, WildStr> {
+    let is_odd = |segment: &WildStr| matches!(segment.as_str(), "" | "." | "..");
     if !path.starts_with('/') || path == "/" || !may_be_untidy(path) || !path[1..].split('/').any(is_odd) {
         return Cow::Borrowed(path);
     }
-    let mut out = String::with_capacity(path.len());
-    for segment in path.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
+    let mut out = WildString::with_capacity(path.len());
+    for segment in segments(path).filter(|segment| *segment != ".") {
         if segment != ".." {
-            out.extend(["/", segment]);
+            out.push('/');
+            out.push_text(segment);
             continue;
         }
         // `**` can be no folder at all, and then `..` leaves the one before it.
-        let deep = out.ends_with(DEEP);
-        out.truncate(out.trim_end_matches(['/', DEEP]).rfind('/').unwrap_or(0));
-        if deep {
-            out.extend(['/', DEEP]);
+        let is_deep = out.ends_with(|c| Deep.is(c));
+        out.truncate(without_deep_end(&out).rfind('/').unwrap_or(0));
+        if is_deep {
+            out.push('/');
+            out.push(Deep);
         }
     }
-    Cow::Owned(if out.is_empty() { "/".into() } else { out })
+    Cow::Owned(if out.is_empty() { SLASH.into() } else { out })
+}
+
+/// The path without the slashes and `**` that it ends in.
+pub(crate) fn without_deep_end(path: &WildStr) -> &WildStr {
+    path.part(|path| path.trim_end_matches(|c| c == '/' || Deep.is(c)))
 }
 
 /// What follows `folder` in a path that is it or is in it.
-pub(crate) fn beneath<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    path.strip_prefix(folder.strip_suffix('/').unwrap_or(folder))
+pub(crate) fn beneath<'a>(path: &'a WildStr, folder: &WildStr) -> Option<&'a WildStr> {
+    path.strip_prefix(folder.strip_suffix("/").unwrap_or(folder))
         .filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// The last name in a path.
-pub(crate) fn file_name(path: &str) -> &str {
+pub(crate) fn file_name(path: &WildStr) -> &WildStr {
     let path = if path.ends_with('/') { path.trim_end_matches('/') } else { path };
     &path[last(path, b'/').map_or(0, |slash| slash + 1)..]
 }
@@ -57,18 +99,18 @@ pub(crate) fn file_name(path: &str) -> &str {
 /// The names in a path, without empty ones. `str::split` sets up a search for every name, which costs more
 /// than these short names do, and every decision splits several paths several times.
 #[derive(Clone)]
-pub(crate) struct Segments<'a>(&'a str);
+pub(crate) struct Segments<'a>(&'a WildStr);
 
-pub(crate) fn segments(path: &str) -> Segments<'_> {
+pub(crate) fn segments(path: &WildStr) -> Segments<'_> {
     Segments(path)
 }
 
 impl<'a> Iterator for Segments<'a> {
-    type Item = &'a str;
+    type Item = &'a WildStr;
 
-    fn next(&mut self) -> Option<&'a str> {
+    fn next(&mut self) -> Option<&'a WildStr> {
         let start = self.0.bytes().position(|byte| byte != b'/')?;
-        let rest = self.0.get(start..)?;
+        let rest = &self.0[start..];
         let (name, rest) = rest.split_at(rest.bytes().position(|byte| byte == b'/').unwrap_or(rest.len()));
         self.0 = rest;
         Some(name)
@@ -81,7 +123,7 @@ pub(crate) fn last(text: &str, wanted: u8) -> Option<usize> {
 }
 
 /// Whether some slash is followed by a dot or a slash, or ends the path.
-pub(crate) fn may_be_untidy(path: &str) -> bool {
+fn may_be_untidy(path: &str) -> bool {
     let bytes = path.as_bytes();
     path.ends_with('/') || memchr::memchr_iter(b'/', bytes).any(|at| matches!(bytes.get(at + 1), Some(b'.' | b'/')))
 }

@@ -1,31 +1,25 @@
 //! A loaded policy, and the decisions that it gives.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
+use crate::path::{Folders, absolute_folders};
 use crate::rules::{self, Aliases, Damaged, Hit, Index, Judge, Proposals};
 use crate::shell::World;
 use crate::wit::{
     self, Activity, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing, Suggestion,
     TestReport, Verdict,
 };
-use crate::{Resolve, call, grants, path, template, wild};
+use crate::{Resolve, call, grants, template};
 
 const DAMAGED: &str = "the compiled policy is damaged";
 
 /// A compiled policy, on one machine.
 pub struct Policy {
     index: Index,
-    machine: Machine,
+    folders: Folders,
     aliases: Aliases,
-}
-
-/// The absolute ones among some folders, in the spelling that paths are compared in.
-fn folders(paths: &[String]) -> Vec<String> {
-    let posix = paths.iter().map(|path| path::posix(path)).filter(|path| path.starts_with('/'));
-    posix.map(|path| path::normalize(&path).into_owned()).collect()
 }
 
 fn activity(call: &Call) -> &Activity {
@@ -62,10 +56,9 @@ impl Policy {
     /// When the bytes are not a compiled policy.
     pub fn load(compiled: Vec<u8>, machine: &Machine, resolve: Resolve) -> Result<Self, String> {
         let index = Index::load(compiled)?;
-        let home = folders(std::slice::from_ref(&machine.home)).concat();
-        let machine = Machine { home, temp: folders(&machine.temp), gate: folders(&machine.gate) };
-        let aliases = Aliases::find(&index.header, &machine, resolve);
-        Ok(Self { index, machine, aliases })
+        let folders = Folders::of(machine);
+        let aliases = Aliases::find(&index.header, &folders, resolve);
+        Ok(Self { index, folders, aliases })
     }
 
     fn with_steps<T>(
@@ -81,15 +74,10 @@ impl Policy {
         let args = Object::parse(&text).map_err(|error| {
             format!("the tool's arguments are not a JSON object ({})", template::quote(&error.to_string()))
         })?;
-        let world = World { machine: &self.machine, wrappers: &self.index.header.wrappers, resolve };
+        let world = World { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
         let steps = call::actions(call, &args, &world);
-        let is_tidy = |root: &String| root.starts_with('/') && wild::is_exact(root) && !path::may_be_untidy(root);
-        let workspace: Cow<[String]> = if call.workspace.iter().all(is_tidy) {
-            Cow::Borrowed(&call.workspace)
-        } else {
-            folders(&call.workspace).into()
-        };
-        let mut judging = Judge::new(&self.index, &self.aliases, &self.machine, &workspace, &args, resolve);
+        let workspace = absolute_folders(&call.workspace);
+        let mut judging = Judge::new(&self.index, &self.aliases, &self.folders, &workspace, &args, resolve);
         (judging.read_only, judging.activity) = (call.read_only, Some(activity(call)));
         Ok(judge(&judging, &steps)?)
     }
@@ -183,7 +171,7 @@ impl Policy {
         let budget =
             self.budget(activity(call)).map(|ruling| ruling.verdict).max(facts.objected.then_some(Verdict::Ask));
         let (verdict, is_firm) = (verdict.max(budget), is_firm || budget.is_some());
-        let described = grants::describe(call, &self.machine.home)?;
+        let described = grants::describe(call, &self.folders.home)?;
         let lease = described.lease.filter(|_| !is_firm);
         let grant = grants::find(&described.identity, lease.as_ref(), facts).filter(|_| verdict == Some(Verdict::Ask));
         Ok(Standing {

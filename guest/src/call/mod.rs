@@ -12,7 +12,7 @@ use crate::json::{self, Object};
 use crate::patch;
 use crate::path::{self, posix};
 use crate::shell::{self, World};
-use crate::wild::{self, globs};
+use crate::wild::{self, UNKNOWN, WildStr, WildString, globs};
 use crate::wit::{Access, Call, Reach};
 
 /// The arguments as the JSON of an object. Agents also send that JSON, or a patch, as a string.
@@ -31,7 +31,7 @@ pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
 pub(crate) fn actions(call: &Call, args: &Object, world: &World) -> Vec<Step> {
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first());
     let cwd = start.map(|cwd| posix(cwd)).filter(|cwd| cwd.starts_with('/'));
-    let mut reader = Reader { args, world, cwd: cwd.as_deref().unwrap_or("\x05"), steps: Vec::with_capacity(6) };
+    let mut reader = Reader { args, world, cwd: cwd.as_deref().unwrap_or(UNKNOWN), steps: Vec::with_capacity(6) };
     let (mcp, kind) = (mcp::name(call), tools::kind(&call.tool));
     let known = mcp.is_some() || kind.is_some_and(|kind| kind != Kind::Download);
     if call.server.is_none() || kind.is_none() {
@@ -55,7 +55,7 @@ pub(crate) fn actions(call: &Call, args: &Object, world: &World) -> Vec<Step> {
 struct Reader<'a> {
     args: &'a Object<'a>,
     world: &'a World<'a>,
-    cwd: &'a str,
+    cwd: &'a WildStr,
     steps: Vec<Step>,
 }
 
@@ -112,10 +112,10 @@ impl<'a> Reader<'a> {
         found
     }
 
-    fn absolute(&self, path: &str) -> String {
+    fn absolute(&self, path: &str) -> WildString {
         let path = posix(path.strip_prefix("file://").unwrap_or(path));
-        match path.strip_prefix('~') {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => [self.world.home(), rest].concat(),
+        match path.strip_prefix("~") {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => WildString::concat([self.world.home(), rest]),
             _ => path::join(self.cwd, &path),
         }
     }
@@ -156,7 +156,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the files that a glob names.
-    fn glob(&mut self, root: &str, glob: &str) {
+    fn glob(&mut self, root: &WildStr, glob: &str) {
         for pattern in globs::filter_patterns(glob) {
             let path = path::join(root, &pattern);
             self.steps.push(Action::Path(PathUse { access: Access::Read, path, reach: Reach::One }).into());

@@ -6,7 +6,8 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use self::table::{Opt, Program, Role, Takes};
-use crate::wild;
+use crate::wild::Wildcard::{Digits, Split};
+use crate::wild::{EMPTY, WildStr, WildString, plain};
 
 const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
 
@@ -19,7 +20,7 @@ const LANGUAGES: &str =
 
 pub(crate) struct Flag {
     /// As it was written, or its full name if it was abbreviated.
-    pub(crate) name: Cow<'static, str>,
+    pub(crate) name: Cow<'static, WildStr>,
     pub(crate) option: Option<&'static Opt>,
     /// The word that holds its value, and where in that word the value starts.
     value: Option<(usize, usize)>,
@@ -33,7 +34,7 @@ pub(crate) struct Flag {
 
 impl Flag {
     pub(crate) fn is(&self, name: &str) -> bool {
-        self.name == name || self.option.is_some_and(|option| option.names.contains(&name))
+        *self.name == *name || self.option.is_some_and(|option| option.names.contains(&name))
     }
 
     pub(crate) fn is_listed(&self) -> bool {
@@ -53,7 +54,7 @@ pub(crate) struct Operand {
 }
 
 pub(crate) struct Invocation {
-    pub(crate) words: Vec<String>,
+    pub(crate) words: Vec<WildString>,
     /// Where the program's name starts in the first word.
     name_at: usize,
     pub(crate) flags: Vec<Flag>,
@@ -71,14 +72,14 @@ pub(crate) struct Invocation {
     /// The environment or an unknown word can make it run other code, so no rule allows it.
     pub(crate) altered: bool,
     /// The program's absolute path, if it is named by one outside the system's folders.
-    pub(crate) location: Option<String>,
+    pub(crate) location: Option<WildString>,
     /// The text on its standard input, where the command shows it.
-    pub(crate) input: Option<Rc<str>>,
+    pub(crate) input: Option<Rc<WildString>>,
 }
 
 impl Invocation {
     /// `words` must not be empty.
-    pub(crate) fn parse(words: Vec<String>) -> Self {
+    pub(crate) fn parse(words: Vec<WildString>) -> Self {
         let name_at = words.first().and_then(|word| crate::path::last(word, b'/')).map_or(0, |slash| slash + 1);
         let program = words.first().and_then(|word| table::program(&word[name_at..]));
         let mut this = Self {
@@ -103,7 +104,7 @@ impl Invocation {
     /// Whether its arguments can be, or can name, code for it to run.
     pub(crate) fn runs_code(&self) -> bool {
         use table::Handler::{Awk, Fd, Find, Foreign, Interpreter, Remote, Sed, Shell, Xargs};
-        let name = self.name().to_ascii_lowercase();
+        let name = self.name().as_str().to_ascii_lowercase();
         let family =
             name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'));
         let runs = |program: &Program| {
@@ -118,7 +119,7 @@ impl Invocation {
             || LANGUAGES.split_ascii_whitespace().any(|language| language == family)
     }
 
-    fn sort(&mut self, words: &[String]) {
+    fn sort(&mut self, words: &[WildString]) {
         let mut tables = [self.program, None];
         let (mut at, mut ended, mut doubtful, mut late) = (1, false, false, false);
         while let Some(word) = words.get(at) {
@@ -130,11 +131,10 @@ impl Invocation {
                 }
                 continue;
             }
-            self.may_have_more |= !ended && wild::may_be_option(word);
+            self.may_have_more |= !ended && word.may_be_option();
             if !ended && word.len() > 1 && word.starts_with('-') {
                 let (used, open) = self.option(words, at - 1, tables, late);
-                self.may_have_more |=
-                    used && words.get(at).is_some_and(|value| !wild::is_exact(value) && value.contains(wild::SPLIT));
+                self.may_have_more |= used && words.get(at).is_some_and(|value| value.has(Split));
                 (at, doubtful) = (at + usize::from(used), open);
                 continue;
             }
@@ -147,7 +147,7 @@ impl Invocation {
             } else if let Some(sub) = program.subcommand(word).filter(|_| own == 1) {
                 tables = [Some(sub), Some(program).filter(|program| !program.ordered)];
                 (self.program, self.subcommands) = (Some(sub), self.operands.len());
-            } else if program.assigns && word.contains('=') && !word.starts_with([wild::ANY, wild::SPLIT]) {
+            } else if program.assigns && word.contains('=') && !word.starts_unknown() {
                 continue;
             } else if program.wraps.map_or(program.ordered, |skipped| program.assigns || own > skipped) {
                 self.command_at = self.command_at.or(program.wraps.map(|_| at - 1));
@@ -160,15 +160,16 @@ impl Invocation {
     /// Reads one word of options. Says whether it used the next word, and whether it might have.
     fn option(
         &mut self,
-        words: &[String],
+        words: &[WildString],
         at: usize,
         tables: [Option<&'static Program>; 2],
         late: bool,
     ) -> (bool, bool) {
         let word = &words[at];
         let find = |name: &str| tables.iter().flatten().find_map(|program| program.option(name));
+        let listed = |name| Cow::Borrowed(plain(name));
         let next = (at + 1 < words.len()).then_some((at + 1, 0));
-        let flag = |name: Cow<'static, str>, option: Option<&'static Opt>, value| {
+        let flag = |name: Cow<'static, WildStr>, option: Option<&'static Opt>, value| {
             let alters = option.is_some_and(|option| matches!(option.role, Role::Alters | Role::Script));
             Flag { name, option, value, late, alters, guessed: false }
         };
@@ -178,27 +179,28 @@ impl Invocation {
             .map_or((&word[..], None), |end| (&word[..end], Some((at, end + 1))));
         let single_dash = tables[0].is_some_and(|program| program.single_dash);
         if word.starts_with("--") || single_dash || name.len() > 2 && find(name).is_some() {
-            self.may_have_more |= !wild::is_exact(name);
+            self.may_have_more |= !name.is_exact();
             let name = if single_dash && name.starts_with("--") { &name[1..] } else { name };
             let Some((name, option)) = find(name).or_else(|| tables[0]?.abbreviated(name)) else {
-                self.flags.push(flag(name.to_owned().into(), None, attached));
+                self.flags.push(flag(Cow::Owned(name.into()), None, attached));
                 return (false, attached.is_none());
             };
             let uses_next = attached.is_none() && option.takes == Takes::Value;
-            self.flags.push(flag(name.into(), Some(option), if uses_next { next } else { attached }));
+            self.flags.push(flag(listed(name), Some(option), if uses_next { next } else { attached }));
             return (uses_next, false);
         }
         let guessed = tables[0].is_none() && word.len() > 2;
         if guessed {
-            self.flags.push(flag(name.to_owned().into(), None, attached));
+            self.flags.push(flag(Cow::Owned(name.into()), None, attached));
         }
         let mut open = false;
         for (offset, letter) in name.char_indices().skip(1).take(64) {
-            self.may_have_more |= wild::is_wild(letter) && letter != wild::DIGITS;
+            let end = offset + letter.len_utf8();
+            let as_written = &name[offset..end];
+            self.may_have_more |= !as_written.is_exact_but_for(&[Digits]);
             let mut spelled = [b'-'; 5];
             let length = 1 + letter.encode_utf8(&mut spelled[1..]).len();
             let spelled = str::from_utf8(&spelled[..length]).unwrap_or_default();
-            let end = offset + letter.len_utf8();
             open = false;
             match find(spelled) {
                 Some((name, option)) if option.takes != Takes::Nothing => {
@@ -207,14 +209,15 @@ impl Invocation {
                         + usize::from(
                             tables[0].is_some_and(|program| program.whole_names) && word[end..].starts_with('='),
                         );
-                    self.flags.push(flag(name.into(), Some(option), if uses_next { next } else { Some((at, start)) }));
+                    self.flags.push(flag(listed(name), Some(option), if uses_next { next } else { Some((at, start)) }));
                     return (uses_next, false);
                 }
-                Some((name, option)) => self.flags.push(flag(name.into(), Some(option), None)),
+                Some((name, option)) => self.flags.push(flag(listed(name), Some(option), None)),
                 None => {
                     open = end == word.len() && !letter.is_ascii_digit();
                     let value = attached.filter(|_| end == name.len());
-                    self.flags.push(Flag { guessed, ..flag(spelled.to_owned().into(), None, value) });
+                    let name = Cow::Owned(WildString::concat([plain("-"), as_written]));
+                    self.flags.push(Flag { guessed, ..flag(name, None, value) });
                 }
             }
         }
@@ -222,18 +225,18 @@ impl Invocation {
         (false, open)
     }
 
-    pub(crate) fn words(&self) -> &[String] {
+    pub(crate) fn words(&self) -> &[WildString] {
         &self.words
     }
 
     /// The program's name, without its folder.
-    pub(crate) fn name(&self) -> &str {
-        self.words.first().map_or("", |word| &word[self.name_at..])
+    pub(crate) fn name(&self) -> &WildStr {
+        self.words.first().map_or(EMPTY, |word| &word[self.name_at..])
     }
 
     /// Whether the name alone says which program it is: it is on the `PATH` or in a system folder.
     pub(crate) fn is_bare(&self) -> bool {
-        self.name_at == 0 || SYSTEM_FOLDERS.contains(&&self.words[0][..self.name_at - 1])
+        self.name_at == 0 || SYSTEM_FOLDERS.contains(&self.words[0][..self.name_at - 1].as_str())
     }
 
     /// Whether the program reads `-name` and `--name` alike.
@@ -246,16 +249,16 @@ impl Invocation {
         self.program.is_some_and(|program| !program.whole_names)
     }
 
-    pub(crate) fn operand(&self, operand: Operand) -> &str {
+    pub(crate) fn operand(&self, operand: Operand) -> &WildStr {
         &self.words[operand.at]
     }
 
-    pub(crate) fn value(&self, flag: &Flag) -> Option<&str> {
+    pub(crate) fn value(&self, flag: &Flag) -> Option<&WildStr> {
         flag.value.map(|(at, start)| &self.words[at][start..])
     }
 
     /// The operands after the subcommands.
-    pub(crate) fn own_operands(&self) -> impl Iterator<Item = &str> + Clone {
+    pub(crate) fn own_operands(&self) -> impl Iterator<Item = &WildStr> + Clone {
         self.operands.iter().skip(self.subcommands).map(|&operand| self.operand(operand))
     }
 
@@ -268,13 +271,20 @@ impl Invocation {
     }
 
     /// The values given to an option.
-    pub(crate) fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a WildStr> {
         self.flags.iter().filter(move |flag| !flag.late && flag.is(name)).filter_map(|flag| self.value(flag))
     }
 
     /// Adds an option that the program's other words amount to.
     pub(crate) fn imply(&mut self, name: &'static str) {
         let option = self.program.and_then(|program| program.option(name)).map(|(_, option)| option);
-        self.flags.push(Flag { name: name.into(), option, value: None, late: false, alters: false, guessed: false });
+        self.flags.push(Flag {
+            name: Cow::Borrowed(plain(name)),
+            option,
+            value: None,
+            late: false,
+            alters: false,
+            guessed: false,
+        });
     }
 }

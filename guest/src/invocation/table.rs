@@ -103,7 +103,7 @@ include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 /// The entry for a program. `python3.12` is `python`, and `RM` is `rm` where case is ignored.
 pub(crate) fn program(name: &str) -> Option<&'static Program> {
     listed(name).or_else(|| {
-        let name = crate::wild::fold(name);
+        let name = crate::wild::fold_case(name);
         let name = name.strip_suffix(".exe").unwrap_or(&name);
         let unversioned = listed(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
         listed(name).or(unversioned.filter(|program| program.handler == Handler::Interpreter || program.name == "pip"))

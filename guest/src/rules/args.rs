@@ -9,7 +9,8 @@ use super::model::Side;
 use super::reading::{self, File, Read, Value, items, suggest};
 use crate::json::{self, Object};
 use crate::limits;
-use crate::wild::{self, Fit, globs};
+use crate::wild::globs::Subject;
+use crate::wild::{self, Fit, WildString, globs};
 
 const OPERATORS: &[&str] = &["equals", "one_of", "glob", "regex", "min", "max", "exists"];
 
@@ -43,7 +44,7 @@ pub(super) struct ArgTest {
 enum Test {
     /// Values as JSON.
     OneOf(Vec<String>),
-    Glob(Vec<String>),
+    Glob(Vec<WildString>),
     Regex(String, #[serde(skip)] OnceCell<Option<Regex>>),
     Between(f64, f64),
     Exists(bool),
@@ -92,7 +93,7 @@ fn field(file: &File, name: &str, value: &Value, tests: &mut Vec<ArgTest>) -> Re
         add(one_of(file, value)?);
     }
     if table.contains_key("glob") {
-        add(Test::Glob(file.each(table, "glob", |glob| globs::expand(glob, false))?));
+        add(Test::Glob(file.each(table, "glob", |glob| globs::expand(glob, Subject::Word))?));
     }
     if let Some(value) = table.get("regex") {
         let text = file.text("regex", value)?;

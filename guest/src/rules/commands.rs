@@ -1,10 +1,11 @@
 //! Matches programs, their operands and their options against `run` rules.
 
-use super::model::{Filter, FlagPattern, RunPattern, Side};
+use super::model::{Filter, FlagPattern, OperandPattern, PlacedFlag, RunPattern, Side};
 use super::paths::Roots;
 use super::places::Place;
 use crate::invocation::{Flag, Invocation, Operand};
-use crate::wild::{self, Fit};
+use crate::wild::Wildcard::Split;
+use crate::wild::{self, Fit, NAME, WildString};
 
 /// How many operands that may be options' values are tried both ways.
 const DOUBTS: usize = 8;
@@ -14,7 +15,7 @@ pub(super) fn fit(pattern: &RunPattern, run: &Invocation, exact: bool, roots: Ro
     if fit != Fit::No {
         fit = fit.min(Operands { run, exact, side }.fit(&pattern.operands, &run.operands, 0));
     }
-    for (wanted, late) in &pattern.flags {
+    for PlacedFlag { pattern: wanted, late } in &pattern.flags {
         if fit == Fit::No {
             break;
         }
@@ -32,8 +33,9 @@ pub(super) fn fit(pattern: &RunPattern, run: &Invocation, exact: bool, roots: Ro
 
 /// Whether the run could do other things than the rule's author had in mind.
 pub(super) fn is_altered(pattern: &RunPattern, filter: &Filter, run: &Invocation) -> bool {
-    let named =
-        || pattern.flags.iter().map(|(flag, _)| flag).chain(&filter.flags).chain(filter.only_flags.iter().flatten());
+    let named = || {
+        pattern.flags.iter().map(|flag| &flag.pattern).chain(&filter.flags).chain(filter.only_flags.iter().flatten())
+    };
     run.altered
         || run
             .flags
@@ -44,15 +46,18 @@ pub(super) fn is_altered(pattern: &RunPattern, filter: &Filter, run: &Invocation
 fn program(pattern: &RunPattern, run: &Invocation, roots: Roots, side: Side) -> Fit {
     let is_named = pattern.name == run.name()
         || match side {
-            Side::Strict => wild::covers(&wild::fold(&pattern.name), wild::fold(run.name()).trim_end_matches(".exe")),
+            Side::Strict => wild::covers(
+                &pattern.name.fold_case(),
+                run.name().fold_case().part(|name| name.trim_end_matches(".exe")),
+            ),
             Side::Lenient => wild::covers(&pattern.name, run.name()),
         };
     match (&pattern.location, &run.location) {
         _ if !is_named => Fit::No,
-        (None, _) => (side == Side::Strict || run.is_bare() || pattern.name == "\x03").into(),
+        (None, _) => (side == Side::Strict || run.is_bare() || pattern.name == NAME).into(),
         (Some(wanted), Some(location)) => roots
             .fit(wanted, &Place::written(location), side)
-            .max(Fit::maybe(side == Side::Strict && wild::is_exact(&pattern.name))),
+            .max(Fit::maybe(side == Side::Strict && pattern.name.is_exact())),
         (Some(_), None) => Fit::No,
     }
 }
@@ -64,16 +69,16 @@ struct Operands<'a> {
 }
 
 impl Operands<'_> {
-    fn fit(&self, wanted: &[(String, bool)], given: &[Operand], doubts: usize) -> Fit {
+    fn fit(&self, wanted: &[OperandPattern], given: &[Operand], doubts: usize) -> Fit {
         let Some((&operand, rest)) = given.split_first() else {
             return wanted.is_empty().into();
         };
         let word = self.run.operand(operand);
-        let Some(((pattern, expects_doubt), more)) = wanted.split_first() else {
-            let may_vanish = |&operand: &Operand| operand.doubtful || wild::may_be_option(self.run.operand(operand));
+        let Some((OperandPattern { word: pattern, doubtful: expects_doubt }, more)) = wanted.split_first() else {
+            let may_vanish = |&operand: &Operand| operand.doubtful || self.run.operand(operand).may_be_option();
             return if self.exact { Fit::maybe(given.iter().all(may_vanish)) } else { Fit::Yes };
         };
-        if !wild::is_exact(word) && word.contains(wild::SPLIT) || doubts > DOUBTS {
+        if word.has(Split) || doubts > DOUBTS {
             return Fit::Maybe;
         }
         let mut fit = wild::fit(pattern, word);
@@ -81,7 +86,7 @@ impl Operands<'_> {
             fit = fit.min(self.fit(more, rest, doubts));
         }
         // If it is an option's value, the next operand takes its place.
-        let may_vanish = operand.doubtful && !expects_doubt || wild::may_be_option(word);
+        let may_vanish = operand.doubtful && !expects_doubt || word.may_be_option();
         match self.side {
             Side::Lenient if may_vanish && given.len() > wanted.len() => fit.min(Fit::Maybe),
             // `*` does not let a path climb out of where the rule put it.
@@ -101,7 +106,8 @@ impl Operands<'_> {
 
 fn flag_fit(wanted: &FlagPattern, flag: &Flag, run: &Invocation, side: Side) -> Fit {
     let name = if run.is_single_dash() && wanted.name.starts_with("--") { &wanted.name[1..] } else { &wanted.name };
-    let is_start = || run.abbreviates() && !flag.is_listed() && flag.name.len() > 2 && name.starts_with(&*flag.name);
+    let is_start =
+        || run.abbreviates() && !flag.is_listed() && flag.name.len() > 2 && name.starts_with(flag.name.as_str());
     let fit = if flag.is(name) { Fit::Yes } else { wild::fit(name, &flag.name).max(Fit::maybe(is_start())) };
     match (&wanted.value, run.value(flag)) {
         _ if side == Side::Lenient && flag.guessed => fit.min(Fit::Maybe),
@@ -134,8 +140,10 @@ pub(super) fn filter_fit(filter: &Filter, run: &Invocation, with_late: bool, sid
         fit = fit.min(if fits && run.may_have_more { Fit::Maybe } else { fits.into() });
     }
     if !filter.words.is_empty() && fit != Fit::No {
-        let texts = run.words()[1..].iter().map(String::as_str).chain(run.input.as_deref());
-        let texts = texts.map(|text| wild::fold(text).split_whitespace().collect::<Vec<_>>().join(" "));
+        let texts = run.words()[1..].iter().chain(run.input.as_deref());
+        let texts = texts.map(|text| {
+            WildString::join(text.fold_case().split_where(char::is_whitespace).filter(|word| !word.is_empty()), ' ')
+        });
         fit = fit.min(Fit::any(texts.map(|text| Fit::any(filter.words.iter().map(|wanted| wild::fit(wanted, &text))))));
     }
     fit

@@ -2,11 +2,18 @@
 
 use toml::de::DeTable;
 
-use super::model::{Anchor, Condition, Filter, FlagPattern, PathPattern, RunPattern, Side, Target, UrlPattern};
+use super::model::{
+    Anchor, Condition, Filter, FlagPattern, OperandPattern, PathPattern, PlacedFlag, RunPattern, Side, Target,
+    UrlPattern,
+};
 use super::reading::{File, Read, Value, items, suggest};
 use super::{args, budget};
 use crate::invocation::Invocation;
-use crate::wild::{self, DEEP, NAME, globs};
+use crate::path::{self, without_deep_end};
+use crate::wild::Symbol::Char;
+use crate::wild::Wildcard::{Deep, Name};
+use crate::wild::globs::Subject;
+use crate::wild::{self, DEEP, EMPTY, NAME, SLASH, WildStr, WildString, globs};
 use crate::wit::Access;
 
 pub(super) const KEYS: &[&str] = &[
@@ -53,7 +60,9 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
     targets.extend(file.each(table, "fetch", url)?);
     targets.extend(file.each(table, "mcp", mcp)?);
     targets.extend(
-        file.each(table, "tool", |text| Ok(globs::expand(text, false)?.into_iter().map(Target::Tool).collect()))?,
+        file.each(table, "tool", |text| {
+            Ok(globs::expand(text, Subject::Word)?.into_iter().map(Target::Tool).collect())
+        })?,
     );
     let empty = KEYS.iter().filter(|&&key| key != "only_flags").find_map(|&key| {
         table
@@ -68,7 +77,7 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         flags: file.each(table, "flags", flags)?,
         only_flags: table.contains_key("only_flags").then(|| file.each(table, "only_flags", flags)).transpose()?,
         exact: file.switch(table, "exact")?.unwrap_or(false),
-        words: file.each(table, "words", |text| globs::expand(&wild::fold(text), false))?,
+        words: file.each(table, "words", |text| globs::expand(&wild::fold_case(text), Subject::Word))?,
         read_only: file.switch(table, "read_only")?,
         recursive: file.switch(table, "recursive")?,
         args: table.get("args").map(|value| args::read(file, value)).transpose()?.unwrap_or_default(),
@@ -119,7 +128,7 @@ pub(super) fn exceptions(file: &File, value: Option<&Value>, targets: &[Target])
     items(value).iter().map(read_one).collect()
 }
 
-fn flag(text: String) -> FlagPattern {
+fn flag(text: WildString) -> FlagPattern {
     match text.split_once('=') {
         Some((name, value)) => FlagPattern { name: name.into(), value: Some(value.into()) },
         None => FlagPattern { name: text, value: None },
@@ -127,7 +136,7 @@ fn flag(text: String) -> FlagPattern {
 }
 
 fn flags(text: &str) -> Result<Vec<FlagPattern>, String> {
-    let patterns = globs::expand(text, false)?;
+    let patterns = globs::expand(text, Subject::Word)?;
     if patterns
         .iter()
         .any(|pattern| !pattern.starts_with('-') || pattern.split('=').next().is_some_and(|name| name.contains(' ')))
@@ -138,17 +147,22 @@ fn flags(text: &str) -> Result<Vec<FlagPattern>, String> {
 }
 
 /// Splits at spaces, but not inside quotes.
-pub(super) fn split_words(line: &str) -> Result<Vec<String>, String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    for c in line.chars().chain([' ']) {
-        match c {
-            _ if quote == Some(c) => quote = None,
-            '\'' | '"' if quote.is_none() => (quote, word) = (Some(c), Some(word.unwrap_or_default())),
-            '|' | ';' | '&' | '<' | '>' | '`' if quote.is_none() => {
+pub(super) fn split_words(line: &WildStr) -> Result<Vec<WildString>, String> {
+    let mut words = Vec::new();
+    let mut word = None::<WildString>;
+    let mut quote = None;
+    for symbol in line.symbols().chain([Char(' ')]) {
+        match symbol {
+            _ if quote == Some(symbol) => quote = None,
+            Char('\'' | '"') if quote.is_none() => {
+                quote = Some(symbol);
+                word.get_or_insert_default();
+            }
+            Char('|' | ';' | '&' | '<' | '>' | '`') if quote.is_none() => {
                 return Err("it must be one command. Each part of a longer one is judged by itself".into());
             }
-            _ if quote.is_none() && c.is_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(c),
+            Char(c) if quote.is_none() && c.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(symbol),
         }
     }
     if quote.is_some() { Err("a quote is not closed".into()) } else { Ok(words) }
@@ -156,17 +170,19 @@ pub(super) fn split_words(line: &str) -> Result<Vec<String>, String> {
 
 fn run(text: &str) -> Result<Vec<Target>, String> {
     let anchor = ANCHORS.iter().find(|(name, _)| text.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')));
-    let lines = globs::expand(&text[anchor.map_or(0, |(name, _)| name.len())..], true)?;
-    let read_line = |line: &String| {
+    let lines = globs::expand(&text[anchor.map_or(0, |(name, _)| name.len())..], Subject::Path)?;
+    let read_line = |line: &WildString| {
         let mut words = split_words(line)?;
         let Some(first) = words.first() else { return Err("it names no program".into()) };
         if first.contains('=') {
             return Err("it must start with a program, not a variable".into());
         }
-        while words.len() > 1 && words.last().is_some_and(|word| word.chars().all(|c| c == NAME) && !word.is_empty()) {
+        while words.len() > 1 && words.last().is_some_and(|word| word.chars().all(|c| Name.is(c)) && !word.is_empty()) {
             words.pop();
         }
-        words.iter_mut().skip(1).for_each(|word| *word = word.replace(DEEP, "\x03"));
+        for word in words.iter_mut().skip(1) {
+            *word = word.replace(DEEP, NAME);
+        }
         let parsed = Invocation::parse(words);
         let program = &parsed.words()[0];
         let location = (anchor.is_some() || !parsed.is_bare()).then(|| match (anchor, program.starts_with('/')) {
@@ -175,21 +191,16 @@ fn run(text: &str) -> Result<Vec<Target>, String> {
             (None, false) => segments(Anchor::Workspace, program),
         });
         let flags = parsed.flags.iter().filter(|flag| !flag.guessed).map(|flag| {
-            (
-                FlagPattern {
-                    name: flag.name.to_string(),
-                    value: parsed.value(flag).filter(|value| !value.is_empty()).map(Into::into),
-                },
-                flag.late,
-            )
+            let value = parsed.value(flag).filter(|value| !value.is_empty()).map(Into::into);
+            PlacedFlag { pattern: FlagPattern { name: flag.name.clone().into_owned(), value }, late: flag.late }
         });
         Ok(Target::Run(RunPattern {
-            name: parsed.name().replace(DEEP, "\x03"),
+            name: parsed.name().replace(DEEP, NAME),
             location: location.transpose()?,
             operands: parsed
                 .operands
                 .iter()
-                .map(|&operand| (parsed.operand(operand).into(), operand.doubtful))
+                .map(|&operand| OperandPattern { word: parsed.operand(operand).into(), doubtful: operand.doubtful })
                 .collect(),
             flags: flags.collect(),
             ends_late: parsed.ends_late,
@@ -198,19 +209,21 @@ fn run(text: &str) -> Result<Vec<Target>, String> {
     lines.iter().map(read_line).collect()
 }
 
-fn segments(anchor: Anchor, text: &str) -> Result<PathPattern, String> {
-    let mut rest = String::new();
-    for segment in text.split('/').filter(|segment| !matches!(*segment, "" | ".")) {
+fn segments(anchor: Anchor, text: &WildStr) -> Result<PathPattern, String> {
+    let mut rest = WildString::default();
+    for segment in path::segments(text).filter(|segment| *segment != ".") {
         if segment == ".." {
             return Err("`..` is not supported. Start from `/`, `~` or `{workspace}`".into());
         }
-        rest.extend(["/", segment]);
+        rest.push('/');
+        rest.push_text(segment);
     }
     Ok(PathPattern { anchor, rest })
 }
 
 fn path(text: &str, side: Side) -> Result<Vec<PathPattern>, String> {
-    let text = &*crate::path::posix(text);
+    let text = path::posix(text);
+    let text = text.as_str();
     let anchor = ANCHORS
         .iter()
         .find(|(name, _)| text.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')));
@@ -220,33 +233,35 @@ fn path(text: &str, side: Side) -> Result<Vec<PathPattern>, String> {
         let hint = suggest(text.split('/').next().unwrap_or(text), &ANCHORS.map(|(name, _)| name));
         return Err(format!("it starts with an unknown place. {hint}"));
     }
-    let read_one = |mut glob: String| {
+    let read_one = |mut glob: WildString| {
         if glob.ends_with('/') && text != "/" {
-            glob.push(DEEP);
+            glob.push(Deep);
         }
-        let is_name = !glob.trim_end_matches(DEEP).trim_end_matches('/').contains('/') && glob != ".";
+        let start = glob.part(|glob| glob.trim_end_matches(|c| Deep.is(c)));
+        let is_name = !start.trim_end_matches('/').contains('/') && glob != ".";
         match anchor {
-            Some((_, Anchor::Outside)) if !glob.trim_matches(['/', DEEP]).is_empty() => {
+            Some((_, Anchor::Outside)) if !without_deep_end(&glob).is_empty() => {
                 Err("nothing can follow `{outside}`".into())
             }
             Some(&(_, anchor)) => segments(anchor, &glob),
-            None if glob.starts_with(['/', DEEP]) => segments(Anchor::Root, &glob),
+            None if glob.starts_with('/') || glob.starts_with_any(&[Deep]) => segments(Anchor::Root, &glob),
             None if glob.starts_with('~') => Err("`~` must come first, outside braces".into()),
-            None if is_name => {
-                segments(if side == Side::Strict { Anchor::Root } else { Anchor::Workspace }, &format!("{DEEP}/{glob}"))
-            }
+            None if is_name => segments(
+                if side == Side::Strict { Anchor::Root } else { Anchor::Workspace },
+                &WildString::concat([DEEP, SLASH, &glob]),
+            ),
             None => segments(Anchor::Workspace, &glob),
         }
     };
-    globs::expand(&text[anchor.map_or(0, |(name, _)| name.len())..], true)?.into_iter().map(read_one).collect()
+    globs::expand(&text[anchor.map_or(0, |(name, _)| name.len())..], Subject::Path)?.into_iter().map(read_one).collect()
 }
 
 fn url(text: &str) -> Result<Vec<Target>, String> {
-    let read_one = |glob: String| {
-        let (scheme, rest) = glob.split_once("://").unwrap_or(("\x03", &glob));
-        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let read_one = |glob: WildString| {
+        let (scheme, rest) = glob.split_once_str("://").unwrap_or((NAME, &glob));
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, EMPTY));
         let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
-            Some((host, "\x03")) => (host, None),
+            Some((host, port)) if port == NAME => (host, None),
             Some((host, port)) => (host, Some(port.parse().map_err(|_| "its port is not a number")?)),
             None => (authority, None),
         };
@@ -255,25 +270,28 @@ fn url(text: &str) -> Result<Vec<Target>, String> {
         }
         // `*` in a URL's path also crosses slashes at the end, and a plain path covers what is beneath it.
         let mut path = segments(Anchor::Root, path)?.rest;
-        path.extend(['/', DEEP]);
-        let host = host.trim_end_matches('.').replace(DEEP, "\x03").to_ascii_lowercase();
+        path.push('/');
+        path.push(Deep);
+        let host = host.trim_end_matches('.').replace(DEEP, NAME).to_ascii_lowercase();
         Ok(Target::Fetch(UrlPattern { scheme: scheme.to_ascii_lowercase(), host, port, path }))
     };
     if text.contains(['?', '#']) {
         return Err("URLs are matched by host and path, so leave out the query".into());
     }
     let is_address = text.contains('[') && text.contains("::");
-    globs::expand(&if is_address { text.replacen('[', "\\[", 1) } else { text.into() }, true)?
+    globs::expand(&if is_address { text.replacen('[', "\\[", 1) } else { text.into() }, Subject::Path)?
         .into_iter()
         .map(read_one)
         .collect()
 }
 
 fn mcp(text: &str) -> Result<Vec<Target>, String> {
-    let read_one = |glob: String| match glob.split_once('/').unwrap_or(("\x03", &glob)) {
+    let read_one = |glob: WildString| match glob.split_once('/').unwrap_or((NAME, &glob)) {
         _ if glob.starts_with("mcp__") => Err("write it as `server/tool`".to_owned()),
-        ("", _) | (_, "") => Err("write it as `server/tool`, with `*` for any".into()),
+        (server, tool) if server.is_empty() || tool.is_empty() => {
+            Err("write it as `server/tool`, with `*` for any".into())
+        }
         (server, tool) => Ok(Target::Mcp { server: server.into(), tool: tool.into() }),
     };
-    globs::expand(text, false)?.into_iter().map(read_one).collect()
+    globs::expand(text, Subject::Word)?.into_iter().map(read_one).collect()
 }

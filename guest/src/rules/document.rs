@@ -11,6 +11,7 @@ use super::model::{Condition, Example, Origin, Rule, Side, Target};
 use super::reading::{self, File, Read, Value, items};
 use crate::shell::Wrapper;
 use crate::template;
+use crate::wild;
 use crate::wit::{Problem, Verdict};
 
 /// Ids that rulings use when no rule gave them.
@@ -158,8 +159,9 @@ fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example
 
 fn wrapper(file: &File, value: &Value) -> Read<Wrapper> {
     let words = |value| {
-        let words = condition::split_words(file.text("wrappers", value)?)
-            .map_err(|why| file.problem(value, format!("bad wrapper: {why}")))?;
+        let line = wild::literal(file.text("wrappers", value)?);
+        let words = condition::split_words(&line).map_err(|why| file.problem(value, format!("bad wrapper: {why}")))?;
+        let words: Vec<String> = words.iter().map(|word| word.as_str().into()).collect();
         if words.is_empty() { Err(file.problem(value, "a wrapper needs a program's name")) } else { Ok(words) }
     };
     let Some(table) = value.get_ref().as_table() else {

@@ -2,25 +2,29 @@
 
 use super::index::{Damaged, Index};
 use super::judge::Judge;
-use super::model::{Anchor, Example, PROJECT, PathPattern, Rule, Target};
+use super::model::{Anchor, Example, FlagPattern, PROJECT, PathPattern, Rule, Target};
 use super::places::Aliases;
 use crate::action::{Action, McpName, PathUse};
 use crate::call::{self, tools};
 use crate::invocation::Invocation;
 use crate::json::Object;
+use crate::path::{self, Folders};
 use crate::shell::{self, World};
-use crate::wild::{self, Fit};
-use crate::wit::{Call, Location, Machine, Problem, Reach, TestReport, Verdict};
-use crate::{path, template};
+use crate::template;
+use crate::wild::Wildcard::{Deep, Name};
+use crate::wild::{self, DEEP, EMPTY, Fit, SLASH, SPLIT, WildStr, WildString, plain};
+use crate::wit::{Call, Location, Problem, Reach, TestReport, Verdict};
 
-const HOME: &str = "/home/dev";
-const WORKSPACE: &str = "/home/dev/project";
+const HOME: &WildStr = plain("/home/dev");
+const WORKSPACE: &WildStr = plain("/home/dev/project");
+const TEMP: &WildStr = plain("/tmp");
+const CONFIG: &WildStr = plain("/home/dev/.config/callgate");
+const STATE: &WildStr = plain("/home/dev/.local/state/callgate");
 
 pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
-    let gate = vec![format!("{HOME}/.config/callgate"), format!("{HOME}/.local/state/callgate")];
     let tester = Tester {
         index,
-        machine: Machine { home: HOME.into(), temp: vec!["/tmp".into()], gate },
+        folders: Folders { home: HOME.into(), temp: vec![TEMP.into()], gate: vec![CONFIG.into(), STATE.into()] },
         workspace: vec![WORKSPACE.into()],
     };
     let mut targets = vec![Vec::new(); index.header.rules];
@@ -69,8 +73,8 @@ fn call_of(example: &Example) -> Call {
         tool: tool.into(),
         server: example.server.clone(),
         args,
-        cwd: WORKSPACE.into(),
-        workspace: vec![WORKSPACE.into()],
+        cwd: WORKSPACE.show().into(),
+        workspace: vec![WORKSPACE.show().into()],
         read_only: example.read_only,
         activity: None,
     }
@@ -82,8 +86,8 @@ pub(crate) fn examples(index: &Index) -> Result<Vec<Call>, Damaged> {
 
 struct Tester<'a> {
     index: &'a Index,
-    machine: Machine,
-    workspace: Vec<String>,
+    folders: Folders,
+    workspace: Vec<WildString>,
 }
 
 fn nowhere(_: &str) -> Location {
@@ -94,7 +98,7 @@ impl Tester<'_> {
     /// The rules that match an action, with their numbers.
     fn matching(&self, action: &Action, args: &Object, read_only: bool) -> Result<Vec<(usize, Fit)>, Damaged> {
         let aliases = Aliases::default();
-        let mut judge = Judge::new(self.index, &aliases, &self.machine, &self.workspace, args, &nowhere);
+        let mut judge = Judge::new(self.index, &aliases, &self.folders, &self.workspace, args, &nowhere);
         judge.read_only = read_only;
         let mut found = Vec::new();
         judge.places(action, |place| judge.matches(action, place, |number, _, fit| found.push((number, fit))))?;
@@ -105,7 +109,7 @@ impl Tester<'_> {
         let call = call_of(example);
         let text = call::object_text(&call.args);
         let args = Object::parse(&text).unwrap_or_default();
-        let world = World { machine: &self.machine, wrappers: &self.index.header.wrappers, resolve: &nowhere };
+        let world = World { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve: &nowhere };
         let mut actions: Vec<Action> =
             call::actions(&call, &args, &world).into_iter().map(|step| step.action).collect();
         if example.tool.is_empty() && !example.text.contains(char::is_whitespace) {
@@ -152,9 +156,8 @@ impl Tester<'_> {
                 let is_plain = !other.observe
                     && !other.filter.looks_further()
                     && !other.except.iter().any(|exception| exception.filter.looks_further());
-                let is_unsure = !other.except.is_empty()
-                    && !wild::is_exact(&action.target().replace('*', "\x03"))
-                    && matches!(action, Action::Path(_));
+                let is_unsure =
+                    !other.except.is_empty() && matches!(&action, Action::Path(used) if is_open_ended(&used.path));
                 covering = covering.or((wins && is_plain && !is_unsure).then_some(other));
             }
             let Some(covering) = covering else { return Ok(None) };
@@ -165,30 +168,29 @@ impl Tester<'_> {
 
     /// Actions that stand for everything that a target matches.
     fn widest(&self, target: &Target, rule: &Rule) -> Vec<Action> {
-        let word = |flag: &super::model::FlagPattern| {
-            flag.value.as_ref().map_or(flag.name.clone(), |value| format!("{}={value}", flag.name))
+        let word = |flag: &FlagPattern| match &flag.value {
+            Some(value) => WildString::concat([&flag.name, plain("="), value]),
+            None => flag.name.clone(),
         };
         match target {
             Target::Run(run) => {
-                let flags =
-                    |late: bool| run.flags.iter().filter(move |flag| flag.1 == late).map(|(flag, _)| word(flag));
-                let operands = run.operands.iter().map(|(word, _)| word.clone());
+                let early = run.flags.iter().filter(|flag| !flag.late).map(|flag| word(&flag.pattern));
+                let late = run.flags.iter().filter(|flag| flag.late).map(|flag| word(&flag.pattern));
+                let operands = run.operands.iter().map(|operand| operand.word.clone());
+                let mut start = vec![run.name.clone()];
                 // An interpreter's options come first, and a subcommand's last.
-                let start: Vec<String> = match run.ends_late {
-                    true => std::iter::once(run.name.clone())
-                        .chain(flags(false))
-                        .chain(operands)
-                        .chain(flags(true))
-                        .collect(),
-                    false => std::iter::once(run.name.clone()).chain(operands).chain(flags(false)).collect(),
-                };
+                if run.ends_late {
+                    start.extend(early.chain(operands).chain(late));
+                } else {
+                    start.extend(operands.chain(early));
+                }
                 let choices = rule
                     .filter
                     .flags
                     .iter()
                     .map(|flag| Some(word(flag)))
                     .chain(rule.filter.flags.is_empty().then_some(None));
-                let more = (!rule.filter.exact).then(|| wild::SPLIT.to_string());
+                let more = (!rule.filter.exact).then(|| SPLIT.to_owned());
                 choices
                     .map(|flag| {
                         Action::Run(Invocation::parse(start.iter().cloned().chain(flag).chain(more.clone()).collect()))
@@ -197,43 +199,56 @@ impl Tester<'_> {
             }
             Target::Path(access, PathPattern { anchor, rest }) => {
                 let root = match anchor {
-                    Anchor::Root => "",
+                    Anchor::Root => EMPTY,
                     Anchor::Home => HOME,
                     Anchor::Workspace => WORKSPACE,
-                    Anchor::Temp => "/tmp",
-                    Anchor::Gate => &self.machine.gate[0],
-                    Anchor::Outside => "/elsewhere/\x04",
+                    Anchor::Temp => TEMP,
+                    Anchor::Gate => CONFIG,
+                    Anchor::Outside => &WildString::concat([plain("/elsewhere/"), DEEP]),
                 };
                 let reach = if rule.filter.recursive == Some(true) { Reach::Tree } else { Reach::One };
-                vec![Action::Path(PathUse { access: *access, path: format!("{root}/{rest}"), reach })]
+                vec![Action::Path(PathUse { access: *access, path: WildString::concat([root, SLASH, rest]), reach })]
             }
             Target::Fetch(url) => {
                 let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
-                vec![Action::Fetch(format!("{}://{}{port}{}", url.scheme, url.host, url.path))]
+                vec![Action::Fetch(WildString::concat([
+                    &url.scheme,
+                    plain("://"),
+                    &url.host,
+                    &wild::literal(&port),
+                    &url.path,
+                ]))]
             }
-            Target::Mcp { server, tool } => vec![Action::Mcp(McpName::Split {
-                server: Some(wild::show(server).into()),
-                tool: wild::show(tool).into(),
-            })],
-            Target::Tool(name) => vec![Action::Tool(wild::show(name).into())],
+            Target::Mcp { server, tool } => {
+                vec![Action::Mcp(McpName::Split { server: Some(server.show().into()), tool: tool.show().into() })]
+            }
+            Target::Tool(name) => vec![Action::Tool(name.show().into())],
         }
     }
 }
 
+/// Whether a path stands for names of any length.
+fn is_open_ended(path: &WildStr) -> bool {
+    path.has_any(&[Name, Deep]) || path.contains('*')
+}
+
 /// An example of one word is also read as a path, URL or name of the rule's kind.
-fn bare(target: &Target, text: &str) -> Option<Action> {
+fn bare(target: &Target, text: &WildStr) -> Option<Action> {
     Some(match target {
         Target::Run(_) => return None,
         Target::Path(access, _) => {
-            let path = text.strip_prefix('~').map_or_else(|| path::join(WORKSPACE, text), |rest| [HOME, rest].concat());
+            let path = text
+                .strip_prefix("~")
+                .map_or_else(|| path::join(WORKSPACE, text), |rest| WildString::concat([HOME, rest]));
             Action::Path(PathUse { access: *access, path, reach: Reach::One })
         }
         Target::Fetch(_) => shell::fetch(text),
         Target::Mcp { .. } => {
+            let text = text.as_str();
             let (server, tool) =
                 text.split_once('/').map_or((None, text), |(server, tool)| (Some(server.into()), tool));
             Action::Mcp(McpName::Split { server, tool: tool.into() })
         }
-        Target::Tool(_) => Action::Tool(text.into()),
+        Target::Tool(_) => Action::Tool(text.as_str().into()),
     })
 }

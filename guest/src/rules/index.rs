@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::document::Written;
 use super::model::{Clause, Example, Header, Rule, Target};
-use crate::wild;
+use crate::wild::{self, WildStr};
 use crate::wit::Access;
 
 /// The hash of what a clause is filed under. Two that collide only share a list.
@@ -35,7 +35,7 @@ impl Key {
             text.bytes()
                 .fold(self.0.rotate_left(7), |hash, byte| (hash ^ u32::from(byte | 0x20)).wrapping_mul(0x0100_0193))
         };
-        Self(if text.is_ascii() { hash(text) } else { hash(&wild::fold(text)) })
+        Self(if text.is_ascii() { hash(text) } else { hash(&wild::fold_case(text)) })
     }
 
     /// Every clause under this key, for actions that are not known well enough to look up.
@@ -45,29 +45,29 @@ impl Key {
 }
 
 /// From the last dot of a name on.
-pub(super) fn extension(name: &str) -> Option<&str> {
+pub(super) fn extension(name: &WildStr) -> Option<&WildStr> {
     crate::path::last(name, b'.').map(|dot| &name[dot..])
 }
 
 /// The key of a clause's kind, and the texts of which an action that it matches has every one.
-fn needs(target: &Target) -> (Key, Vec<&str>) {
-    let (key, texts): (Key, Vec<&str>) = match target {
-        Target::Run(run) if wild::is_exact(&run.name) => {
-            (Key::RUN.with(&run.name), run.operands.iter().map(|(word, _)| word.as_str()).collect())
+fn needs(target: &Target) -> (Key, Vec<&WildStr>) {
+    let (key, texts): (Key, Vec<&WildStr>) = match target {
+        Target::Run(run) if run.name.is_exact() => {
+            (Key::RUN.with(&run.name), run.operands.iter().map(|operand| operand.word.as_text()).collect())
         }
         Target::Run(_) => (Key::RUN, Vec::new()),
         Target::Path(access, pattern) => {
             let segments = pattern
                 .rest
                 .split('/')
-                .filter_map(|segment| if wild::is_exact(segment) { Some(segment) } else { extension(segment) });
+                .filter_map(|segment| if segment.is_exact() { Some(segment) } else { extension(segment) });
             (Key::path(*access), segments.collect())
         }
         Target::Fetch(url) => (Key::FETCH, url.host.split('.').chain(url.path.split('/')).collect()),
         Target::Mcp { server, tool } => (Key::MCP, vec![server, tool]),
         Target::Tool(name) => (Key::TOOL, vec![name]),
     };
-    (key, texts.into_iter().filter(|text| !text.is_empty() && wild::is_exact(text)).collect())
+    (key, texts.into_iter().filter(|text| !text.is_empty() && text.is_exact()).collect())
 }
 
 pub(super) fn write(mut header: Header, written: Vec<Written>) -> postcard::Result<Vec<u8>> {

@@ -8,8 +8,9 @@ use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
-use crate::wild::Fit;
-use crate::wit::{Activity, Machine, Ruling, Verdict};
+use crate::path::Folders;
+use crate::wild::{Fit, WildString};
+use crate::wit::{Activity, Ruling, Verdict};
 use crate::{Resolve, template};
 
 /// A verdict on one action, and where it comes from.
@@ -94,15 +95,15 @@ impl<'a> Judge<'a> {
     pub(crate) fn new(
         index: &'a Index,
         aliases: &'a Aliases,
-        machine: &'a Machine,
-        workspace: &'a [String],
+        folders: &'a Folders,
+        workspace: &'a [WildString],
         args: &'a Object<'a>,
         resolve: Resolve<'a>,
     ) -> Self {
         Self {
             index,
             aliases,
-            roots: Roots { machine, workspace },
+            roots: Roots { folders, workspace },
             args,
             read_only: false,
             activity: None,

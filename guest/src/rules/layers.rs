@@ -8,8 +8,8 @@ use super::index;
 use super::model::{ADMIN, Anchor, Fallback, GUARD, Header, Origin, PROJECT, PathPattern, Side, Target, USER};
 use super::reading::{File, Read, suggest};
 use crate::json::without_bom;
+use crate::template;
 use crate::wit::{Access, Layer, Problem, Source};
-use crate::{template, wild};
 
 const PRESETS: &[(&str, &str)] = &[
     ("balanced", include_str!("../../../policies/balanced.toml")),
@@ -242,12 +242,8 @@ fn guarded_folder(target: &Target) -> Option<PathPattern> {
     let Target::Path(_, PathPattern { anchor: anchor @ (Anchor::Root | Anchor::Home), rest }) = target else {
         return None;
     };
-    let rest: String = rest
-        .split('/')
-        .skip(1)
-        .take_while(|segment| wild::is_exact(segment))
-        .flat_map(|segment| ["/", segment])
-        .collect();
+    let end = rest.find_wildcard(|_| true).map_or(rest.len(), |at| rest[..at].rfind('/').unwrap_or(0));
+    let rest = rest[..end].to_owned();
     (!rest.is_empty() && !rest.starts_with("/proc") && !rest.starts_with("/dev"))
         .then_some(PathPattern { anchor: *anchor, rest })
 }

@@ -7,7 +7,7 @@ use super::model::{Anchor, Clause, Filter, Rule, Side, Target};
 use super::names::{self, Url};
 use super::places::Place;
 use crate::action::{Action, McpName};
-use crate::wild::{self, Fit};
+use crate::wild::{Fit, WildStr};
 use crate::wit::{Reach, Verdict};
 
 /// A list of clauses this short is tried whole, without looking up the operands.
@@ -68,8 +68,8 @@ impl<'a> Judge<'a> {
         match (action, place) {
             (Action::Run(run), _) => {
                 under(Key::RUN, None)?;
-                let mut operands = run.operands.iter().map(|&operand| run.operand(operand));
-                let is_plain = run.operands.len() < 16 && operands.clone().all(wild::is_exact);
+                let operands = run.operands.iter().map(|&operand| run.operand(operand));
+                let is_plain = run.operands.len() < 16 && operands.clone().all(WildStr::is_exact);
                 let name = run.name();
                 let name = name
                     .len()
@@ -77,19 +77,22 @@ impl<'a> Judge<'a> {
                     .filter(|&end| name.as_bytes()[end..].eq_ignore_ascii_case(b".exe"))
                     .map(|end| &name[..end]);
                 name.map_or(Ok(()), |name| under(Key::RUN.with(name), None))?;
-                under(Key::RUN.with(run.name()), is_plain.then_some(&mut operands))
+                under(Key::RUN.with(run.name()), is_plain.then_some(&mut operands.map(WildStr::as_str)))
             }
             (Action::Path(used), Some(place)) => {
                 let segments = place.spellings(true).flat_map(crate::path::segments);
                 let mut texts = segments
-                    .flat_map(|name| std::iter::once(name).chain(extension(name).filter(|end| end.len() < name.len())));
+                    .flat_map(|name| std::iter::once(name).chain(extension(name).filter(|end| end.len() < name.len())))
+                    .map(WildStr::as_str);
                 under(
                     Key::path(used.access),
                     (place.is_exact && !self.reaches_beneath(used.reach, place)).then_some(&mut texts),
                 )
             }
             (Action::Fetch(url), _) => match Url::split(url).filter(|url| !names::is_murky(url.path)) {
-                Some(url) => under(Key::FETCH, Some(&mut url.host.split('.').chain(url.path.split('/')))),
+                Some(url) => {
+                    under(Key::FETCH, Some(&mut url.host.split('.').chain(url.path.split('/')).map(WildStr::as_str)))
+                }
                 None => under(Key::FETCH, None),
             },
             (Action::Mcp(McpName::Split { server: Some(server), tool }), _) => {

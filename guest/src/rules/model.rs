@@ -1,4 +1,4 @@
-//! A policy as it is compiled. Patterns are in the form of [`crate::wild`].
+//! A policy as it is compiled.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +6,7 @@ use super::approvals::Approvals;
 use super::args::ArgTest;
 use super::budget::{Bound, Budget};
 use crate::shell::Wrapper;
+use crate::wild::WildString;
 use crate::wit::{Access, Verdict};
 
 /// The layers, as indices. The first protects callgate itself under every policy.
@@ -101,7 +102,7 @@ pub(super) struct Filter {
     pub(super) flags: Vec<FlagPattern>,
     pub(super) only_flags: Option<Vec<FlagPattern>>,
     pub(super) exact: bool,
-    pub(super) words: Vec<String>,
+    pub(super) words: Vec<WildString>,
     pub(super) recursive: Option<bool>,
     pub(super) read_only: Option<bool>,
     pub(super) args: Vec<ArgTest>,
@@ -120,26 +121,40 @@ pub(super) enum Target {
     Run(RunPattern),
     Path(Access, PathPattern),
     Fetch(UrlPattern),
-    Mcp { server: String, tool: String },
-    Tool(String),
+    Mcp { server: WildString, tool: WildString },
+    Tool(WildString),
 }
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) struct RunPattern {
-    pub(super) name: String,
+    pub(super) name: WildString,
     /// Where the program is, if the rule names it by a path.
     pub(super) location: Option<PathPattern>,
-    /// Each, and whether it follows an option that is not listed.
-    pub(super) operands: Vec<(String, bool)>,
-    /// All of them, each with whether it is late.
-    pub(super) flags: Vec<(FlagPattern, bool)>,
+    pub(super) operands: Vec<OperandPattern>,
+    /// All of them.
+    pub(super) flags: Vec<PlacedFlag>,
     pub(super) ends_late: bool,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
+pub(super) struct OperandPattern {
+    pub(super) word: WildString,
+    /// It follows an option that is not listed.
+    pub(super) doubtful: bool,
+}
+
+/// An option in a `run` pattern.
+#[derive(Clone, Deserialize, Serialize)]
+pub(super) struct PlacedFlag {
+    pub(super) pattern: FlagPattern,
+    /// It follows the script or command that the program hands its further words to.
+    pub(super) late: bool,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
 pub(super) struct FlagPattern {
-    pub(super) name: String,
-    pub(super) value: Option<String>,
+    pub(super) name: WildString,
+    pub(super) value: Option<WildString>,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,15 +171,15 @@ pub(super) enum Anchor {
 pub(super) struct PathPattern {
     pub(super) anchor: Anchor,
     /// Empty, or segments that each start with a slash.
-    pub(super) rest: String,
+    pub(super) rest: WildString,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) struct UrlPattern {
-    pub(super) scheme: String,
-    pub(super) host: String,
+    pub(super) scheme: WildString,
+    pub(super) host: WildString,
     pub(super) port: Option<u16>,
-    pub(super) path: String,
+    pub(super) path: WildString,
 }
 
 /// A call that a rule must match, or must not.

@@ -3,37 +3,35 @@
 use super::model::{Side, UrlPattern};
 use super::paths;
 use crate::action::McpName;
-use crate::wild::{self, Fit};
-
-const ANYTHING: &str = "\x03";
+use crate::wild::{self, Fit, NAME, WildStr};
 
 /// The parts of a URL that [`crate::shell::fetch`] has normalised.
 pub(super) struct Url<'a> {
-    scheme: &'a str,
-    pub(super) host: &'a str,
+    scheme: &'a WildStr,
+    pub(super) host: &'a WildStr,
     port: Option<u16>,
-    pub(super) path: &'a str,
+    pub(super) path: &'a WildStr,
 }
 
 impl<'a> Url<'a> {
-    pub(super) fn split(url: &'a str) -> Option<Self> {
-        let (scheme, rest) = url.split_once("://")?;
+    pub(super) fn split(url: &'a WildStr) -> Option<Self> {
+        let (scheme, rest) = url.split_once_str("://")?;
         let (authority, path) = rest.split_at(rest.find('/')?);
         let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok()),
             None => (
                 authority,
-                [("http", 80), ("https", 443)].into_iter().find(|(known, _)| *known == scheme).map(|(_, port)| port),
+                [("http", 80), ("https", 443)].into_iter().find(|(known, _)| scheme == *known).map(|(_, port)| port),
             ),
         };
         Some(Self { scheme, host, port, path: path.split('?').next()? })
     }
 }
 
-pub(super) fn url_fit(pattern: &UrlPattern, url: &str, side: Side) -> Fit {
-    let takes_any_path = pattern.path == "/\x04";
+pub(super) fn url_fit(pattern: &UrlPattern, url: &WildStr, side: Side) -> Fit {
+    let takes_any_path = paths::is_everything(&pattern.path);
     let Some(url) = Url::split(url) else {
-        return if pattern.scheme == ANYTHING && pattern.host == ANYTHING && pattern.port.is_none() && takes_any_path {
+        return if pattern.scheme == NAME && pattern.host == NAME && pattern.port.is_none() && takes_any_path {
             Fit::Yes
         } else {
             Fit::Maybe
@@ -55,26 +53,25 @@ pub(super) fn url_fit(pattern: &UrlPattern, url: &str, side: Side) -> Fit {
 }
 
 /// Whether the client or the server could read the path as another one.
-pub(super) fn is_murky(path: &str) -> bool {
-    !wild::is_exact(path) || ["%2f", "%5c", "%7b", "..;", "["].iter().any(|odd| wild::fold(path).contains(odd))
+pub(super) fn is_murky(path: &WildStr) -> bool {
+    !path.is_exact() || ["%2f", "%5c", "%7b", "..;", "["].iter().any(|odd| path.fold_case().contains(odd))
 }
 
-pub(super) fn name_fit(pattern: &str, name: &str, side: Side) -> bool {
+pub(super) fn name_fit(pattern: &WildStr, name: &str, side: Side) -> bool {
     let name = wild::literal(name);
-    wild::covers(pattern, &name) || side == Side::Strict && wild::covers(&wild::fold(pattern), &wild::fold(&name))
+    wild::covers(pattern, &name) || side == Side::Strict && wild::covers(&pattern.fold_case(), &name.fold_case())
 }
 
-pub(super) fn mcp_fit(server: &str, tool: &str, name: &McpName, side: Side) -> Fit {
+pub(super) fn mcp_fit(server: &WildStr, tool: &WildStr, name: &McpName, side: Side) -> Fit {
     match name {
         McpName::Split { tool: given, .. } if !name_fit(tool, given, side) => Fit::No,
         McpName::Split { server: Some(given), .. } => name_fit(server, given, side).into(),
-        McpName::Split { server: None, .. } if server == ANYTHING => Fit::Yes,
+        McpName::Split { server: None, .. } if server == NAME => Fit::Yes,
         McpName::Split { .. } => Fit::Maybe,
         McpName::Joined { name, separator } => Fit::any(name.match_indices(*separator).take(64).map(|(at, _)| {
             let (start, end) = (&name[..at], &name[at + 1..]);
             // `github/*` must not allow the tools of a server called `github-evil`.
-            let is_clear =
-                side == Side::Strict || wild::is_exact(tool) || server == ANYTHING || !end.contains(*separator);
+            let is_clear = side == Side::Strict || tool.is_exact() || server == NAME || !end.contains(*separator);
             Fit::from(name_fit(server, start, side) && name_fit(tool, end, side)).min(if is_clear {
                 Fit::Yes
             } else {

@@ -2,40 +2,44 @@
 
 use super::model::{Anchor, PathPattern, Side};
 use super::places::Place;
-use crate::path::{beneath, last, segments};
-use crate::wild::{self, Fit};
-use crate::wit::{Access, Machine, Reach};
-
-const DEEP: &str = "\x04";
+use crate::path::{Folders, beneath, last, segments};
+use crate::wild::Wildcard::Deep;
+use crate::wild::{self, DEEP, Fit, WildStr, WildString};
+use crate::wit::{Access, Reach};
 
 /// The folders that patterns start from.
 #[derive(Clone, Copy)]
 pub(super) struct Roots<'a> {
-    pub(super) machine: &'a Machine,
-    pub(super) workspace: &'a [String],
+    pub(super) folders: &'a Folders,
+    pub(super) workspace: &'a [WildString],
+}
+
+/// Whether the pattern is `/**`.
+pub(super) fn is_everything(pattern: &WildStr) -> bool {
+    pattern.strip_prefix("/") == Some(DEEP)
 }
 
 /// Asks and denies ignore case, because some file systems do.
-fn segment_covers(pattern: &str, name: &str, side: Side) -> bool {
+fn segment_covers(pattern: &WildStr, name: &WildStr, side: Side) -> bool {
     match side {
         _ if name == DEEP => false,
         _ if pattern == name => true,
         Side::Lenient => wild::covers(pattern, name),
-        Side::Strict if wild::is_exact(pattern) && pattern.is_ascii() && name.is_ascii() => {
+        Side::Strict if pattern.is_exact() && pattern.is_ascii() && name.is_ascii() => {
             pattern.eq_ignore_ascii_case(name)
         }
-        Side::Strict => wild::covers(&wild::fold(pattern), &wild::fold(name)),
+        Side::Strict => wild::covers(&pattern.fold_case(), &name.fold_case()),
     }
 }
 
 /// Whether the pattern matches every path that `path` stands for.
-pub(super) fn covers<'p>(mut pattern: impl Iterator<Item = &'p str> + Clone, path: &str, side: Side) -> bool {
+pub(super) fn covers<'p>(mut pattern: impl Iterator<Item = &'p WildStr> + Clone, path: &WildStr, side: Side) -> bool {
     let mut names = segments(path);
     let mut retry = None;
     loop {
         match pattern.next() {
-            Some(DEEP) if pattern.clone().next().is_none() => return true,
-            Some(DEEP) => retry = Some((pattern.clone(), names.clone())),
+            Some(wanted) if wanted == DEEP && pattern.clone().next().is_none() => return true,
+            Some(wanted) if wanted == DEEP => retry = Some((pattern.clone(), names.clone())),
             wanted => match (wanted, names.next()) {
                 (None, None) => return true,
                 (Some(wanted), Some(name)) if segment_covers(wanted, name, side) => {}
@@ -53,32 +57,32 @@ pub(super) fn covers<'p>(mut pattern: impl Iterator<Item = &'p str> + Clone, pat
 
 /// Whether some path fits both. Only unknown text is taken to lead into a dot folder that a pattern
 /// looks for anywhere: otherwise every `find . -name '*.py'` would meet `**/.git/hooks/**`.
-fn overlaps(pattern: &[&str], path: &str, is_unknown: bool) -> bool {
+fn overlaps(pattern: &[&WildStr], path: &WildStr, is_unknown: bool) -> bool {
     let shy = !is_unknown && pattern.first() == Some(&DEEP) && pattern.last() == Some(&DEEP);
-    let agree = |&ours: &&str, &theirs: &&str| match theirs {
-        DEEP => !(shy && ours.starts_with('.')),
-        _ if wild::is_exact(theirs) => segment_covers(ours, theirs, Side::Strict),
-        _ => wild::overlaps(&wild::fold(ours), &wild::fold(theirs)),
+    let agree = |&ours: &&WildStr, &theirs: &&WildStr| match theirs {
+        _ if theirs == DEEP => !(shy && ours.starts_with('.')),
+        _ if theirs.is_exact() => segment_covers(ours, theirs, Side::Strict),
+        _ => wild::overlaps(&ours.fold_case(), &theirs.fold_case()),
     };
     wild::sequences_overlap(pattern, &segments(path).collect::<Vec<_>>(), |&segment| segment == DEEP, agree)
 }
 
 /// A quick way to rule a pattern out: the last names start with different characters.
-fn last_names_differ(pattern: &str, path: &str) -> bool {
-    let first = |text: &str| text.as_bytes().get(last(text, b'/')? + 1).copied().filter(u8::is_ascii_graphic);
+fn last_names_differ(pattern: &WildStr, path: &WildStr) -> bool {
+    let first = |text: &WildStr| text.as_bytes().get(last(text, b'/')? + 1).copied().filter(u8::is_ascii_graphic);
     first(pattern).zip(first(path)).is_some_and(|(ours, theirs)| !ours.eq_ignore_ascii_case(&theirs))
 }
 
 impl Roots<'_> {
-    fn of(&self, anchor: Anchor) -> &[String] {
-        static ROOT: [String; 1] = [String::new()];
+    fn of(&self, anchor: Anchor) -> &[WildString] {
+        static ROOT: [WildString; 1] = [WildString::new()];
         match anchor {
             Anchor::Root | Anchor::Outside => &ROOT,
-            Anchor::Home if self.machine.home.is_empty() => &[],
-            Anchor::Home => std::slice::from_ref(&self.machine.home),
+            Anchor::Home if self.folders.home.is_empty() => &[],
+            Anchor::Home => std::slice::from_ref(&self.folders.home),
             Anchor::Workspace => self.workspace,
-            Anchor::Temp => &self.machine.temp,
-            Anchor::Gate => &self.machine.gate,
+            Anchor::Temp => &self.folders.temp,
+            Anchor::Gate => &self.folders.gate,
         }
     }
 
@@ -87,10 +91,17 @@ impl Roots<'_> {
     }
 
     fn outside(&self, place: &Place, side: Side) -> Fit {
-        let inside = |path: &str| self.workspace.iter().any(|root| beneath(path, root).is_some());
-        let may_enter = |root: &String| overlaps(&segments(root).chain([DEEP]).collect::<Vec<_>>(), &place.path, true);
+        let inside = |path: &WildStr| self.workspace.iter().any(|root| beneath(path, root).is_some());
+        let may_enter =
+            |root: &WildString| overlaps(&segments(root).chain([DEEP]).collect::<Vec<_>>(), &place.path, true);
         match &place.face {
-            Some(face) if side == Side::Strict && !inside(face) && !face.starts_with("/\x04") => Fit::Yes,
+            Some(face)
+                if side == Side::Strict
+                    && !inside(face)
+                    && !face.strip_prefix("/").is_some_and(|rest| rest.starts_with_any(&[Deep])) =>
+            {
+                Fit::Yes
+            }
             Some(_) => Fit::Maybe,
             None if self.holds(Anchor::Workspace, place) => Fit::No,
             None if side == Side::Lenient && !place.is_exact && self.workspace.iter().any(may_enter) => Fit::Maybe,
@@ -99,12 +110,12 @@ impl Roots<'_> {
     }
 
     /// A home or a workspace that happens to be in a temporary folder is not temporary.
-    fn is_kept(&self, temp: &str, place: &Place) -> bool {
+    fn is_kept(&self, temp: &WildStr, place: &Place) -> bool {
         let mut kept = self
             .of(Anchor::Home)
             .iter()
             .chain(self.workspace)
-            .filter(|root| beneath(temp, root).is_none_or(str::is_empty));
+            .filter(|root| beneath(temp, root).is_none_or(|rest| rest.is_empty()));
         kept.any(|root| place.spellings(false).any(|path| beneath(path, root).is_some()))
     }
 
@@ -112,7 +123,7 @@ impl Roots<'_> {
         if pattern.anchor == Anchor::Outside {
             return self.outside(place, side);
         }
-        if pattern.rest == "/\x04"
+        if is_everything(&pattern.rest)
             && (pattern.anchor == Anchor::Root
                 || pattern.anchor == Anchor::Workspace && self.holds(pattern.anchor, place))
         {
@@ -132,7 +143,7 @@ impl Roots<'_> {
                 return Fit::Yes;
             }
             if !place.is_exact {
-                let whole: Vec<&str> = whole.collect();
+                let whole: Vec<&WildStr> = whole.collect();
                 best = best
                     .max(Fit::maybe(place.spellings(true).any(|path| overlaps(&whole, path, place.face.is_some()))));
             }
@@ -146,7 +157,7 @@ impl Roots<'_> {
         let most = if access == Access::Write || reach == Reach::Search { Fit::Maybe } else { Fit::Yes };
         let mut best = Fit::No;
         for root in self.of(pattern.anchor).iter().filter(|_| pattern.anchor != Anchor::Outside) {
-            let whole: Vec<&str> = segments(root).chain(segments(&pattern.rest)).collect();
+            let whole: Vec<&WildStr> = segments(root).chain(segments(&pattern.rest)).collect();
             for start in (0..whole.len()).map(|length| &whole[..length]).filter(|start| start.last() != Some(&DEEP)) {
                 if start.is_empty() && whole[0] == DEEP {
                     continue;

@@ -4,18 +4,22 @@ use std::borrow::Cow;
 
 use super::model::{Anchor, Header};
 use crate::action::PathUse;
-use crate::path::{beneath, normalize};
-use crate::wild::{self, ANY, DEEP, NAME, SPLIT};
-use crate::wit::{Access, Machine};
+use crate::path::{Folders, beneath, normalize};
+use crate::wild::Wildcard::{Any, Split};
+use crate::wild::{self, DEEP, EMPTY, NAME, SLASH, SPLIT, UNKNOWN, WildStr, WildString, plain};
+use crate::wit::Access;
 use crate::{Resolve, limits};
 
-/// A folder, and where it really is.
-pub(super) type Alias = (String, String);
+/// A folder that is a link.
+pub(super) struct Alias {
+    name: WildString,
+    real: WildString,
+}
 
-pub(super) fn alias(folder: &str, resolve: Resolve) -> Option<Alias> {
+pub(super) fn alias(folder: &WildStr, resolve: Resolve) -> Option<Alias> {
     let real = resolve(folder).real?;
-    Some((folder.into(), normalize(&wild::literal(&real)).into_owned()))
-        .filter(|(folder, real)| folder != real && real.len() > 1)
+    let real = normalize(&wild::literal(&real)).into_owned();
+    (real != folder && real.len() > 1).then(|| Alias { name: folder.into(), real })
 }
 
 /// The folders of a machine that are links, found once when a policy is loaded.
@@ -28,82 +32,92 @@ pub(crate) struct Aliases {
 }
 
 impl Aliases {
-    pub(crate) fn find(header: &Header, machine: &Machine, resolve: Resolve) -> Self {
-        let system = [machine.home.as_str(), "/etc", "/var"].into_iter().chain(machine.temp.iter().map(String::as_str));
+    pub(crate) fn find(header: &Header, folders: &Folders, resolve: Resolve) -> Self {
+        let system = [&folders.home, plain("/etc"), plain("/var")]
+            .into_iter()
+            .chain(folders.temp.iter().map(WildString::as_text));
         let named = header.guarded_folders.iter().map(|folder| match folder.anchor {
-            Anchor::Home => [&machine.home, folder.rest.as_str()].concat(),
+            Anchor::Home => WildString::concat([&folders.home, &folder.rest]),
             _ => folder.rest.clone(),
         });
         Self {
             system: system.filter(|folder| !folder.is_empty()).filter_map(|folder| alias(folder, resolve)).collect(),
-            guarded: named.chain(machine.gate.iter().cloned()).filter_map(|folder| alias(&folder, resolve)).collect(),
+            guarded: named.chain(folders.gate.iter().cloned()).filter_map(|folder| alias(&folder, resolve)).collect(),
         }
     }
 }
 
 /// One file or set of files. A symlinked path is two places, and takes the stricter verdict.
 pub(super) struct Place<'a> {
-    pub(super) path: Cow<'a, str>,
+    pub(super) path: Cow<'a, WildStr>,
     /// Other spellings, of which the last `guarded` count only for asks and denies.
-    others: Vec<String>,
+    others: Vec<WildString>,
     guarded: usize,
     pub(super) is_exact: bool,
     /// For a path with unknown text: the path if that text is a plain name.
-    pub(super) face: Option<String>,
+    pub(super) face: Option<WildString>,
 }
 
 impl<'a> Place<'a> {
-    pub(super) fn written(path: &'a str) -> Self {
-        let is_exact = wild::is_exact(path);
+    pub(super) fn written(path: &'a WildStr) -> Self {
+        let is_exact = path.is_exact();
         let tidy = normalize(path);
-        let climbs = |segment: &str| {
-            segment.starts_with('.') && !wild::is_exact(segment) && wild::fit("..", segment) != wild::Fit::No
+        let climbs = |segment: &WildStr| {
+            segment.starts_with('.') && !segment.is_exact() && wild::fit(plain(".."), segment) != wild::Fit::No
         };
         let is_lost = path.len() > limits::PATH_BYTES
             || is_magic(&tidy)
             || tidy.len() < path.len()
-                && path.match_indices("/..").take(64).any(|(at, _)| is_magic(&(normalize(&path[..at]) + "/x")))
-            || !is_exact && path.rsplit('/').skip(1).any(climbs);
-        if !is_lost && (is_exact || !wild::is_unknown(path)) {
-            let path = if is_exact { tidy } else { normalize(&wild::without_classes(path)).into_owned().into() };
+                && path
+                    .match_indices("/..")
+                    .take(64)
+                    .any(|(at, _)| is_magic(&WildString::concat([&normalize(&path[..at]), plain("/x")])))
+            || !is_exact && path.split('/').rev().skip(1).any(climbs);
+        if !is_lost && (is_exact || !path.is_unknown()) {
+            let path = if is_exact { tidy } else { Cow::Owned(normalize(&path.without_classes()).into_owned()) };
             return Self { path, others: Vec::new(), guarded: 0, is_exact, face: None };
         }
-        let path = wild::without_classes(path);
-        let tail = path.rsplit_once(ANY).filter(|_| !is_lost && !path.contains(SPLIT)).map_or("", |(_, tail)| tail);
-        let face = if path.len() > limits::PATH_BYTES { "" } else { &path }.replace([ANY, SPLIT], "\x03");
-        let face = normalize(&if face.starts_with('/') { face } else { format!("/{DEEP}/{face}") }).into_owned();
-        let path = normalize(&format!("/{DEEP}/{NAME}{tail}")).into_owned().into();
+        let path = path.without_classes();
+        let last_unknown = path.rfind(|c| Any.is(c)).filter(|_| !is_lost && !path.has(Split));
+        let tail = last_unknown.map_or(EMPTY, |at| &path[at + 1..]);
+        let face = if path.len() > limits::PATH_BYTES { EMPTY } else { &path };
+        let face = face.replace(UNKNOWN, NAME).replace(SPLIT, NAME);
+        let anywhere = |name: &WildStr, tail| WildString::concat([SLASH, DEEP, SLASH, name, tail]);
+        let face = normalize(&if face.starts_with('/') { face } else { anywhere(&face, EMPTY) }).into_owned();
+        let path = Cow::Owned(normalize(&anywhere(NAME, tail)).into_owned());
         Self { path, others: Vec::new(), guarded: 0, is_exact: false, face: Some(face) }
     }
 
     /// Where the path leads through links, if that is another place.
     pub(super) fn real(&self, used: &PathUse, resolve: Resolve) -> Option<Place<'static>> {
-        let path = used.path.as_str();
+        let path = used.path.as_text();
         if self.face.is_some() {
             return None;
         }
         // Only the folders of a glob can be followed, and deleting a link leaves its target alone.
-        let wild_at = (!self.is_exact).then(|| path.bytes().position(wild::is_mark)).flatten();
+        let wild_at = if self.is_exact { None } else { path.find_wildcard(|_| true) };
         let keeps_link = used.access == Access::Delete && !path.ends_with(['/', '.']);
         let end =
             wild_at.or(keeps_link.then_some(path.len())).map_or(path.len(), |at| path[..at].rfind('/').unwrap_or(0));
         let real = resolve(path.get(..end).filter(|known| !known.is_empty())?).real?;
-        let real = [&wild::literal(&real), &path[end..]].concat();
+        let real = WildString::concat([&wild::literal(&real), &path[end..]]);
         let place = Place::written(&real);
-        (place.path != self.path).then(|| Place { path: place.path.into_owned().into(), ..place })
+        (place.path != self.path).then(|| Place { path: Cow::Owned(place.path.into_owned()), ..place })
     }
 
     pub(super) fn respell(&mut self, aliases: &Aliases, workspace: &[Alias]) {
-        let swap = |path: &str, from: &str, to: &str| beneath(path, from).map(|rest| [to, rest].concat());
-        for (name, real) in aliases.system.iter().chain(workspace) {
-            let found: Vec<String> = self
+        let swap = |path: &WildStr, from: &WildStr, to: &WildStr| {
+            beneath(path, from).map(|rest| WildString::concat([to, rest]))
+        };
+        for Alias { name, real } in aliases.system.iter().chain(workspace) {
+            let found: Vec<WildString> = self
                 .spellings(true)
                 .take(8)
                 .filter_map(|path| swap(path, real, name).or_else(|| swap(path, name, real)))
                 .collect();
-            self.others.extend(found.into_iter().filter(|path| *path != self.path));
+            self.others.extend(found.into_iter().filter(|path| *path != *self.path));
         }
-        for (name, real) in &aliases.guarded {
+        for Alias { name, real } in &aliases.guarded {
             if let Some(path) = swap(&self.path, real, name) {
                 self.others.push(path);
                 self.guarded += 1;
@@ -111,15 +125,16 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub(super) fn spellings(&self, guarded: bool) -> impl Iterator<Item = &str> {
+    pub(super) fn spellings(&self, guarded: bool) -> impl Iterator<Item = &WildStr> {
         let count = self.others.len() - if guarded { 0 } else { self.guarded };
-        std::iter::once(&*self.path).chain(self.others[..count].iter().map(String::as_str))
+        std::iter::once(&*self.path).chain(self.others[..count].iter().map(WildString::as_text))
     }
 }
 
 /// Whether the path leads to wherever the process that opens it happens to be.
-fn is_magic(path: &str) -> bool {
-    let of_process = |name: &str| matches!(name, "cwd" | "root" | "fd" | "task" | "map_files") || !wild::is_exact(name);
+fn is_magic(path: &WildStr) -> bool {
+    let of_process =
+        |name: &WildStr| matches!(name.as_str(), "cwd" | "root" | "fd" | "task" | "map_files") || !name.is_exact();
     let mut names = crate::path::segments(path).skip(2);
     path.starts_with("/dev/fd/")
         || path.starts_with("/proc/") && names.next().is_some_and(of_process) && names.next().is_some()

@@ -12,6 +12,7 @@ use crate::action::{Action, McpName, Step, Weight};
 use crate::invocation::Invocation;
 use crate::path::normalize;
 use crate::secrets::mask;
+use crate::wild;
 use crate::wit::{Access, Reach, Suggestion, Verdict};
 
 /// Subcommands that hand their further words to something else.
@@ -47,7 +48,7 @@ fn command(run: &Invocation) -> Option<(String, bool)> {
     if run.runs_code() || !run.is_bare() || run.may_have_more || run.input.is_some() {
         return None;
     }
-    let operands: Vec<&str> = run.operands.iter().map(|&operand| run.operand(operand)).collect();
+    let operands: Vec<&str> = run.operands.iter().map(|&operand| run.operand(operand).as_str()).collect();
     let is_word = |word: &&&str| {
         word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_:".contains(&byte))
     };
@@ -56,8 +57,8 @@ fn command(run: &Invocation) -> Option<(String, bool)> {
     let named = if is_open_ended { &operands[..] } else { &operands[..leading] };
     // A value of an option could be anything the next time.
     let has_values = run.flags.iter().any(|flag| run.value(flag).is_some() && is_open_ended || !is_plain(&flag.name));
-    let words = [&[run.name()], named].concat();
-    let names_code = named.iter().any(|word| Invocation::parse(vec![(*word).into()]).runs_code());
+    let words = [&[run.name().as_str()], named].concat();
+    let names_code = named.iter().any(|word| Invocation::parse(vec![wild::literal(word).into_owned()]).runs_code());
     (!has_values && !names_code && words.iter().all(|word| is_plain(word)))
         .then(|| (words.join(" "), named.len() < operands.len()))
 }
@@ -66,8 +67,8 @@ fn target(action: &Action) -> Option<Target> {
     let (key, pattern) = match action {
         Action::Run(run) => return Some(("run", command(run)?.0)),
         Action::Path(used) if used.reach != Reach::One || used.path.contains("..") => return None,
-        Action::Path(used) if used.access == Access::Read => ("read", normalize(&used.path).into_owned()),
-        Action::Path(used) if used.access == Access::Write => ("write", normalize(&used.path).into_owned()),
+        Action::Path(used) if used.access == Access::Read => ("read", normalize(&used.path).as_str().to_owned()),
+        Action::Path(used) if used.access == Access::Write => ("write", normalize(&used.path).as_str().to_owned()),
         Action::Fetch(url) => {
             let origin: Vec<&str> = url.splitn(4, '/').take(3).collect();
             ("fetch", Url::split(url).map(|_| origin.join("/")).filter(|origin| !origin.contains('@'))?)

@@ -6,28 +6,31 @@ use rable::ast::{Node, NodeKind};
 use super::expand::Place;
 use super::state::is_number;
 use super::{Reader, variables};
-use crate::wild;
+use crate::wild::Wildcard::Digits;
+use crate::wild::{DIGITS, EMPTY, WildStr, WildString};
 
 const UNSAFE: &str = "arithmetic on text that is not a number can run commands";
 
 impl Reader<'_> {
-    pub(super) fn arithmetic(&mut self, raw: &str) {
+    pub(super) fn arithmetic(&mut self, raw: &WildStr) {
         let text = self.expand_one(&self.without_outside_variables(raw), Place::Quoted);
         self.expression(&text);
     }
 
     /// The user's own environment is trusted to hold numbers, so `$COLUMNS` is read like `COLUMNS`.
-    fn without_outside_variables(&self, raw: &str) -> String {
+    fn without_outside_variables(&self, raw: &WildStr) -> WildString {
         let mut pieces = raw.split('$');
-        let mut out = pieces.next().unwrap_or_default().to_owned();
+        let mut out = pieces.next().unwrap_or(EMPTY).to_owned();
         for piece in pieces {
-            let name = piece.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+            let name = piece.split_where(|c| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or(EMPTY);
             let is_outside = variables::is_name(name) && self.holds_number(name) && self.state.variable(name).is_none();
-            out.extend(if is_outside && !raw.contains(['(', '`', '{']) {
-                ["0", &piece[name.len()..]]
+            if is_outside && !raw.contains(['(', '`', '{']) {
+                out.push('0');
+                out.push_text(&piece[name.len()..]);
             } else {
-                ["$", piece]
-            });
+                out.push('$');
+                out.push_text(piece);
+            }
         }
         out
     }
@@ -43,17 +46,17 @@ impl Reader<'_> {
     }
 
     /// Checks an expression that has been expanded, and notes the variables that it sets.
-    pub(super) fn expression(&mut self, text: &str) {
-        if text.contains(|c: char| matches!(c, '$' | '`') || wild::is_wild(c) && c != wild::DIGITS) {
+    pub(super) fn expression(&mut self, text: &WildStr) {
+        if text.contains(['$', '`']) || !text.is_exact_but_for(&[Digits]) {
             return self.unknown(UNSAFE);
         }
-        let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#' | wild::DIGITS);
-        let mut rest = text;
+        let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#') || Digits.is(c);
+        let mut rest = text.as_str();
         while let Some(start) = rest.find(in_name) {
             let (before, token) = rest.split_at(start);
             let (name, after) = token.split_at(token.find(|c| !in_name(c)).unwrap_or(token.len()));
             rest = after;
-            if name.starts_with(|c: char| c.is_ascii_digit() || c == wild::DIGITS) {
+            if name.starts_with(|c: char| c.is_ascii_digit() || Digits.is(c)) {
                 continue;
             }
             let next = after.trim_start();
@@ -70,7 +73,7 @@ impl Reader<'_> {
             {
                 self.forget(name);
             } else if steps || compounds && !compares {
-                self.assign(name, vec![wild::DIGITS.into()]);
+                self.assign(name, vec![DIGITS.into()]);
             }
         }
     }
@@ -107,9 +110,9 @@ impl Reader<'_> {
         self.merge(Some(before));
     }
 
-    fn term(&mut self, node: &Node, place: Place) -> String {
+    fn term(&mut self, node: &Node, place: Place) -> WildString {
         let raw = self.raw(node);
-        if matches!(raw, "]]" | ";" | "&" | "&&" | "||") {
+        if matches!(raw.as_str(), "]]" | ";" | "&" | "&&" | "||") {
             self.unknown("a syntax error in a test");
         }
         self.expand_one(raw, place)

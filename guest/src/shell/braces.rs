@@ -1,10 +1,12 @@
 //! Brace expansion: `a{b,c}` and `{1..3}`.
 
 use super::guard;
-use crate::{limits, wild};
+use crate::limits;
+use crate::wild::Symbol::Char;
+use crate::wild::{self, DIGITS, WildStr, WildString};
 
 /// The words that a word's braces give, still quoted. `None` if there are too many.
-pub(super) fn expand(word: &str) -> Option<Vec<String>> {
+pub(super) fn expand(word: &WildStr) -> Option<Vec<WildString>> {
     let (mut done, mut todo, mut work) = (Vec::new(), vec![word.to_owned()], 0);
     while let Some(word) = todo.pop() {
         match first_group(&word, &mut work) {
@@ -13,7 +15,9 @@ pub(super) fn expand(word: &str) -> Option<Vec<String>> {
                 if work > limits::COMMAND_BYTES * 4 {
                     return None;
                 }
-                todo.extend(items.iter().rev().map(|item| [&word[..open], item, &word[close + 1..]].concat()));
+                todo.extend(
+                    items.iter().rev().map(|item| WildString::concat([&word[..open], item, &word[close + 1..]])),
+                );
             }
             None => done.push(word),
         }
@@ -32,7 +36,7 @@ fn step(word: &str, at: usize) -> usize {
     }
 }
 
-fn first_group(word: &str, work: &mut usize) -> Option<(usize, usize, Vec<String>)> {
+fn first_group(word: &WildStr, work: &mut usize) -> Option<(usize, usize, Vec<WildString>)> {
     let bytes = word.as_bytes();
     let mut open = 0;
     while open < bytes.len() && *work <= limits::COMMAND_BYTES * 4 {
@@ -64,7 +68,7 @@ fn first_group(word: &str, work: &mut usize) -> Option<(usize, usize, Vec<String
     None
 }
 
-fn sequence(text: &str) -> Option<Vec<String>> {
+fn sequence(text: &str) -> Option<Vec<WildString>> {
     let mut parts = text.get(..text.len().min(64))?.split("..");
     let (from, to) = (parts.next()?, parts.next()?);
     let stride = parts.next().map_or(Some(1), |stride| stride.parse::<i64>().ok())?.unsigned_abs().max(1);
@@ -82,15 +86,16 @@ fn sequence(text: &str) -> Option<Vec<String>> {
     {
         // Between the two cases lie a backslash and a backtick, which bash goes on to interpret.
         let letter = |code| {
-            u8::try_from(code).ok().filter(u8::is_ascii_alphabetic).map_or("`".into(), |byte| char::from(byte).into())
+            let byte = u8::try_from(code).ok().filter(u8::is_ascii_alphabetic).unwrap_or(b'`');
+            WildString::from_iter([Char(byte.into())])
         };
         return Some(range((*from).into(), (*to).into()).1.map(letter).collect());
     }
     let (count, values) = range(from.parse().ok()?, to.parse().ok()?);
     if count > 256 {
-        return Some(vec![wild::DIGITS.into(); 2]);
+        return Some(vec![DIGITS.into(); 2]);
     }
     let padded = |end: &str| end.len() > 1 && end.trim_start_matches('-').starts_with('0');
     let width = if padded(from) || padded(to) { from.len().max(to.len()) } else { 0 };
-    Some(values.map(|value| format!("{value:0width$}")).collect())
+    Some(values.map(|value| wild::literal(&format!("{value:0width$}")).into_owned()).collect())
 }

@@ -2,10 +2,13 @@
 
 use super::state::Variable;
 use super::walk::Failure;
-use super::{Reader, Stream, UNKNOWN, files, variables};
+use super::{Reader, Stream, files, variables};
 use crate::action::Weight;
+use std::rc::Rc;
+
 use crate::invocation::{Flag, Invocation};
-use crate::wild::{self, SPLIT};
+use crate::wild::Wildcard::{Any, Split};
+use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 pub(super) fn is_builtin(name: &str) -> bool {
@@ -69,8 +72,8 @@ impl Reader<'_> {
             "exit" => self.state.gone |= arguments.len() < 2 && !run.may_have_more && run.flags.is_empty(),
             "break" | "continue" | "return" => self.escape(name, arguments),
             "eval" => {
-                let text = arguments.strip_prefix(&["--".to_owned()]).unwrap_or(arguments).join(" ");
-                self.code(&text);
+                let words = arguments.strip_prefix(&[plain("--").into()]).unwrap_or(arguments);
+                self.code(&WildString::join(words.iter().map(WildString::as_text), ' '));
             }
             "trap" => {
                 if let Some(text) = run.own_operands().next().filter(|text| *text != "-") {
@@ -96,7 +99,7 @@ impl Reader<'_> {
                 }
             }
             "alias" | "bind" | "enable" | "fc" | "complete" | "compgen" | "hash" | "history" | "jobs" => {
-                let only_lists = |word: &String| {
+                let only_lists = |word: &WildString| {
                     matches!(word.as_str(), "-r" | "-l" | "-c") && name != "history"
                         || name == "jobs" && word == "-p"
                         || variables::is_name(word)
@@ -115,11 +118,11 @@ impl Reader<'_> {
         let (name, operands) = (run.name(), run.own_operands().collect::<Vec<_>>());
         let here = self.scalar("PWD");
         let has_odd_flag = run.flags.iter().any(|flag| !flag.is("-P") && !flag.is("-L"));
-        let target = match (name, &operands[..]) {
+        let target = match (name.as_str(), &operands[..]) {
             _ if has_odd_flag => UNKNOWN.into(),
-            ("popd", []) => self.state.edit().folder_stack.pop().map_or(UNKNOWN.into(), |folder| folder.to_string()),
+            ("popd", []) => self.state.edit().folder_stack.pop().map_or(UNKNOWN.into(), Rc::unwrap_or_clone),
             ("cd", []) => self.scalar("HOME"),
-            ("cd", ["-"]) => self.scalar("OLDPWD"),
+            ("cd", [target]) if *target == "-" => self.scalar("OLDPWD"),
             ("cd" | "pushd", [target]) if !target.starts_with(['+', '-']) => (*target).into(),
             _ => UNKNOWN.into(),
         };
@@ -132,7 +135,7 @@ impl Reader<'_> {
         failure
     }
 
-    fn escape(&mut self, name: &str, arguments: &[String]) {
+    fn escape(&mut self, name: &str, arguments: &[WildString]) {
         if if name == "return" { self.calls == 0 } else { self.loops == 0 } {
             return;
         }
@@ -145,7 +148,7 @@ impl Reader<'_> {
     }
 
     /// A trap runs later, when the shell may be anywhere.
-    fn trap(&mut self, text: &str, at_the_end: bool) {
+    fn trap(&mut self, text: &WildStr, at_the_end: bool) {
         let before = self.state.clone();
         self.subshell(|reader| {
             reader.code(text);
@@ -166,7 +169,7 @@ impl Reader<'_> {
     }
 
     fn declare(&mut self, run: &Invocation) {
-        let name = run.name();
+        let name = run.name().as_str();
         if run.has("-f") || run.has("-F") || run.has("-p") {
             return;
         }
@@ -178,7 +181,7 @@ impl Reader<'_> {
             let variable = match variables::split_assignment(word) {
                 Some((target, value)) => {
                     // Declared as an array, or already one, a quoted list is expanded again.
-                    if value.starts_with('(') || (run.has("-a") || run.has("-A")) && wild::is_unknown(value) {
+                    if value.starts_with('(') || (run.has("-a") || run.has("-A")) && value.is_unknown() {
                         self.unknown("a declaration expands its value again");
                     }
                     let earlier = self.state.variable(target).cloned();
@@ -195,10 +198,10 @@ impl Reader<'_> {
                     self.state.lose_values(|_| false);
                     continue;
                 }
-                None if matches!(name, "export" | "readonly") => word,
+                None if matches!(name, "export" | "readonly") => word.as_str(),
                 None => {
                     self.forget(word);
-                    word
+                    word.as_str()
                 }
             };
             if let Some(known) = self.state.edit().variables.get_mut(variable) {
@@ -213,7 +216,7 @@ impl Reader<'_> {
 
     /// Builtins that set or unset the variables that they name.
     fn take_names(&mut self, run: &Invocation) {
-        let name = run.name();
+        let name = run.name().as_str();
         if run.has("-C") {
             self.unknown("`mapfile -C` runs a command");
         }
@@ -223,7 +226,8 @@ impl Reader<'_> {
             _ => 0,
         };
         let named = run.own_operands().skip(skipped).take(if name == "getopts" { 1 } else { usize::MAX });
-        for variable in named.chain(run.values("-a")).chain(run.values("-p").filter(|_| name == "wait")) {
+        let named = named.chain(run.values("-a")).chain(run.values("-p").filter(|_| name == "wait"));
+        for variable in named.map(WildStr::as_str) {
             if name == "unset" && !run.has("-v") && self.state.scope.functions.contains_key(variable) {
                 self.state.edit().functions.entry(variable.into()).or_default().push(None);
             }
@@ -232,7 +236,7 @@ impl Reader<'_> {
             }
         }
         let reads_a_line = name == "read"
-            && run.flags.iter().all(|flag| flag.is("-r") || flag.is("-d") && run.value(flag) == Some(""));
+            && run.flags.iter().all(|flag| flag.is("-r") || flag.is("-d") && run.value(flag) == Some(EMPTY));
         if let (true, Stream::Paths(paths), [variable]) =
             (reads_a_line, &self.input, &run.own_operands().collect::<Vec<_>>()[..])
             && paths.len() == 1
@@ -247,15 +251,14 @@ impl Reader<'_> {
     fn set(&mut self, run: &Invocation) {
         let arguments = &run.words[1..];
         let has = |words: &[&str]| arguments.iter().any(|word| words.contains(&word.as_str()));
-        match run.name() {
+        match run.name().as_str() {
             "shift" => {
                 let count = arguments.first().map_or(Some(1), |count| count.parse::<usize>().ok());
                 let items =
                     self.state.variable("@").map(|variable| &variable.items).zip(count).and_then(|(items, count)| {
                         let (dropped, kept) = items.split_at_checked(count).unwrap_or((&[], items));
-                        (items.iter().all(|item| !item.contains(SPLIT))
-                            && dropped.iter().all(|item| wild::is_exact(item)))
-                        .then(|| kept.to_vec())
+                        (items.iter().all(|item| !item.has(Split)) && dropped.iter().all(|item| item.is_exact()))
+                            .then(|| kept.to_vec())
                     });
                 self.assign("@", items.unwrap_or_else(|| Variable::unknown().items));
             }
@@ -300,17 +303,15 @@ impl Reader<'_> {
     fn print(&mut self, run: &Invocation) {
         let arguments = &run.words[1..];
         if run.name() == "echo" {
-            let text =
-                arguments.iter().skip_while(|word| matches!(word.as_str(), "-n" | "-e" | "-E")).map(String::as_str);
-            let text = text.collect::<Vec<_>>().join(" ");
+            let words = arguments.iter().skip_while(|word| matches!(word.as_str(), "-n" | "-e" | "-E"));
+            let text = WildString::join(words.map(WildString::as_text), ' ');
             // Shells disagree on what a backslash means here.
-            self.output =
-                Stream::Text(if text.contains('\\') { text.replace("\\n", "\n") + "\n\x05" } else { text }.into());
+            self.output = Stream::Text(Rc::new(if text.contains('\\') { roughly_printed(&text) } else { text }));
             return;
         }
         if arguments
             .first()
-            .is_some_and(|first| first.contains(SPLIT) || first.starts_with(wild::ANY) && arguments.len() > 1)
+            .is_some_and(|first| first.has(Split) || first.starts_with_any(&[Any]) && arguments.len() > 1)
         {
             self.unknown("`printf` is given a word that could be `-v`");
         }
@@ -320,7 +321,14 @@ impl Reader<'_> {
         if run.own_operands().next().is_some_and(|format| format.contains("%n")) {
             self.state.lose_values(|_| false);
         }
-        self.output =
-            Stream::Text((run.own_operands().collect::<Vec<_>>().join("\n").replace("\\n", "\n") + "\n\x05").into());
+        self.output = Stream::Text(Rc::new(roughly_printed(&WildString::join(run.own_operands(), '\n'))));
     }
+}
+
+/// What text with escapes prints: its lines, and then anything at all.
+fn roughly_printed(text: &WildStr) -> WildString {
+    let mut printed = text.replace(plain("\\n"), plain("\n"));
+    printed.push('\n');
+    printed.push(Any);
+    printed
 }

@@ -2,18 +2,19 @@
 
 use rable::ast::Node;
 
+use super::expand::Place;
 use super::walk::Failure;
 use super::{Reader, Stream, variables};
 use crate::action::{Action, Step, Weight};
 use crate::invocation::Invocation;
 use crate::path::{file_name, join, normalize};
-use crate::wild;
+use crate::wild::{SPLIT, WildString, plain};
 
 const RESERVED: &[&str] = &["]]", "then", "else", "elif", "fi", "do", "done", "esac", "in", "}", "{", "[[", "!"];
 
 impl Reader<'_> {
     pub(super) fn simple(&mut self, assignments: &[Node], nodes: &[Node], redirects: &[Node]) -> Failure {
-        let first = nodes.first().map_or("", |node| self.raw(node));
+        let first = nodes.first().map_or("", |node| self.raw(node).as_str());
         if RESERVED.contains(&first) && assignments.is_empty() {
             self.unknown("a syntax error: a keyword is out of place");
         }
@@ -50,7 +51,7 @@ impl Reader<'_> {
             words[0].as_str(),
             ":" | "." | "eval" | "export" | "readonly" | "set" | "declare" | "local" | "typeset" | "read"
         );
-        let is_function = self.state.scope.functions.contains_key(&words[0]);
+        let is_function = self.state.scope.functions.contains_key(words[0].as_str());
         let mut failure = self.dispatch(words);
         if let Some(before) = before {
             for state in std::iter::once(&mut self.state).chain(&mut failure) {
@@ -84,7 +85,7 @@ impl Reader<'_> {
     }
 
     /// The words of `export` and its kin, whose assignments are not split.
-    fn declaration(&mut self, nodes: &[Node]) -> Vec<String> {
+    fn declaration(&mut self, nodes: &[Node]) -> Vec<WildString> {
         let mut words = Vec::new();
         for node in nodes {
             let raw = self.raw(node);
@@ -97,7 +98,8 @@ impl Reader<'_> {
                     if value.contains('{') && value.contains(',') && !value.starts_with(['\'', '"']) {
                         self.unknown("a declaration holds a brace expansion");
                     }
-                    words.push(format!("{target}={}", self.expand_one(value, super::expand::Place::Word)));
+                    let value = self.expand_one(value, Place::Word);
+                    words.push(WildString::concat([target, plain("="), &value]));
                 }
                 None => self.expand_into(raw, &mut words),
             }
@@ -106,8 +108,8 @@ impl Reader<'_> {
     }
 
     /// Runs a function of that name if there is one, and the builtin or program if there may not be.
-    fn dispatch(&mut self, words: Vec<String>) -> Failure {
-        let Some(bodies) = self.state.scope.functions.get(&words[0]).cloned() else {
+    fn dispatch(&mut self, words: Vec<WildString>) -> Failure {
+        let Some(bodies) = self.state.scope.functions.get(words[0].as_str()).cloned() else {
             return self.run(words, Weight::Full, true);
         };
         let start = self.state.clone();
@@ -128,22 +130,22 @@ impl Reader<'_> {
     }
 
     /// Runs a program, or a builtin if the shell itself runs the words.
-    pub(super) fn run(&mut self, words: Vec<String>, weight: Weight, in_shell: bool) -> Failure {
+    pub(super) fn run(&mut self, words: Vec<WildString>, weight: Weight, in_shell: bool) -> Failure {
         self.commands += 1;
         self.output = Stream::Unknown;
         let first = words.first()?;
         if !self.spend(8 * words.len()) {
             return None;
         }
-        if !wild::is_exact(first) && first != "[" {
+        if !first.is_exact() && first != "[" {
             self.unknown("the program is named by a variable, a substitution or a glob");
             // If the word is empty, the next one is the program.
-            if first == "\x06" && words.len() > 1 {
+            if first == SPLIT && words.len() > 1 {
                 self.subshell(|reader| {
                     drop(reader.nested(|reader| reader.run(words[1..].to_vec(), Weight::Named, in_shell)))
                 });
             }
-            if !wild::is_exact(file_name(first)) {
+            if !file_name(first).is_exact() {
                 return None;
             }
         } else if first.starts_with('=') {
@@ -152,7 +154,7 @@ impl Reader<'_> {
         let mut invocation = Invocation::parse(words);
         if invocation.words[0] == "[" {
             let mut words = invocation.words;
-            words[0] = "test".into();
+            words[0] = plain("test").into();
             words.pop_if(|last| last == "]");
             invocation = Invocation::parse(words);
         }

@@ -2,9 +2,11 @@
 
 use rable::ast::{Node, NodeKind};
 
-use super::{Reader, Stream, UNKNOWN, braces, files, guard, quotes};
+use super::{Reader, Stream, braces, files, guard, parsed, quotes};
 use crate::path::file_name;
-use crate::wild::{self, ANY, CLOSE, DEEP, NAME, ONE, OPEN, SPLIT, STAR};
+use crate::wild::Symbol::{Char, Wild};
+use crate::wild::Wildcard::{Any, Close, Deep, Digits, Name, One, Open, Split, Star};
+use crate::wild::{DEEP, NAME, SLASH, SPLIT, Symbol, UNKNOWN, WildStr, WildString, Wildcard};
 
 /// Where text stands, which decides what is special in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,44 +27,45 @@ impl Place {
 
 /// Collects the words that an expansion gives.
 pub(super) struct Fields<'a> {
-    done: &'a mut Vec<String>,
-    word: String,
+    done: &'a mut Vec<WildString>,
+    word: WildString,
     /// An empty word counts only if it had quotes.
     started: bool,
     /// Whether results are split and globbed, as they are not in an assignment.
     pub(super) splits: bool,
     globs: bool,
-    star: char,
+    star: Wildcard,
 }
 
 impl Fields<'_> {
-    pub(super) fn quoted(&mut self, text: &str) {
-        self.word.push_str(text);
+    pub(super) fn quoted(&mut self, text: &WildStr) {
+        self.word.push_text(text);
         self.started = true;
     }
 
     fn unquoted(&mut self, c: char) {
-        let c = match c {
+        let wildcard = match c {
             '*' if self.splits => self.star,
-            '?' if self.splits => ONE,
-            '[' if self.splits => OPEN,
-            ']' if self.splits && self.globs => CLOSE,
+            '?' if self.splits => One,
+            '[' if self.splits => Open,
+            ']' if self.splits && self.globs => Close,
             _ => return self.word.push(c),
         };
         self.globs = true;
-        self.word.push(c);
+        self.word.push(wildcard);
     }
 
     /// Adds the result of an expansion.
-    pub(super) fn value(&mut self, text: &str, place: Place) {
+    pub(super) fn value(&mut self, text: &WildStr, place: Place) {
         if place.is_quoted() || !self.splits {
-            return self.quoted(&text.replace(SPLIT, UNKNOWN));
+            return if text.has(Split) { self.quoted(&text.replace(SPLIT, UNKNOWN)) } else { self.quoted(text) };
         }
-        for c in text.chars() {
-            match c {
-                ' ' | '\t' | '\n' => self.end(),
-                ANY => self.word.push(SPLIT),
-                _ => self.unquoted(c),
+        for symbol in text.symbols() {
+            match symbol {
+                Char(' ' | '\t' | '\n') => self.end(),
+                Char(c) => self.unquoted(c),
+                Wild(Any) => self.word.push(Split),
+                Wild(wildcard) => self.word.push(wildcard),
             }
         }
     }
@@ -84,22 +87,33 @@ impl Fields<'_> {
 }
 
 /// Turns brackets that make no class back into text, and `**` into any number of folders.
-fn finish_glob(word: &str, star: char) -> String {
-    let segment = |segment: &str| {
-        if segment.len() == 2 && segment.chars().all(|c| c == star) {
-            return [DEEP, '/', star].iter().collect();
+fn finish_glob(word: &WildStr, star: Wildcard) -> WildString {
+    let any_folders = WildString::concat([DEEP, SLASH, star.text()]);
+    let segment = |segment: &WildStr| {
+        if segment.symbols().eq([Wild(star); 2]) {
+            return any_folders.clone();
         }
-        let class = segment.find(OPEN).zip(segment.rfind(CLOSE)).filter(|(open, close)| open + 1 < *close);
-        let plain = |(at, c): (usize, char)| match c {
-            OPEN if class.is_none_or(|(open, _)| open != at) => '[',
-            CLOSE if class.is_none_or(|(_, close)| close != at) => ']',
-            _ => c,
-        };
-        let segment: String = segment.char_indices().map(plain).collect();
-        if star == NAME && segment.starts_with([ONE, OPEN]) { format!("{NAME}{segment}") } else { segment }
+        let symbols: Vec<Symbol> = segment.symbols().collect();
+        let open = symbols.iter().position(|symbol| *symbol == Wild(Open));
+        let close = symbols.iter().rposition(|symbol| *symbol == Wild(Close));
+        let class = open.zip(close).filter(|(open, close)| open + 1 < *close);
+        let finished = symbols.into_iter().enumerate().map(|(at, symbol)| match symbol {
+            Wild(Open) if class.is_none_or(|(open, _)| open != at) => Char('['),
+            Wild(Close) if class.is_none_or(|(_, close)| close != at) => Char(']'),
+            _ => symbol,
+        });
+        let segment: WildString = finished.collect();
+        if star == Name && segment.starts_with_any(&[One, Open]) {
+            WildString::concat([NAME, &segment])
+        } else {
+            segment
+        }
     };
-    let joined = word.split('/').map(segment).collect::<Vec<_>>().join("/");
-    joined.replace(&format!("{DEEP}/{star}/"), &format!("{DEEP}/"))
+    let joined = WildString::join(word.split('/').map(segment), '/');
+    if !joined.has(Deep) {
+        return joined;
+    }
+    joined.replace(&WildString::concat([&any_folders, SLASH]), &WildString::concat([DEEP, SLASH]))
 }
 
 fn is_special(byte: u8) -> bool {
@@ -114,7 +128,7 @@ fn is_special(byte: u8) -> bool {
 }
 
 /// The word's value, if that is its text with at most the outer quotes removed.
-fn plain(raw: &str) -> Option<&str> {
+fn unexpanded(raw: &WildStr) -> Option<&WildStr> {
     match raw.as_bytes() {
         [b'\'', inner @ .., b'\''] if memchr::memchr(b'\'', inner).is_none() => Some(&raw[1..raw.len() - 1]),
         [b'"', inner @ .., b'"']
@@ -127,9 +141,9 @@ fn plain(raw: &str) -> Option<&str> {
 }
 
 impl Reader<'_> {
-    pub(super) fn raw<'n>(&mut self, node: &'n Node) -> &'n str {
+    pub(super) fn raw<'n>(&mut self, node: &'n Node) -> &'n WildStr {
         match &node.kind {
-            NodeKind::Word { value, .. } | NodeKind::CondTerm { value, .. } if !value.is_empty() => value,
+            NodeKind::Word { value, .. } | NodeKind::CondTerm { value, .. } if !value.is_empty() => parsed(value),
             _ => {
                 self.unknown("a syntax error: a word is missing");
                 UNKNOWN
@@ -137,7 +151,7 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn words(&mut self, nodes: &[Node]) -> Vec<String> {
+    pub(super) fn words(&mut self, nodes: &[Node]) -> Vec<WildString> {
         let mut words = Vec::with_capacity(nodes.len());
         for node in nodes {
             let raw = self.raw(node);
@@ -146,22 +160,23 @@ impl Reader<'_> {
         words
     }
 
-    pub(super) fn expand_fields(&mut self, raw: &str) -> Vec<String> {
+    pub(super) fn expand_fields(&mut self, raw: &WildStr) -> Vec<WildString> {
         let mut words = Vec::new();
         self.expand_into(raw, &mut words);
         words
     }
 
-    pub(super) fn expand_into(&mut self, raw: &str, words: &mut Vec<String>) {
+    pub(super) fn expand_into(&mut self, raw: &WildStr, words: &mut Vec<WildString>) {
         if !self.spend(raw.len() + 8) {
             return;
         }
-        if let Some(text) = plain(raw) {
+        if let Some(text) = unexpanded(raw) {
             return words.push(text.into());
         }
         let alternatives = raw.contains('{').then(|| braces::expand(raw));
-        let star = if self.state.scope.dot_glob { NAME } else { STAR };
-        let mut fields = Fields { done: words, word: String::new(), started: false, splits: true, globs: false, star };
+        let star = if self.state.scope.dot_glob { Name } else { Star };
+        let mut fields =
+            Fields { done: words, word: WildString::default(), started: false, splits: true, globs: false, star };
         match alternatives {
             None => self.word(raw, &mut fields),
             Some(None) => self.unknown("a brace expansion gives more than 1,024 words"),
@@ -174,25 +189,31 @@ impl Reader<'_> {
         }
     }
 
-    fn word(&mut self, raw: &str, fields: &mut Fields) {
+    fn word(&mut self, raw: &WildStr, fields: &mut Fields) {
         // Bash also expands `~` after the `=` of a word that looks like an assignment.
         let name = raw.find("=~").filter(|&at| super::variables::is_name(&raw[..at])).map_or(0, |at| at + 1);
-        fields.word.push_str(&raw[..name]);
+        fields.word.push_text(&raw[..name]);
         let rest = self.tilde(&raw[name..], fields);
         self.text(rest, Place::Word, fields);
         fields.end();
     }
 
     /// Expands a word that is neither split nor globbed.
-    pub(super) fn one_word(&mut self, node: &Node) -> String {
+    pub(super) fn one_word(&mut self, node: &Node) -> WildString {
         let raw = self.raw(node);
         self.expand_one(raw, Place::Word)
     }
 
-    pub(super) fn expand_one(&mut self, raw: &str, place: Place) -> String {
+    pub(super) fn expand_one(&mut self, raw: &WildStr, place: Place) -> WildString {
         let mut words = Vec::new();
-        let mut fields =
-            Fields { done: &mut words, word: String::new(), started: true, splits: false, globs: false, star: STAR };
+        let mut fields = Fields {
+            done: &mut words,
+            word: WildString::default(),
+            started: true,
+            splits: false,
+            globs: false,
+            star: Star,
+        };
         if self.spend(raw.len()) {
             let rest = if place.is_quoted() { raw } else { self.tilde(raw, &mut fields) };
             self.text(rest, place, &mut fields);
@@ -201,11 +222,11 @@ impl Reader<'_> {
     }
 
     /// Expands a leading `~`, and gives the rest.
-    pub(super) fn tilde<'t>(&mut self, raw: &'t str, fields: &mut Fields) -> &'t str {
-        let Some(rest) = raw.strip_prefix('~') else { return raw };
+    pub(super) fn tilde<'t>(&mut self, raw: &'t WildStr, fields: &mut Fields) -> &'t WildStr {
+        let Some(rest) = raw.strip_prefix("~") else { return raw };
         let (user, after) = rest.split_at(rest.find(['/', ':']).unwrap_or(rest.len()));
         let home = self.world.home();
-        let folder = match user {
+        let folder = match user.as_str() {
             _ if user.bytes().any(is_special) => return raw,
             "" => self.scalar("HOME"),
             "+" => self.scalar("PWD"),
@@ -217,7 +238,7 @@ impl Reader<'_> {
         after
     }
 
-    pub(super) fn text(&mut self, text: &str, place: Place, fields: &mut Fields) {
+    pub(super) fn text(&mut self, text: &WildStr, place: Place, fields: &mut Fields) {
         let bytes = text.as_bytes();
         let mut at = 0;
         while at < bytes.len() && !self.stopped {
@@ -226,7 +247,7 @@ impl Reader<'_> {
                 false => bytes[at..].iter().position(|&byte| is_special(byte)),
             };
             let ordinary = ordinary.unwrap_or(bytes.len() - at);
-            fields.word.push_str(&text[at..at + ordinary]);
+            fields.word.push_text(&text[at..at + ordinary]);
             at += ordinary;
             at = match &bytes[at..] {
                 [] => return,
@@ -238,7 +259,7 @@ impl Reader<'_> {
                 [b'$', b'"', ..] => at + 1,
                 [b'$', b'\'' | b'(' | b'{' | b'[', ..] | [b'\'' | b'"' | b'`', ..] | [b'<' | b'>', b'(', ..] => {
                     let Some(end) = guard::end_of(text, at, place.is_quoted()) else {
-                        fields.word.push(SPLIT);
+                        fields.word.push(Split);
                         return self.unknown("a quote or substitution has no end that callgate can find");
                     };
                     self.spend(end - at);
@@ -258,24 +279,24 @@ impl Reader<'_> {
     }
 
     /// Expands one quote or bracketed expansion.
-    fn enclosed(&mut self, text: &str, place: Place, fields: &mut Fields) {
-        let inner = |open: usize| text.get(open..text.len() - 1).unwrap_or_default();
+    fn enclosed(&mut self, text: &WildStr, place: Place, fields: &mut Fields) {
+        let inner = |open: usize| text.part(|text| text.get(open..text.len() - 1).unwrap_or_default());
         match text.as_bytes() {
             [b'\'', ..] => fields.quoted(inner(1)),
             [b'"', ..] => {
                 fields.started = true;
                 self.text(inner(1), Place::Quoted, fields);
             }
-            [b'`', ..] => self.substitute(&quotes::backticks(inner(1), place == Place::Quoted), place, fields),
+            [b'`', ..] => self.substitute(&quotes::backticks(inner(1), place), place, fields),
             [b'$', b'\'', ..] => fields.quoted(&quotes::ansi_c(inner(2))),
             [b'$', b'{', ..] => self.nested(|reader| reader.parameter(inner(2), place, fields)),
             [b'$', b'[', ..] => {
                 self.nested(|reader| reader.arithmetic(inner(2)));
-                fields.word.push(wild::DIGITS);
+                fields.word.push(Digits);
             }
             [b'$', b'(', b'(', ..] if guard::end_of(text, 2, false) == Some(text.len() - 1) => {
                 self.nested(|reader| reader.arithmetic(&text[3..text.len() - 2]));
-                fields.word.push(wild::DIGITS);
+                fields.word.push(Digits);
             }
             [b'$', ..] => self.substitute(inner(2), place, fields),
             [direction, ..] => {
@@ -291,7 +312,7 @@ impl Reader<'_> {
         }
     }
 
-    fn substitute(&mut self, command: &str, place: Place, fields: &mut Fields) {
+    fn substitute(&mut self, command: &WildStr, place: Place, fields: &mut Fields) {
         self.output = Stream::Unknown;
         self.subshell(|reader| reader.nested(|reader| reader.script(command)));
         match std::mem::replace(&mut self.output, Stream::Unknown) {
@@ -309,7 +330,7 @@ impl Reader<'_> {
     }
 
     /// Adds a value, which is split in unknown places once `IFS` has been set.
-    pub(super) fn insert(&mut self, value: &str, place: Place, fields: &mut Fields) {
+    pub(super) fn insert(&mut self, value: &WildStr, place: Place, fields: &mut Fields) {
         let resplit = !place.is_quoted() && fields.splits && self.state.variable("IFS").is_some();
         if self.spend(value.len()) {
             fields.value(if resplit { UNKNOWN } else { value }, place);
@@ -318,12 +339,13 @@ impl Reader<'_> {
 }
 
 /// Reads the backslash at `at`, and gives the position after what it escapes.
-fn escape(text: &str, at: usize, place: Place, fields: &mut Fields) -> usize {
+fn escape(text: &WildStr, at: usize, place: Place, fields: &mut Fields) -> usize {
     match text[at + 1..].chars().next() {
         Some('\n') => at + 2,
         Some(c) if !place.is_quoted() || matches!(c, '$' | '`' | '\\') || c == '"' && place == Place::Quoted => {
-            fields.word.push(c);
-            at + 1 + c.len_utf8()
+            let end = at + 1 + c.len_utf8();
+            fields.word.push_text(&text[at + 1..end]);
+            end
         }
         _ => {
             fields.word.push('\\');

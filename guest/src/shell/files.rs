@@ -2,32 +2,32 @@
 
 use std::rc::Rc;
 
+use super::Reader;
 use super::walk::Failure;
-use super::{Reader, UNKNOWN};
 use crate::action::{Action, PathUse, Step, Weight};
-use crate::path::{join, normalize};
-use crate::wild;
+use crate::path::{is_relative, join, normalize};
+use crate::wild::{self, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// What a process substitution expands to.
-pub(super) const PIPE: &str = "/dev/fd/63";
+pub(super) const PIPE: &WildStr = plain("/dev/fd/63");
 
 /// The most links and new folders that are tracked in one command.
 const TRACKED: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Disk {
-    folders: Vec<String>,
+    folders: Vec<WildString>,
     /// Each link that the command makes or moves, and where it can lead.
-    links: Vec<(String, String)>,
+    links: Vec<(WildString, WildString)>,
     /// Something was removed or locked, so a folder that exists now may be gone later.
     pub(super) disturbed: bool,
 }
 
 /// The work that a path brings later, in the unit of [`crate::limits::WORK_BYTES`]. The index finds the few rules
 /// for one known file, but a glob or a whole folder is held against all of them.
-fn cost_of_judging(path: &str, reach: Reach) -> usize {
-    match (wild::is_exact(path), reach) {
+fn cost_of_judging(path: &WildStr, reach: Reach) -> usize {
+    match (path.is_exact(), reach) {
         (true, Reach::One) => path.len().saturating_sub(64) * 8,
         (true, _) => 256 + path.len() * 64,
         (false, _) => 8_192 + path.len() * 256,
@@ -35,14 +35,16 @@ fn cost_of_judging(path: &str, reach: Reach) -> usize {
 }
 
 impl Reader<'_> {
-    pub(super) fn path(&mut self, access: Access, path: &str, reach: Reach) {
+    pub(super) fn path(&mut self, access: Access, path: &WildStr, reach: Reach) {
         self.weighted_path(access, path, reach, Weight::Full);
     }
 
-    pub(super) fn weighted_path(&mut self, access: Access, path: &str, reach: Reach, weight: Weight) {
+    pub(super) fn weighted_path(&mut self, access: Access, path: &WildStr, reach: Reach, weight: Weight) {
         let is_stream = match access {
-            Access::Read => matches!(path, "/dev/stdin" | "/dev/fd/0" | PIPE),
-            Access::Write => matches!(path, "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2" | PIPE),
+            Access::Read => path == PIPE || matches!(path.as_str(), "/dev/stdin" | "/dev/fd/0"),
+            Access::Write => {
+                path == PIPE || matches!(path.as_str(), "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2")
+            }
             Access::Delete => false,
         };
         if is_stream || path.is_empty() || !self.spend(path.len() + self.state.cwd.len()) {
@@ -50,20 +52,20 @@ impl Reader<'_> {
         }
         self.disk.disturbed |= access == Access::Delete;
         self.absolute_path(access, join(&self.state.cwd, path), reach, weight);
-        if !path.starts_with(['/', wild::ANY, wild::SPLIT]) && weight == Weight::Full {
+        if is_relative(path) && weight == Weight::Full {
             for folder in self.state.scope.other_folders.clone() {
                 self.absolute_path(access, join(&folder, path), reach, Weight::Tentative);
             }
         }
     }
 
-    fn absolute_path(&mut self, access: Access, path: String, reach: Reach, weight: Weight) {
+    fn absolute_path(&mut self, access: Access, path: WildString, reach: Reach, weight: Weight) {
         let mut forms = vec![];
         if !self.disk.links.is_empty() {
             // The newest link first, since its target can lead through an older one.
             forms.push(path.clone());
             for (link, target) in self.disk.links.iter().rev() {
-                let through: Vec<String> =
+                let through: Vec<WildString> =
                     forms.iter().filter_map(|form| through(form, link, target, access)).collect();
                 forms.extend(through);
                 if forms.len() > TRACKED {
@@ -82,7 +84,7 @@ impl Reader<'_> {
     }
 
     /// Notes that `link` now leads to `target`. Both are as seen from the current folder.
-    pub(super) fn link(&mut self, link: &str, target: &str) {
+    pub(super) fn link(&mut self, link: &WildStr, target: &WildStr) {
         if self.disk.links.len() == TRACKED {
             return self.unknown("the command makes or moves more links than callgate follows");
         }
@@ -90,41 +92,41 @@ impl Reader<'_> {
     }
 
     /// Whether moving this path can move a link, or a folder with links in it.
-    pub(super) fn may_hold_link(&self, path: &str) -> bool {
+    pub(super) fn may_hold_link(&self, path: &WildStr) -> bool {
         let path = join(&self.state.cwd, path);
-        let location = wild::is_exact(&path).then(|| (self.world.resolve)(&path));
+        let location = path.is_exact().then(|| (self.world.resolve)(&path));
         !self.disk.links.is_empty() && self.disk.links.len() < TRACKED / 2
             || location.is_some_and(|location| location.folder || location.real.is_some())
     }
 
-    pub(super) fn made_folder(&mut self, path: &str) {
+    pub(super) fn made_folder(&mut self, path: &WildStr) {
         if self.disk.folders.len() < TRACKED {
             self.disk.folders.push(normalize(&join(&self.state.cwd, path)).into_owned());
         }
     }
 
-    pub(super) fn is_folder(&self, path: &str) -> bool {
+    pub(super) fn is_folder(&self, path: &WildStr) -> bool {
         let path = join(&self.state.cwd, path);
-        self.disk.folders.iter().any(|made| *made == normalize(&path))
-            || wild::is_exact(&path) && (self.world.resolve)(&path).folder
+        self.disk.folders.iter().any(|made| *made == *normalize(&path))
+            || path.is_exact() && (self.world.resolve)(&path).folder
     }
 
     /// Moves to a folder. Unless it surely exists, the shell may stay where it is.
-    pub(super) fn enter(&mut self, target: &str, physical: bool) -> Failure {
+    pub(super) fn enter(&mut self, target: &WildStr, physical: bool) -> Failure {
         let before = self.state.clone();
         let searches = self.state.variable("CDPATH").is_some() && !target.starts_with(['/', '.']);
         let is_sure = !self.disk.disturbed && before.scope.other_folders.is_empty() && self.is_folder(target);
-        let moved = |from: &str| -> Rc<str> {
+        let moved = |from: &WildStr| -> Rc<WildString> {
             let path = join(from, target);
             match path {
-                _ if searches || wild::is_unknown(&path) || path.len() > crate::limits::PATH_BYTES => UNKNOWN.into(),
+                _ if searches || path.is_unknown() || path.len() > crate::limits::PATH_BYTES => UNKNOWN.into(),
                 // Keeping `..` leaves it to be resolved through links.
                 _ if physical => path.into(),
-                _ => normalize(&path).into(),
+                _ => normalize(&path).into_owned().into(),
             }
         };
         let cwd = moved(&before.cwd);
-        let mut others: Vec<Rc<str>> = before.scope.other_folders.iter().map(|folder| moved(folder)).collect();
+        let mut others: Vec<Rc<WildString>> = before.scope.other_folders.iter().map(|folder| moved(folder)).collect();
         others.retain(|folder| *folder != cwd);
         let scope = self.state.edit();
         scope.previous_folder = scope.other_folders.is_empty().then(|| before.cwd.clone());
@@ -136,21 +138,21 @@ impl Reader<'_> {
 }
 
 /// Where `path` leads if it passes through `link`.
-fn through(path: &str, link: &str, target: &str, access: Access) -> Option<String> {
-    if wild::is_unknown(link) {
+fn through(path: &WildStr, link: &WildStr, target: &WildStr, access: Access) -> Option<WildString> {
+    if link.is_unknown() {
         return Some(UNKNOWN.into());
     }
     let depth = link.matches('/').count();
     let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]).take(256);
     let end = ends.find(|&end| {
         let start = normalize(&path[..end]);
-        let same = |(ours, theirs): (&str, &str)| {
+        let same = |(ours, theirs): (&WildStr, &WildStr)| {
             ours == theirs
-                || !(wild::is_exact(ours) && wild::is_exact(theirs))
-                    && wild::overlaps(&wild::without_classes(ours), &wild::without_classes(theirs))
+                || !(ours.is_exact() && theirs.is_exact())
+                    && wild::overlaps(&ours.without_classes(), &theirs.without_classes())
         };
         start.matches('/').count() == depth && link.split('/').zip(start.split('/')).all(same)
     })?;
     // Deleting a link leaves its target alone.
-    (access != Access::Delete || end < path.len()).then(|| [target, &path[end..]].concat())
+    (access != Access::Delete || end < path.len()).then(|| WildString::concat([target, &path[end..]]))
 }

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use rable::ast::Node;
 
 use super::walk::redirects_of;
-use super::{Reader, Stream, UNKNOWN};
-use crate::wild;
+use super::{Reader, Stream};
+use crate::wild::Wildcard::Split;
+use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildString, plain};
 
 /// Rounds of a loop after which the folder is given up, so that the rounds come to an end.
 const ROUNDS: usize = 3;
@@ -45,7 +46,7 @@ impl Reader<'_> {
     pub(super) fn for_each(&mut self, name: &str, words: Option<&[Node]>, body: &Node, any_order: bool) {
         let values = match words {
             Some(words) => self.words(words),
-            None => self.expand_fields("\"$@\""),
+            None => self.expand_fields(plain("\"$@\"")),
         };
         if values.is_empty() || any_order {
             self.assign("REPLY", vec![UNKNOWN.into()]);
@@ -57,12 +58,12 @@ impl Reader<'_> {
         }
         // Past this many rounds, one that covers them all is read instead.
         let values = match values.len() > 64 && values.iter().all(|value| super::state::is_number(value)) {
-            true => vec![wild::DIGITS.into()],
+            true => vec![DIGITS.into()],
             false => values,
         };
         for value in values {
-            let is_one = wild::is_exact(&value);
-            let value = if value.contains(wild::SPLIT) { UNKNOWN.into() } else { value };
+            let is_one = value.is_exact();
+            let value = if value.has(Split) { UNKNOWN.into() } else { value };
             let mut round = |reader: &mut Self| {
                 reader.assign(name, vec![value.clone()]);
                 reader.settled(body);
@@ -83,7 +84,7 @@ impl Reader<'_> {
         self.state.edit().functions.insert(name.into(), vec![Some(body)]);
     }
 
-    pub(super) fn call(&mut self, body: &Rc<Node>, arguments: &[String]) {
+    pub(super) fn call(&mut self, body: &Rc<Node>, arguments: &[WildString]) {
         self.uncalled.retain(|other| !Rc::ptr_eq(other, body));
         let (outer, locals) = (self.state.variable("@").cloned(), self.locals.len());
         self.assign("@", arguments.to_vec());
@@ -100,7 +101,7 @@ impl Reader<'_> {
 
     pub(super) fn uncalled_functions(&mut self) {
         while let Some(body) = self.uncalled.pop().filter(|_| !self.stopped) {
-            self.subshell(|reader| reader.call(&body, &[wild::SPLIT.into()]));
+            self.subshell(|reader| reader.call(&body, &[SPLIT.into()]));
         }
     }
 }

@@ -32,27 +32,25 @@ use self::state::State;
 pub(crate) use self::url::fetch;
 pub(crate) use self::wrappers::Wrapper;
 use crate::action::{Action, Step};
-use crate::wit::Machine;
-use crate::{Resolve, limits, wild};
-
-/// A word, path or folder of which nothing is known.
-pub(crate) const UNKNOWN: &str = "\x05";
+use crate::path::Folders;
+use crate::wild::{self, UNKNOWN, WildStr, WildString};
+use crate::{Resolve, limits};
 
 /// What reading a command needs to know besides its text.
 pub(crate) struct World<'a> {
-    pub(crate) machine: &'a Machine,
+    pub(crate) folders: &'a Folders,
     pub(crate) wrappers: &'a [Wrapper],
     pub(crate) resolve: Resolve<'a>,
 }
 
 impl World<'_> {
-    pub(crate) fn home(&self) -> &str {
-        if self.machine.home.is_empty() { UNKNOWN } else { &self.machine.home }
+    pub(crate) fn home(&self) -> &WildStr {
+        if self.folders.home.is_empty() { UNKNOWN } else { &self.folders.home }
     }
 }
 
 /// Adds the actions of a command that starts in `cwd`.
-pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step>) {
+pub(crate) fn read(command: &str, cwd: &WildStr, world: &World, steps: &mut Vec<Step>) {
     let mut reader = Reader {
         world,
         steps,
@@ -84,6 +82,11 @@ pub(crate) fn read(command: &str, cwd: &str, world: &World, steps: &mut Vec<Step
     reader.uncalled_functions();
 }
 
+/// Text from the syntax tree. The parser only cuts up a script, whose wildcards it takes for letters.
+fn parsed(text: &str) -> &WildStr {
+    WildStr::from_marked(text)
+}
+
 /// What is known of the bytes that flow into or out of a command.
 #[derive(Clone)]
 enum Stream {
@@ -93,11 +96,11 @@ enum Stream {
     /// A file that the command names.
     File,
     /// A here-document, or what `echo` prints.
-    Text(Rc<str>),
+    Text(Rc<WildString>),
     /// One word, such as a number or a folder.
-    Word(String),
+    Word(WildString),
     /// Any number of paths, each of which fits one of these.
-    Paths(Vec<String>),
+    Paths(Vec<WildString>),
 }
 
 struct Reader<'a> {
@@ -115,7 +118,7 @@ struct Reader<'a> {
     /// Functions can be called in ways that the text does not show, so these are read at the end.
     uncalled: Vec<Rc<Node>>,
     /// The text of each trap, which is read again in the state that the command ends in.
-    traps: Vec<String>,
+    traps: Vec<WildString>,
     disk: files::Disk,
     depth: usize,
     commands: usize,

@@ -1,8 +1,10 @@
 //! Expands `$name` and `${…}`.
 
+use super::Reader;
 use super::expand::{Fields, Place};
-use super::{Reader, UNKNOWN};
-use crate::wild::{self, DIGITS, SPLIT};
+use crate::wild::Symbol::Wild;
+use crate::wild::Wildcard::{Any, Split};
+use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildStr, WildString, plain};
 
 /// The length of the parameter's name at the start of the text.
 fn name_length(text: &str, braced: bool) -> usize {
@@ -16,7 +18,7 @@ fn name_length(text: &str, braced: bool) -> usize {
 
 impl Reader<'_> {
     /// Expands the name after a `$`, and gives its length.
-    pub(super) fn short_parameter(&mut self, text: &str, place: Place, fields: &mut Fields) -> usize {
+    pub(super) fn short_parameter(&mut self, text: &WildStr, place: Place, fields: &mut Fields) -> usize {
         let length = name_length(text, false);
         // A line continuation is removed first, so it can hide the rest of an expansion.
         if text[length..].starts_with("\\\n") && !text[length + 2..].starts_with([' ', '\t']) {
@@ -28,7 +30,7 @@ impl Reader<'_> {
             [b':', letter, ..] if length > 0 => b"aAcehlPqQrsgtu".contains(letter),
             rest => length > 0 && rest.starts_with(b"["),
         };
-        match &text[..length] {
+        match text[..length].as_str() {
             _ if is_modified => {
                 fields.value(UNKNOWN, place);
                 return length
@@ -37,7 +39,7 @@ impl Reader<'_> {
                         .take_while(|byte| byte.is_ascii_alphanumeric() || b"=~^:[],_-".contains(byte))
                         .count();
             }
-            "" => fields.quoted("$"),
+            "" => fields.quoted(plain("$")),
             all @ ("@" | "*") => self.all_items("@", all == "@", place, fields),
             name => {
                 let value = self.scalar(name);
@@ -47,7 +49,7 @@ impl Reader<'_> {
         length
     }
 
-    pub(super) fn scalar(&self, name: &str) -> String {
+    pub(super) fn scalar(&self, name: &str) -> WildString {
         if let Ok(index) = name.parse::<usize>() {
             return index.checked_sub(1).map_or_else(|| self.item("0", 0), |index| self.item("@", index));
         }
@@ -59,21 +61,21 @@ impl Reader<'_> {
             _ if scope.variables.contains_key(name) => self.item(name, 0),
             "PIPESTATUS" => DIGITS.into(),
             "HOME" => self.world.home().into(),
-            "PWD" if scope.other_folders.is_empty() => self.state.cwd.to_string(),
-            "OLDPWD" => scope.previous_folder.as_deref().unwrap_or(UNKNOWN).into(),
+            "PWD" if scope.other_folders.is_empty() => self.state.cwd.as_text().into(),
+            "OLDPWD" => scope.previous_folder.as_deref().cloned().unwrap_or_else(|| UNKNOWN.into()),
             _ => UNKNOWN.into(),
         }
     }
 
-    fn item(&self, name: &str, index: usize) -> String {
+    fn item(&self, name: &str, index: usize) -> WildString {
         let Some(items) = self.state.variable(name).map(|variable| &variable.items) else {
             return UNKNOWN.into();
         };
         // A glob or split text before the item can stand for any number of items.
-        let shifts = |item: &String| item.contains(|c: char| wild::is_wild(c) && c != wild::ANY);
+        let shifts = |item: &WildString| !item.is_exact_but_for(&[Any]);
         match items.get(index) {
             _ if items.iter().take(index).any(shifts) => UNKNOWN.into(),
-            Some(item) if item.contains(SPLIT) => UNKNOWN.into(),
+            Some(item) if item.has(Split) => UNKNOWN.into(),
             item => item.cloned().unwrap_or_default(),
         }
     }
@@ -81,7 +83,8 @@ impl Reader<'_> {
     fn all_items(&mut self, name: &str, apart: bool, place: Place, fields: &mut Fields) {
         let items = self.state.variable(name).map_or_else(|| vec![SPLIT.into()], |variable| variable.items.clone());
         if !(apart && place == Place::Quoted && fields.splits) {
-            let joined = if self.state.variable("IFS").is_some() { UNKNOWN.into() } else { items.join(" ") };
+            let joined =
+                if self.state.variable("IFS").is_some() { UNKNOWN.into() } else { WildString::join(items, ' ') };
             return self.insert(&joined, place, fields);
         }
         if items.is_empty() {
@@ -98,16 +101,17 @@ impl Reader<'_> {
     }
 
     /// Expands the text between `${` and `}`.
-    pub(super) fn parameter(&mut self, text: &str, place: Place, fields: &mut Fields) {
+    pub(super) fn parameter(&mut self, text: &WildStr, place: Place, fields: &mut Fields) {
         let counts = text.len() > 1 && text.starts_with('#') && name_length(&text[1..], true) > 0;
         let text = &text[usize::from(counts)..];
         let (name, mut rest) = text.split_at(name_length(text, true));
+        let name = name.as_str();
         let mut all = matches!(name, "@" | "*").then_some(("@", name == "@"));
         let mut value = self.scalar(name);
-        if let Some((index, after)) = rest.strip_prefix('[').and_then(|inner| inner.split_once(']')) {
+        if let Some((index, after)) = rest.strip_prefix("[").and_then(|inner| inner.split_once(']')) {
             match index.parse() {
                 Ok(index) if name != "PIPESTATUS" => value = self.item(name, index),
-                _ if matches!(index, "@" | "*") => all = Some((name, index == "@")),
+                _ if matches!(index.as_str(), "@" | "*") => all = Some((name, index == "@")),
                 _ => {
                     self.arithmetic(index);
                     value = if name == "PIPESTATUS" { value } else { UNKNOWN.into() };
@@ -124,11 +128,11 @@ impl Reader<'_> {
             return fields.value(UNKNOWN, place);
         }
         match all {
-            _ if counts && rest.is_empty() => fields.value("\x07", Place::Quoted),
+            _ if counts && rest.is_empty() => fields.value(DIGITS, Place::Quoted),
             Some((name, apart)) if rest.is_empty() => self.all_items(name, apart, place, fields),
             Some(_) => {
                 self.operate(name, UNKNOWN.into(), rest, place);
-                fields.quoted("\x06");
+                fields.quoted(SPLIT);
             }
             None => {
                 let value = self.operate(name, value, rest, place);
@@ -138,8 +142,8 @@ impl Reader<'_> {
     }
 
     /// Applies what follows a parameter's name.
-    fn operate(&mut self, name: &str, value: String, operation: &str, place: Place) -> String {
-        let test = operation.strip_prefix(':').unwrap_or(operation);
+    fn operate(&mut self, name: &str, value: WildString, operation: &WildStr, place: Place) -> WildString {
+        let test = operation.strip_prefix(":").unwrap_or(operation);
         let Some(sign) = test.chars().next() else { return value };
         if operation.starts_with(':') && !"-=?+".contains(sign) {
             self.arithmetic(test);
@@ -151,7 +155,7 @@ impl Reader<'_> {
         let operand = self.expand_one(word, if place.is_quoted() { Place::Quoted } else { Place::Loose });
         self.merge(Some(before));
         let is_plain = !word.contains(['\'', '"', '\\', '*', '?', '[', '$', '`']);
-        let is_set = value.contains(|c| c != wild::ANY && c != SPLIT);
+        let is_set = value.symbols().any(|symbol| !matches!(symbol, Wild(Any | Split)));
         match sign {
             '-' | '=' | '?' if is_set => value,
             '-' if name == "TMPDIR" && word == "/tmp" && self.state.variable(name).is_none() => operand,
@@ -160,17 +164,19 @@ impl Reader<'_> {
                 UNKNOWN.into()
             }
             '+' if is_set && is_plain => operand,
-            '%' | '#' => trim(&value, word.strip_prefix(sign).unwrap_or(word), sign).unwrap_or_else(|| UNKNOWN.into()),
+            '%' | '#' => {
+                trim(&value, word.as_str().strip_prefix(sign).unwrap_or(word), sign).unwrap_or_else(|| UNKNOWN.into())
+            }
             _ => UNKNOWN.into(),
         }
     }
 }
 
 /// `${value%suffix}` and `${value#prefix}`, for the patterns that are plain text.
-fn trim(value: &str, pattern: &str, sign: char) -> Option<String> {
+fn trim(value: &WildStr, pattern: &str, sign: char) -> Option<WildString> {
     if pattern.is_empty() || !pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte)) {
         return None;
     }
     let trimmed = if sign == '%' { value.strip_suffix(pattern) } else { value.strip_prefix(pattern) };
-    trimmed.or(wild::is_exact(value).then_some(value)).map(Into::into)
+    trimmed.or(value.is_exact().then_some(value)).map(Into::into)
 }

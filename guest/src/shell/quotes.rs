@@ -1,14 +1,17 @@
 //! Backslash escapes, as `$'…'` and backticks read them.
 
-use crate::wild;
+use super::expand::Place;
+use crate::wild::Symbol::Char;
+use crate::wild::Wildcard::Any;
+use crate::wild::{Symbol, UNKNOWN, WildStr, WildString, plain};
 
 /// The value of the text between `$'` and `'`.
-pub(super) fn ansi_c(text: &str) -> String {
-    let mut out = String::new();
+pub(super) fn ansi_c(text: &WildStr) -> WildString {
+    let mut out = WildString::default();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
-        out.push_str(before);
-        let Some(letter) = after.chars().next() else { return out + "\\" };
+        out.push_text(before);
+        let Some(letter) = after.chars().next() else { return WildString::concat([&out, plain("\\")]) };
         rest = &after[letter.len_utf8()..];
         let mut number = |digits: &'_ str, skipped: usize, radix: u32, most: usize| {
             let length = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
@@ -22,33 +25,55 @@ pub(super) fn ansi_c(text: &str) -> String {
             'U' => number(&after[1..], 1, 16, 8),
             'c' => None,
             _ => {
-                match "abeEfnrtv\\'\"?".find(letter).and_then(|at| "\x02\x08\x1b\x1b\x0c\n\r\t\x0b\\'\"?".get(at..=at))
-                {
-                    Some(plain) => out.push_str(plain),
-                    None => out.extend(['\\', letter]),
+                match simple_escape(letter) {
+                    Some(c) => out.push(c),
+                    None => {
+                        out.push('\\');
+                        out.push_text(&after[..letter.len_utf8()]);
+                    }
                 }
                 continue;
             }
         };
         match code.and_then(char::from_u32) {
             // Bash ends the quoted text at a NUL, and zsh does not.
-            Some('\0') => return out + "\x05",
-            Some(c) if wild::is_wild(c) => out.push(wild::ONE),
+            Some('\0') => return WildString::concat([&out, UNKNOWN]),
             Some(c) if c.is_ascii() || matches!(letter, 'u' | 'U') => out.push(c),
             // One byte of a longer character, or a form that shells read differently.
-            _ => out.push(wild::ANY),
+            _ => out.push(Any),
         }
     }
-    out + rest
+    out.push_text(rest);
+    out
+}
+
+fn simple_escape(letter: char) -> Option<char> {
+    match letter {
+        'a' => Some('\u{7}'),
+        'b' => Some('\u{8}'),
+        'e' | 'E' => Some('\u{1b}'),
+        'f' => Some('\u{c}'),
+        'n' => Some('\n'),
+        'r' => Some('\r'),
+        't' => Some('\t'),
+        'v' => Some('\u{b}'),
+        '\\' | '\'' | '"' | '?' => Some(letter),
+        _ => None,
+    }
 }
 
 /// The command between backticks.
-pub(super) fn backticks(text: &str, quoted: bool) -> String {
-    let mut out = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        let escaped = chars.next_if(|&next| c == '\\' && (matches!(next, '$' | '`' | '\\') || quoted && next == '"'));
-        out.push(escaped.unwrap_or(c));
+pub(super) fn backticks(text: &WildStr, place: Place) -> WildString {
+    let is_escapable = |symbol: &Symbol| match symbol {
+        Char('$' | '`' | '\\') => true,
+        Char('"') => place == Place::Quoted,
+        _ => false,
+    };
+    let mut out = WildString::with_capacity(text.len());
+    let mut symbols = text.symbols().peekable();
+    while let Some(symbol) = symbols.next() {
+        let escaped = symbols.next_if(|next| symbol == Char('\\') && is_escapable(next));
+        out.push(escaped.unwrap_or(symbol));
     }
     out
 }

@@ -1,9 +1,12 @@
 //! Redirects and here-documents.
 
+use std::rc::Rc;
+
 use rable::ast::{Node, NodeKind};
 
 use super::expand::Place;
-use super::{Reader, Stream, UNKNOWN, files};
+use super::{Reader, Stream, files, parsed};
+use crate::wild::{DIGITS, UNKNOWN, WildString, plain};
 use crate::wit::{Access, Reach};
 
 impl Reader<'_> {
@@ -14,15 +17,14 @@ impl Reader<'_> {
             match &redirect.kind {
                 NodeKind::Redirect { op, target, fd, varfd } => {
                     if let Some(name) = varfd {
-                        self.assign(name, vec![crate::wild::DIGITS.into()]);
+                        self.assign(name, vec![DIGITS.into()]);
                     }
                     can_fail |= self.redirect(op, *fd, target);
                 }
                 NodeKind::HereDoc { content, quoted, fd, .. } => {
-                    let text = match *quoted {
-                        true => content.as_str().into(),
-                        false => self.expand_one(content, Place::Document).into(),
-                    };
+                    let content = parsed(content);
+                    let text =
+                        Rc::new(if *quoted { content.into() } else { self.expand_one(content, Place::Document) });
                     self.input = if *fd <= 0 { Stream::Text(text) } else { Stream::Unknown };
                 }
                 _ => self.unknown("a redirect has a form that callgate does not read"),
@@ -58,7 +60,11 @@ impl Reader<'_> {
             }
             if let Some(address) = path.strip_prefix("/dev/tcp/").or_else(|| path.strip_prefix("/dev/udp/")) {
                 self.input = Stream::Unknown;
-                self.steps.push(super::fetch(&format!("tcp://{}", address.replacen('/', ":", 1))).into());
+                let url = match address.split_once('/') {
+                    Some((host, port)) => WildString::concat([plain("tcp://"), host, plain(":"), port]),
+                    None => WildString::concat([plain("tcp://"), address]),
+                };
+                self.steps.push(super::fetch(&url).into());
                 continue;
             }
             if operator.starts_with('<') {

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use rable::ast::Node;
 
-use super::UNKNOWN;
-use crate::wild;
+use crate::wild::Symbol::{Char, Wild};
+use crate::wild::Wildcard::Digits;
+use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildStr, WildString};
 
 /// The most folders that a shell is tracked as perhaps being in.
 const FOLDERS: usize = 8;
@@ -14,14 +15,14 @@ const FOLDERS: usize = 8;
 #[derive(Clone, PartialEq)]
 pub(super) struct Variable {
     /// A scalar has one item. The positional parameters are the array `@`.
-    pub(super) items: Vec<String>,
+    pub(super) items: Vec<WildString>,
     pub(super) exported: bool,
     pub(super) read_only: bool,
 }
 
 impl Variable {
     pub(super) fn unknown() -> Self {
-        Self { items: vec![wild::SPLIT.into()], exported: false, read_only: false }
+        Self { items: vec![SPLIT.into()], exported: false, read_only: false }
     }
 }
 
@@ -34,9 +35,9 @@ pub(super) struct Scope {
     pub(super) variables: BTreeMap<String, Variable>,
     pub(super) functions: BTreeMap<String, Bodies>,
     /// Where the shell is if an earlier `cd` failed, or another branch was taken.
-    pub(super) other_folders: Vec<Rc<str>>,
-    pub(super) previous_folder: Option<Rc<str>>,
-    pub(super) folder_stack: Vec<Rc<str>>,
+    pub(super) other_folders: Vec<Rc<WildString>>,
+    pub(super) previous_folder: Option<Rc<WildString>>,
+    pub(super) folder_stack: Vec<Rc<WildString>>,
     /// A variable that makes programs run other code, if one is set.
     pub(super) altered_by: Option<String>,
     /// Whether `*` matches a leading dot.
@@ -46,14 +47,14 @@ pub(super) struct Scope {
 /// Cheap to copy: every branch takes one.
 #[derive(Clone, PartialEq)]
 pub(super) struct State {
-    pub(super) cwd: Rc<str>,
+    pub(super) cwd: Rc<WildString>,
     pub(super) scope: Rc<Scope>,
     /// The shell has left by `exit` or the like. Later commands are still read.
     pub(super) gone: bool,
 }
 
 impl State {
-    pub(super) fn new(cwd: &str) -> Self {
+    pub(super) fn new(cwd: &WildStr) -> Self {
         Self { cwd: cwd.into(), scope: Rc::default(), gone: false }
     }
 
@@ -107,7 +108,7 @@ impl State {
                 ours.other_folders.push(folder.clone());
             }
         }
-        if ours.other_folders.len() > FOLDERS || ours.other_folders.iter().any(|folder| &**folder == UNKNOWN) {
+        if ours.other_folders.len() > FOLDERS || ours.other_folders.iter().any(|folder| **folder == UNKNOWN) {
             ours.other_folders = vec![UNKNOWN.into()];
         }
         if ours.previous_folder != theirs.previous_folder {
@@ -135,8 +136,8 @@ impl State {
     }
 }
 
-pub(super) fn is_number(text: &str) -> bool {
-    text.trim_start_matches('-').chars().all(|c| c.is_ascii_digit() || c == wild::DIGITS)
+pub(super) fn is_number(text: &WildStr) -> bool {
+    text.trim_start_matches('-').symbols().all(|symbol| matches!(symbol, Char('0'..='9') | Wild(Digits)))
 }
 
 fn merge_variables(ours: &mut BTreeMap<String, Variable>, theirs: &BTreeMap<String, Variable>) {
@@ -147,10 +148,10 @@ fn merge_variables(ours: &mut BTreeMap<String, Variable>, theirs: &BTreeMap<Stri
     }
     for (name, variable) in ours {
         let other = theirs.get(name).cloned().unwrap_or_else(Variable::unknown);
-        let numeric = |items: &[String]| matches!(items, [item] if !item.is_empty() && is_number(item));
+        let numeric = |items: &[WildString]| matches!(items, [item] if !item.is_empty() && is_number(item));
         if variable.items != other.items {
-            let mark = if numeric(&variable.items) && numeric(&other.items) { wild::DIGITS } else { wild::SPLIT };
-            variable.items = vec![mark.into()];
+            let either = if numeric(&variable.items) && numeric(&other.items) { DIGITS } else { SPLIT };
+            variable.items = vec![either.into()];
         }
         variable.exported &= other.exported;
         variable.read_only |= other.read_only;

@@ -2,16 +2,16 @@
 
 use ::url::Url;
 
-use super::UNKNOWN;
 use crate::action::{Action, PathUse};
-use crate::wild::{self, ANY, DIGITS, SPLIT};
+use crate::wild::Wildcard::{Any, Digits, Split};
+use crate::wild::{self, EMPTY, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// The action of fetching a URL: `scheme://host:port/path?query`, or unknown text.
-pub(crate) fn fetch(text: &str) -> Action {
+pub(crate) fn fetch(text: &WildStr) -> Action {
     // An unquoted `?` or `*` in a URL matches no file, so it stays as it is.
-    let known = text.find([ANY, SPLIT, DIGITS]).unwrap_or(text.len());
-    let start = wild::show(text[..known].trim());
+    let known = text.find_wildcard(|wildcard| matches!(wildcard, Any | Split | Digits)).unwrap_or(text.len());
+    let start = text[..known].part(str::trim).show();
     let is_cut = known < text.len();
     if start.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")) {
         let path = Url::parse(&start).ok().filter(|_| !is_cut && !start.contains(['{', '[']));
@@ -29,7 +29,7 @@ pub(crate) fn fetch(text: &str) -> Action {
     let is_doubtful = authority.contains(['\\', '{', ' ', '\t', '\n', '\r'])
         || authority.matches('@').count() > 1
         || authority.ends_with(':');
-    let url = Url::parse(&full).ok().filter(|_| !(is_doubtful || text.contains(SPLIT) || is_cut && end.is_none()));
+    let url = Url::parse(&full).ok().filter(|_| !(is_doubtful || text.has(Split) || is_cut && end.is_none()));
     let Some((url, host)) = url.as_ref().and_then(|url| Some((url, url.host_str()?))) else {
         return Action::Fetch(UNKNOWN.into());
     };
@@ -37,12 +37,9 @@ pub(crate) fn fetch(text: &str) -> Action {
     let unreserved = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
     let path = if url.path().is_empty() { "/".into() } else { decode(url.path(), unreserved) };
     let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
-    let rest = if is_cut { UNKNOWN } else { "" };
-    Action::Fetch(format!(
-        "{}://{}{port}{path}{query}{rest}",
-        url.scheme(),
-        host.trim_end_matches('.').to_ascii_lowercase()
-    ))
+    let host = host.trim_end_matches('.').to_ascii_lowercase();
+    let known = format!("{}://{host}{port}{path}{query}", url.scheme());
+    Action::Fetch(WildString::concat([&wild::literal(&known), if is_cut { UNKNOWN } else { EMPTY }]))
 }
 
 /// Undoes the percent escapes of the bytes that `wanted` accepts.

@@ -4,8 +4,9 @@ use rable::ast::NodeKind;
 
 use super::expand::Place;
 use super::state::Variable;
-use super::{Reader, Stream, UNKNOWN};
-use crate::wild;
+use super::{Reader, Stream};
+use crate::wild::Wildcard::{Digits, Split};
+use crate::wild::{EMPTY, SPLIT, UNKNOWN, WildStr, WildString, plain};
 
 /// Variables whose value a program runs as a shell command.
 const COMMANDS: &[&str] = &[
@@ -112,12 +113,12 @@ pub(super) fn is_inert_command(value: &str) -> bool {
 }
 
 /// Whether this value of a variable that could load other code loads none, or only the project's own.
-fn is_everyday(name: &str, value: &str) -> bool {
+fn is_everyday(name: &str, value: &WildStr) -> bool {
     let all = |starts: &[&str]| value.split_whitespace().all(|word| starts.iter().any(|start| word.starts_with(start)));
     let names_no_tool = !["link", "-Z", "-L", "-l", "@", "extern", "sysroot", "tool", "exec", "overlay"]
         .iter()
         .any(|part| value.contains(part));
-    wild::is_exact(value)
+    value.is_exact()
         && match name {
             "RUSTFLAGS" | "RUSTDOCFLAGS" | "GOFLAGS" => names_no_tool,
             "NODE_OPTIONS" => {
@@ -125,7 +126,7 @@ fn is_everyday(name: &str, value: &str) -> bool {
             }
             "MAKEFLAGS" => all(&["-j"]),
             "PYTHONPATH" => {
-                value.split(':').all(|folder| matches!(folder.trim_start_matches("./"), "." | "src" | "lib"))
+                value.as_str().split(':').all(|folder| matches!(folder.trim_start_matches("./"), "." | "src" | "lib"))
             }
             "GIT_TRACE" => value == "1",
             _ => false,
@@ -133,23 +134,23 @@ fn is_everyday(name: &str, value: &str) -> bool {
 }
 
 /// Splits `name=value`, `name+=value` or `name[index]=value` into its target and value.
-pub(super) fn split_assignment(raw: &str) -> Option<(&str, &str)> {
+pub(super) fn split_assignment(raw: &WildStr) -> Option<(&WildStr, &WildStr)> {
     let (target, value) = raw.split_once('=')?;
-    let name = target.strip_suffix('+').unwrap_or(target);
+    let name = target.strip_suffix("+").unwrap_or(target);
     is_name(name.split_once('[').map_or(name, |(name, _)| name)).then_some((target, value))
 }
 
 impl Reader<'_> {
-    pub(super) fn assign(&mut self, name: &str, mut items: Vec<String>) {
+    pub(super) fn assign(&mut self, name: &str, mut items: Vec<WildString>) {
         if !is_name(name) && !matches!(name, "@" | "0") {
             return self.unknown("a variable's name is not plain, which can run commands");
         }
-        let value = items.first().map_or("", String::as_str);
+        let value = items.first().map_or(EMPTY, WildString::as_text);
         let is_command = COMMANDS.contains(&name);
         let alters = ALTERING.contains(&name)
             || ALTERING_STARTS.iter().any(|start| name.starts_with(start))
             || ALTERING_ENDS.iter().any(|end| name.ends_with(end));
-        if is_command && !is_inert_command(value) && wild::is_exact(value) {
+        if is_command && !is_inert_command(value) && value.is_exact() {
             self.handed_to_shell(value.trim_start_matches('|'));
         }
         if matches!(name, "RANDOM" | "SRANDOM" | "OPTIND" | "HISTCMD" | "SECONDS") {
@@ -196,7 +197,7 @@ impl Reader<'_> {
     }
 
     /// Carries out an assignment as it is written, and gives the variable's name.
-    pub(super) fn assignment<'r>(&mut self, raw: &'r str) -> Option<&'r str> {
+    pub(super) fn assignment<'r>(&mut self, raw: &'r WildStr) -> Option<&'r str> {
         let Some((target, value)) = split_assignment(raw) else {
             self.expand_one(raw, Place::Loose);
             self.unknown("an assignment has a form that callgate does not read");
@@ -209,8 +210,8 @@ impl Reader<'_> {
     }
 
     /// Sets `name`, `name+` or `name[index]`, and gives the name.
-    pub(super) fn store<'t>(&mut self, target: &'t str, mut items: Vec<String>, is_array: bool) -> &'t str {
-        let name = target.strip_suffix('+').unwrap_or(target);
+    pub(super) fn store<'t>(&mut self, target: &'t WildStr, mut items: Vec<WildString>, is_array: bool) -> &'t str {
+        let name = target.strip_suffix("+").unwrap_or(target);
         if let Some((name, index)) = name.split_once('[') {
             self.arithmetic(index.trim_end_matches(']'));
             self.forget(name);
@@ -222,7 +223,7 @@ impl Reader<'_> {
             items.splice(0..0, earlier);
         } else if !is_array {
             if name != target {
-                items = vec![self.scalar(name) + &items.concat()];
+                items = vec![items.iter().fold(self.scalar(name), |start, item| WildString::concat([&start, item]))];
             }
             items.extend(earlier.into_iter().skip(1));
         }
@@ -230,9 +231,11 @@ impl Reader<'_> {
         name
     }
 
-    fn array(&mut self, text: &str) -> Vec<String> {
-        let parsed =
-            rable::parse(&format!("for _ in {} ; do :; done", text.replace("\\\n", "").replace('\n', " ")), false);
+    fn array(&mut self, text: &WildStr) -> Vec<WildString> {
+        let parsed = rable::parse(
+            &format!("for _ in {} ; do :; done", text.as_str().replace("\\\n", "").replace('\n', " ")),
+            false,
+        );
         match parsed.as_deref() {
             Ok([node]) if !(text.contains("]=") || text.contains('\n') && text.contains(['#', '\'', '"'])) => {
                 if let NodeKind::For { words, .. } = &node.kind {
@@ -249,12 +252,12 @@ impl Reader<'_> {
     }
 
     /// Reads text that some program gives to a shell of its own.
-    pub(super) fn handed_to_shell(&mut self, text: &str) {
-        self.child_shell(text, &[UNKNOWN.into(), wild::SPLIT.into()]);
+    pub(super) fn handed_to_shell(&mut self, text: &WildStr) {
+        self.child_shell(text, &[UNKNOWN.into(), SPLIT.into()]);
     }
 
     /// Reads `sh -c TEXT ARGUMENTS`.
-    pub(super) fn child_shell(&mut self, text: &str, arguments: &[String]) {
+    pub(super) fn child_shell(&mut self, text: &WildStr, arguments: &[WildString]) {
         self.subshell(|reader| {
             reader.state.lose_values(|variable| variable.exported);
             reader.restore("IFS", None);
@@ -262,8 +265,8 @@ impl Reader<'_> {
             for bodies in reader.state.edit().functions.values_mut().filter(|bodies| !bodies.contains(&None)) {
                 bodies.push(None);
             }
-            let shifts = arguments.first().is_some_and(|first| first.contains(wild::SPLIT));
-            reader.assign("0", vec![arguments.first().cloned().unwrap_or_else(|| "sh".into())]);
+            let shifts = arguments.first().is_some_and(|first| first.has(Split));
+            reader.assign("0", vec![arguments.first().cloned().unwrap_or_else(|| plain("sh").into())]);
             reader.assign("@", arguments.iter().skip(usize::from(!shifts)).cloned().collect());
             reader.code(text);
         });
@@ -271,8 +274,8 @@ impl Reader<'_> {
     }
 
     /// Reads a value as shell code. An unknown part could be any code, and the rest is read too.
-    pub(super) fn code(&mut self, text: &str) {
-        if text.contains(|c: char| wild::is_wild(c) && c != wild::DIGITS) {
+    pub(super) fn code(&mut self, text: &WildStr) {
+        if !text.is_exact_but_for(&[Digits]) {
             self.unknown("part of a command that is given to a shell is not known");
         }
         self.nested(|reader| reader.script(text));

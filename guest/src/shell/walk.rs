@@ -4,14 +4,15 @@ use rable::ast::{CasePattern, ListItem, ListOperator, Node, NodeKind};
 
 use super::guard::Fault;
 use super::state::State;
-use super::{Reader, Stream, guard};
+use super::{Reader, Stream, guard, parsed};
+use crate::wild::WildStr;
 
 /// The state if a command fails, where that differs from the state if it succeeds.
 pub(super) type Failure = Option<State>;
 
 impl Reader<'_> {
     /// Reads shell text in the current shell.
-    pub(super) fn script(&mut self, text: &str) {
+    pub(super) fn script(&mut self, text: &WildStr) {
         if !self.spend(text.len() + 64) {
             return;
         }
@@ -38,14 +39,14 @@ impl Reader<'_> {
     }
 
     /// Bash runs the lines before a syntax error, so their denials count.
-    fn lines_before(&mut self, text: &str, line: usize) {
+    fn lines_before(&mut self, text: &WildStr, line: usize) {
         let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).take(line.saturating_sub(1)).collect();
-        let parsed = ends
+        let nodes = ends
             .iter()
             .rev()
             .take(4)
             .find_map(|&end| self.spend(end).then(|| rable::parse(&text[..end], false).ok())?);
-        for node in parsed.iter().flatten() {
+        for node in nodes.iter().flatten() {
             self.settled(node);
         }
         self.output = Stream::Unknown;
@@ -129,16 +130,16 @@ impl Reader<'_> {
             NodeKind::For { var, words, body, .. } => self.for_each(var, words.as_deref(), body, false),
             NodeKind::Select { var, words, body, .. } => self.for_each(var, words.as_deref(), body, true),
             NodeKind::ForArith { init, cond, incr, body, .. } => {
-                self.arithmetic(init);
+                self.arithmetic(parsed(init));
                 self.repeat(|reader| {
-                    reader.arithmetic(cond);
+                    reader.arithmetic(parsed(cond));
                     reader.settled(body);
-                    reader.arithmetic(incr);
+                    reader.arithmetic(parsed(incr));
                 });
             }
             NodeKind::Case { word, patterns, .. } => self.case(word, patterns),
             NodeKind::ConditionalExpr { body, .. } => self.condition(body),
-            NodeKind::ArithmeticCommand { raw_content, .. } => self.arithmetic(raw_content),
+            NodeKind::ArithmeticCommand { raw_content, .. } => self.arithmetic(parsed(raw_content)),
             _ => {}
         }
         if self.loops + self.calls == 0 {

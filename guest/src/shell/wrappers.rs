@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reader, Stream, UNKNOWN, files, variables};
+use super::{Reader, Stream, files, variables};
 use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::invocation::table::{Program, Role};
-use crate::wild;
+use crate::wild::Wildcard::{Any, Digits, Split};
+use crate::wild::{EMPTY, SPLIT, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// A wrapper that a policy declares.
@@ -26,26 +27,31 @@ impl Wrapper {
         let (name, subcommands) = self.words.split_first()?;
         let (subcommands, dashes) =
             subcommands.strip_suffix(&["--".to_owned()]).map_or((subcommands, false), |words| (words, true));
-        let is_it = if name.contains('/') { *name == run.words[0] } else { name == run.name() && run.is_bare() };
-        if !is_it || !run.words[1..].starts_with(subcommands) {
+        let is_it = if name.contains('/') {
+            run.words[0] == name.as_str()
+        } else {
+            run.name() == name.as_str() && run.is_bare()
+        };
+        let given = run.words[1..].iter().take(subcommands.len());
+        if !is_it || !given.map(|word| word.as_str()).eq(subcommands) {
             return None;
         }
         let (mut at, mut operands, mut sure) = (1 + subcommands.len(), self.operands, true);
         while let Some(word) = run.words.get(at) {
             at += 1;
-            sure &= !word.contains(wild::SPLIT);
+            sure &= !word.has(Split);
             if word == "--" {
                 return Some((at + operands, sure));
             } else if dashes {
-                sure &= !wild::may_be_option(word);
+                sure &= !word.may_be_option();
             } else if !word.starts_with('-') {
                 let Some(left) = operands.checked_sub(1) else { return Some((at - 1, sure)) };
                 operands = left;
-            } else if self.options.iter().any(|option| option.strip_suffix('=') == Some(word)) {
-                sure &= run.words.get(at).is_none_or(|value| !value.contains(wild::SPLIT));
+            } else if self.options.iter().any(|option| option.strip_suffix('=') == Some(word.as_str())) {
+                sure &= run.words.get(at).is_none_or(|value| !value.has(Split));
                 at += 1;
             } else {
-                sure &= word.contains('=') || self.options.contains(word);
+                sure &= word.contains('=') || self.options.iter().any(|option| word == option.as_str());
             }
         }
         None
@@ -67,16 +73,15 @@ impl Reader<'_> {
     }
 
     /// Runs a command as a child process.
-    pub(super) fn wrapped(&mut self, words: Vec<String>, weight: Weight) {
+    pub(super) fn wrapped(&mut self, words: Vec<WildString>, weight: Weight) {
         self.subshell(|reader| drop(reader.nested(|reader| reader.run(words, weight, false))));
     }
 
     /// Checks that the words before a wrapped command leave no doubt about where it starts.
     pub(super) fn check_wrapper(&mut self, run: &Invocation, at: usize) {
         let unlisted = run.operands.iter().any(|operand| operand.at <= at && operand.doubtful);
-        let shifts =
-            |word: &String| word.contains(|c: char| wild::is_wild(c) && !matches!(c, wild::ANY | wild::DIGITS));
-        let hidden = run.operands.iter().any(|&operand| operand.at < at && wild::may_be_option(run.operand(operand)));
+        let shifts = |word: &WildString| !word.is_exact_but_for(&[Any, Digits]);
+        let hidden = run.operands.iter().any(|&operand| operand.at < at && run.operand(operand).may_be_option());
         if unlisted || hidden || run.words[1..at].iter().any(shifts) {
             self.unknown(UNSURE);
         }
@@ -104,14 +109,14 @@ impl Reader<'_> {
                 .filter(|operand| program.assigns && operand.at < at)
                 .map(|&operand| run.operand(operand))
             {
-                let (name, value) = word.split_once('=').unwrap_or((word, ""));
+                let (name, value) = word.split_once('=').unwrap_or((word, EMPTY));
                 reader.assign(name, vec![value.into()]);
                 reader.export(name);
             }
             let weight = if program.judged { Weight::Named } else { weight };
             let words = &run.words[at..];
             if program.joins || program.name == "sudo" && (run.has("-s") || run.has("-i")) && words.len() == 1 {
-                reader.handed_to_shell(&words.join(" "));
+                reader.handed_to_shell(&WildString::join(words.iter().map(WildString::as_text), ' '));
             } else if words[0] == "-" {
                 reader.unknown(UNSURE);
                 reader.wrapped(words[1..].to_vec(), weight);
@@ -124,13 +129,14 @@ impl Reader<'_> {
 
     /// `sh`, `bash` and their kin. Says whether the script was read.
     pub(super) fn shell(&mut self, run: &Invocation) -> bool {
-        let operands: Vec<String> = match run.operands.first() {
+        let operands: Vec<WildString> = match run.operands.first() {
             Some(first) => run.words[first.at..].to_vec(),
             None => Vec::new(),
         };
         let options = run.flags.iter().filter(|flag| !flag.late);
-        let is_known =
-            |value: &str| matches!(value, "pipefail" | "errexit" | "nounset" | "xtrace" | "noglob" | "posix");
+        let is_known = |value: &WildStr| {
+            matches!(value.as_str(), "pipefail" | "errexit" | "nounset" | "xtrace" | "noglob" | "posix")
+        };
         if options.clone().any(|flag| !flag.is_listed())
             || !run.values("-o").all(is_known)
             || run.words.iter().any(|word| word == "+B")
@@ -145,7 +151,7 @@ impl Reader<'_> {
             }
             Some((file, _)) if !run.has("-s") && file != "-" && !is_stream(file) => {
                 self.path(Access::Read, file, Reach::One);
-                if wild::may_be_option(file) {
+                if file.may_be_option() {
                     self.unknown("a shell is given a word that could be `-c`");
                 }
             }
@@ -179,7 +185,7 @@ impl Reader<'_> {
                 self.path(Access::Write, file, Reach::One);
             }
         } else if run.has("-n") || run.has("-p") {
-            for file in run.own_operands().filter(|_| matches!(run.name(), "perl" | "ruby")) {
+            for file in run.own_operands().filter(|_| matches!(run.name().as_str(), "perl" | "ruby")) {
                 self.weighted_path(Access::Read, file, Reach::One, Weight::Named);
             }
         }
@@ -190,38 +196,43 @@ impl Reader<'_> {
         let at = run.command_at.unwrap_or(run.words.len());
         self.check_wrapper(run, at);
         let items = match &self.input {
-            _ if run.has("-a") || run.has("-d") && !run.values("-d").all(|mark| matches!(mark, "\\n" | "\n")) => {
-                vec![wild::SPLIT.into()]
+            _ if run.has("-a")
+                || run.has("-d") && !run.values("-d").all(|mark| matches!(mark.as_str(), "\\n" | "\n")) =>
+            {
+                vec![SPLIT.into()]
             }
             Stream::Paths(paths) => paths.clone(),
             Stream::Text(text)
-                if !text.contains(['\'', '"', '\\']) && !wild::is_unknown(text) && !run.has("-0") && !run.has("-d") =>
+                if !text.contains(['\'', '"', '\\']) && !text.is_unknown() && !run.has("-0") && !run.has("-d") =>
             {
                 let by_line = run.has("-I") || run.has("-i");
-                text.split(|c: char| c == '\n' || !by_line && matches!(c, ' ' | '\t'))
-                    .map(str::trim_start)
+                text.split_where(|c| c == '\n' || !by_line && matches!(c, ' ' | '\t'))
+                    .map(|item| item.part(str::trim_start))
                     .filter(|item| !item.is_empty())
                     .take(65)
                     .map(Into::into)
                     .collect()
             }
-            _ => vec![wild::SPLIT.into()],
+            _ => vec![SPLIT.into()],
         };
-        let items = if items.len() > 64 { vec![wild::SPLIT.into()] } else { items };
-        let mut words = if at < run.words.len() { run.words[at..].to_vec() } else { vec!["echo".into()] };
-        let replaced =
-            run.values("-I").chain(run.values("-i")).last().map(|mark| if mark.is_empty() { "{}" } else { mark });
-        if run.has("--process-slot-var") && !run.values("--process-slot-var").all(variables::is_name) {
+        let items = if items.len() > 64 { vec![SPLIT.into()] } else { items };
+        let mut words = if at < run.words.len() { run.words[at..].to_vec() } else { vec![plain("echo").into()] };
+        let replaced = run
+            .values("-I")
+            .chain(run.values("-i"))
+            .last()
+            .map(|mark| if mark.is_empty() { plain("{}") } else { mark });
+        if run.has("--process-slot-var") && !run.values("--process-slot-var").all(|name| variables::is_name(name)) {
             self.unknown(UNSURE);
         }
         self.subshell(|reader| {
             reader.input = Stream::Inherited;
-            if let Some(mark) = replaced.or(run.has("-i").then_some("{}")) {
-                if !wild::is_exact(mark) {
+            if let Some(mark) = replaced.or(run.has("-i").then_some(plain("{}"))) {
+                if !mark.is_exact() {
                     reader.unknown(UNSURE);
                 }
                 for item in &items {
-                    let item = if item.contains(wild::SPLIT) { UNKNOWN } else { item };
+                    let item = if item.has(Split) { UNKNOWN } else { item };
                     reader.wrapped(words.iter().map(|word| word.replace(mark, item)).collect(), weight);
                 }
                 return;
@@ -234,7 +245,7 @@ impl Reader<'_> {
             }
             words.extend(items.iter().cloned());
             // One pattern stands for many paths, so it is a source as well as a destination.
-            words.extend(items.last().filter(|item| !wild::is_exact(item) && !item.contains(wild::SPLIT)).cloned());
+            words.extend(items.last().filter(|item| !item.is_exact() && !item.has(Split)).cloned());
             reader.wrapped(words, weight);
         });
         self.output = Stream::Unknown;
@@ -242,6 +253,6 @@ impl Reader<'_> {
     }
 }
 
-fn is_stream(file: &str) -> bool {
+fn is_stream(file: &WildStr) -> bool {
     file.starts_with("/dev/") || file.starts_with("/proc/")
 }

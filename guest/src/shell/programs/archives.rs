@@ -3,7 +3,9 @@
 
 use crate::invocation::Invocation;
 use crate::invocation::table::Role;
-use crate::shell::{Reader, UNKNOWN};
+use crate::shell::Reader;
+use crate::wild::Symbol::Char;
+use crate::wild::{EMPTY, HERE, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// The letters of tar's options that take a value.
@@ -16,7 +18,7 @@ pub(super) fn prepare(run: &mut Invocation) {
     };
     let (mut words, mut rest) = (vec![run.words[0].clone()], run.words[2..].iter().cloned());
     for letter in letters.chars() {
-        words.push(format!("-{letter}"));
+        words.push(WildString::from_iter([Char('-'), Char(letter)]));
         words.extend(VALUED.contains(letter).then(|| rest.next()).flatten());
     }
     words.extend(rest);
@@ -30,7 +32,7 @@ impl Reader<'_> {
         let packs = run.has("-c") || run.has("-r") || run.has("-u") || run.has("-A");
         for archive in run.values("-f").filter(|archive| *archive != "-") {
             match archive.split_once(':').filter(|(host, _)| !host.contains('/') && !run.has("--force-local")) {
-                Some((host, _)) => self.fetch(&format!("ssh://{host}/")),
+                Some((host, _)) => self.fetch_over_ssh(host, EMPTY),
                 None => self.path(
                     if packs || run.has("--delete") { Access::Write } else { Access::Read },
                     archive,
@@ -47,13 +49,14 @@ impl Reader<'_> {
         });
         let stays = last_move.is_none_or(|at| run.operands.first().is_some_and(|first| first.at < at));
         let start = self.state.clone();
-        let folders: Vec<Option<&str>> = stays.then_some(None).into_iter().chain(run.values("-C").map(Some)).collect();
+        let folders: Vec<Option<&WildStr>> =
+            stays.then_some(None).into_iter().chain(run.values("-C").map(Some)).collect();
         for folder in folders {
             if let Some(folder) = folder {
                 self.enter(folder, true);
             }
             if run.has("-x") && !run.has("-O") {
-                self.path(Access::Write, ".", Reach::Tree);
+                self.path(Access::Write, HERE, Reach::Tree);
             }
             for member in run.own_operands().chain(run.has_role(Role::List).then_some(UNKNOWN)) {
                 if packs || run.has("-d") {
@@ -81,7 +84,7 @@ impl Reader<'_> {
         }
         if writes {
             let folder = run.flags.iter().filter(|flag| flag.role() == Role::Target).find_map(|flag| run.value(flag));
-            self.path(Access::Write, if run.has("-:") { UNKNOWN } else { folder.unwrap_or(".") }, Reach::Tree);
+            self.path(Access::Write, if run.has("-:") { UNKNOWN } else { folder.unwrap_or(HERE) }, Reach::Tree);
         }
     }
 }

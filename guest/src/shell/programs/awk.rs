@@ -1,14 +1,15 @@
 //! awk, whose programs can read files, write them and run commands.
 
 use crate::invocation::Invocation;
-use crate::shell::{Reader, UNKNOWN, variables};
-use crate::wild;
+use crate::shell::{Reader, variables};
+use crate::wild::Wildcard::{Digits, Split};
+use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Token<'a> {
     Name(&'a str),
-    Text(&'a str),
+    Text(&'a WildStr),
     /// A number or a regular expression.
     Value,
     Mark(&'a str),
@@ -17,8 +18,8 @@ enum Token<'a> {
 impl Reader<'_> {
     pub(super) fn awk(&mut self, run: &Invocation) {
         let first = run.operands.first().map_or(run.words.len(), |operand| operand.at);
-        let mut operands = run.words[first..].iter().map(String::as_str);
-        let mut programs: Vec<&str> = run.values("-e").collect();
+        let mut operands = run.words[first..].iter().map(WildString::as_text);
+        let mut programs: Vec<&WildStr> = run.values("-e").collect();
         let in_place = run.values("-i").any(|library| library == "inplace");
         if run.has("-f")
             || run.has("-E")
@@ -33,9 +34,8 @@ impl Reader<'_> {
         for program in programs {
             self.awk_program(program);
         }
-        let is_setting = |word: &str| {
-            word.split_once('=').is_some_and(|(name, _)| variables::is_name(name)) && !word.contains(wild::SPLIT)
-        };
+        let is_setting =
+            |word: &WildStr| word.split_once('=').is_some_and(|(name, _)| variables::is_name(name)) && !word.has(Split);
         for file in operands.filter(|word| *word != "-" && !is_setting(word)) {
             self.path(Access::Read, file, Reach::One);
             if in_place {
@@ -44,8 +44,8 @@ impl Reader<'_> {
         }
     }
 
-    fn awk_program(&mut self, program: &str) {
-        let Some(tokens) = tokens(program).filter(|_| !wild::is_unknown(program)) else {
+    fn awk_program(&mut self, program: &WildStr) {
+        let Some(tokens) = tokens(program).filter(|_| !program.is_unknown()) else {
             return self.unknown("the awk program is not known, or has a form that callgate does not read");
         };
         let (mut printing, mut getting, mut level) = (None, false, 0usize);
@@ -86,7 +86,7 @@ impl Reader<'_> {
                             }
                             _ => None,
                         });
-                    self.handed_to_shell(&near.unwrap_or_default().replace("\\\"", "\""));
+                    self.handed_to_shell(&near.unwrap_or(EMPTY).replace(plain("\\\""), plain("\"")));
                 }
                 _ => {}
             }
@@ -98,7 +98,7 @@ impl Reader<'_> {
 }
 
 /// `None` if a string has no end, or awks could disagree on where a regular expression is.
-fn tokens(program: &str) -> Option<Vec<Token<'_>>> {
+fn tokens(program: &WildStr) -> Option<Vec<Token<'_>>> {
     let mut tokens = Vec::new();
     let mut rest = program;
     let end_of = |text: &str, close: char| {
@@ -142,7 +142,7 @@ fn tokens(program: &str) -> Option<Vec<Token<'_>>> {
         tokens.push(match c {
             ' ' | '\t' | '#' | '\\' => continue,
             '"' => Token::Text(&text[1..length - 1]),
-            _ if c.is_ascii_digit() || c == wild::DIGITS || c == '/' && length > 1 => Token::Value,
+            _ if c.is_ascii_digit() || Digits.is(c) || c == '/' && length > 1 => Token::Value,
             _ if in_name(c) => Token::Name(text),
             _ => Token::Mark(text),
         });

@@ -5,32 +5,32 @@ use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Role};
 use crate::patch;
 use crate::path::{file_name, join};
-use crate::shell::{Reader, Stream, UNKNOWN};
-use crate::wild;
+use crate::shell::{Reader, Stream};
+use crate::wild::Wildcard::{Name, One, Open, Split, Star};
+use crate::wild::{DIGITS, EMPTY, HERE, SLASH, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 impl Reader<'_> {
     /// `cp`, `mv`, `ln`, `rsync` and their kin: sources, and then a destination.
     pub(super) fn transfer(&mut self, run: &Invocation, handler: Handler) {
-        let mut sources: Vec<&str> = run.own_operands().collect();
+        let mut sources: Vec<&WildStr> = run.own_operands().collect();
         if run.name() == "install" && run.has("-d") {
             return sources.iter().for_each(|folder| self.path(Access::Write, folder, Reach::One));
         }
         let named = run.flags.iter().filter(|flag| flag.role() == Role::Target).find_map(|flag| run.value(flag));
         let target = match (named, sources.last().copied()) {
             (Some(target), _) => target,
-            (None, Some(_)) if sources.len() == 1 && handler == Handler::Link => ".",
+            (None, Some(_)) if sources.len() == 1 && handler == Handler::Link => HERE,
             (None, Some(last)) => {
                 // A glob in the last place gives sources too.
-                if wild::is_exact(last) || !last.contains([wild::STAR, wild::NAME, wild::SPLIT, wild::ONE, wild::OPEN])
-                {
+                if last.is_exact() || !last.has_any(&[Star, Name, Split, One, Open]) {
                     sources.pop();
                 }
                 last
             }
             (None, None) => return,
         };
-        let remote = |word: &str| {
+        let remote = |word: &WildStr| {
             word.split_once(':')
                 .filter(|(host, _)| handler == Handler::Remote && !host.contains('/'))
                 .map(|(host, _)| host.to_owned())
@@ -38,7 +38,7 @@ impl Reader<'_> {
         let is_folder = named.is_some()
             || sources.len() > 1
             || target.ends_with('/')
-            || matches!(file_name(target), "." | "..")
+            || matches!(file_name(target).as_str(), "." | "..")
             || self.is_folder(target);
         let reach = match handler {
             Handler::Move | Handler::Link => Reach::Carry,
@@ -55,7 +55,8 @@ impl Reader<'_> {
                 file_name(source)
             };
             let contents = handler == Handler::Remote && source.ends_with('/') || run.has("-T");
-            let inside = if contents { target.into() } else { [target.trim_end_matches('/'), "/", name].concat() };
+            let inside =
+                if contents { target.into() } else { WildString::concat([target.trim_end_matches('/'), SLASH, name]) };
             // A target that is no folder now can be one by the time that this runs.
             let mut places = vec![inside];
             if !is_folder {
@@ -65,21 +66,21 @@ impl Reader<'_> {
                 let is_symbolic = handler == Handler::Link && run.has("-s") && !run.has("-r");
                 // A symbolic link's text is read from the folder that the link is in.
                 let from =
-                    join(place.rsplit_once('/').filter(|_| is_symbolic).map_or(".", |(folder, _)| folder), source);
+                    join(place.rsplit_once('/').filter(|_| is_symbolic).map_or(HERE, |(folder, _)| folder), source);
                 if let Some(host) = remote(source) {
-                    self.fetch(&format!("ssh://{host}/"));
+                    self.fetch_over_ssh(&host, EMPTY);
                 } else if index == 0 {
                     // A link copies nothing, and what is later read through it is judged then.
                     self.path(Access::Read, &from, if handler == Handler::Link { Reach::Search } else { reach });
                 }
                 if let Some(host) = remote(target) {
-                    self.fetch(&format!("ssh://{host}/"));
+                    self.fetch_over_ssh(&host, EMPTY);
                     break;
                 }
                 let weight = if index == 0 { Weight::Full } else { Weight::Named };
                 self.weighted_path(Access::Write, place, if reach == Reach::One { reach } else { Reach::Tree }, weight);
                 for suffix in run.values("--suffix") {
-                    self.path(Access::Write, &[place, suffix].concat(), Reach::One);
+                    self.path(Access::Write, &WildString::concat([place, suffix]), Reach::One);
                 }
                 let keeps_link =
                     handler == Handler::Copy && (run.has("-s") || run.has("-l")) || handler == Handler::Link;
@@ -107,7 +108,7 @@ impl Reader<'_> {
             } else if let Some(path) = word.strip_prefix("of=") {
                 self.path(Access::Write, path, Reach::One);
             }
-            if word.contains(wild::SPLIT) || !wild::is_exact(word.split('=').next().unwrap_or(word)) {
+            if word.has(Split) || !word.split('=').next().unwrap_or(word).is_exact() {
                 self.path(Access::Write, UNKNOWN, Reach::One);
             }
         }
@@ -117,7 +118,7 @@ impl Reader<'_> {
         for folder in run.own_operands() {
             self.path(Access::Write, folder, Reach::One);
             // Without `-p` it fails under a missing parent, and with it on a file in the way.
-            if run.has("-p") && !run.has("-m") || self.is_folder(&join(folder, "..")) && !folder.contains('/') {
+            if run.has("-p") && !run.has("-m") || self.is_folder(&join(folder, plain(".."))) && !folder.contains('/') {
                 self.made_folder(folder);
             }
         }
@@ -127,19 +128,18 @@ impl Reader<'_> {
         let template = run.own_operands().next();
         let temp = self
             .world
-            .machine
+            .folders
             .temp
             .first()
             .filter(|_| self.state.variable("TMPDIR").is_none())
-            .map_or(UNKNOWN, String::as_str);
+            .map_or(UNKNOWN, WildString::as_text);
         let given = run.values("-p").chain(run.values("--tmpdir")).find(|folder| !folder.is_empty());
         let in_temp = template.is_none() || run.has("-t") || run.has("--tmpdir");
-        let folder = given.unwrap_or(if in_temp { temp } else { "." });
-        let suffix = run.values("--suffix").next().unwrap_or_default();
-        let path = join(
-            folder,
-            &[&template.unwrap_or("tmp.XXX").replace("XXX", "\x07").replace("\x07X", "\x07"), suffix].concat(),
-        );
+        let folder = given.unwrap_or(if in_temp { temp } else { HERE });
+        let suffix = run.values("--suffix").next().unwrap_or(EMPTY);
+        let name = template.unwrap_or(plain("tmp.XXX")).replace(plain("XXX"), DIGITS);
+        let name = name.replace(&WildString::concat([DIGITS, plain("X")]), DIGITS);
+        let path = join(folder, &WildString::concat([&name, suffix]));
         self.path(Access::Write, &path, Reach::One);
         if run.has("-d") && !run.has("-u") {
             self.made_folder(&path);
@@ -149,9 +149,13 @@ impl Reader<'_> {
 
     /// Codex's `apply_patch`, run through the shell.
     pub(super) fn apply_patch(&mut self, run: &Invocation) {
-        let text = run.words.get(1).map(String::as_str).or(run.input.as_deref()).filter(|text| !wild::is_unknown(text));
-        match patch::changes(text.unwrap_or_default()) {
-            Ok(changes) => changes.into_iter().for_each(|(access, path)| self.path(access, path, Reach::One)),
+        let text = run.words.get(1).or(run.input.as_deref()).filter(|text| !text.is_unknown());
+        match patch::changes(text.map_or("", |text| text.as_str())) {
+            Ok(changes) => {
+                for (access, path) in changes {
+                    self.path(access, WildStr::from_marked(path), Reach::One);
+                }
+            }
             Err(why) => self.unknown(why),
         }
     }

@@ -3,8 +3,10 @@
 use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::path::file_name;
-use crate::shell::{Reader, Stream, UNKNOWN};
-use crate::wild::{self, DEEP, NAME};
+use crate::shell::{Reader, Stream};
+use crate::wild::Symbol::{Char, Wild};
+use crate::wild::Wildcard::{Any, Name, One, Split};
+use crate::wild::{self, DEEP, EMPTY, HERE, NAME, SLASH, SPLIT, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// Tests and options that take one word.
@@ -51,7 +53,7 @@ const VALUED: &[&str] = &[
 #[derive(Clone, Default)]
 struct Names {
     /// It fits one of these. With none, it can be anything.
-    globs: Vec<String>,
+    globs: Vec<WildString>,
     /// Some test has narrowed the paths, so they are not the whole tree.
     narrowed: bool,
 }
@@ -74,9 +76,9 @@ struct Group {
     alternatives: Option<Names>,
 }
 
-fn name_glob(word: &str) -> Option<String> {
-    let glob = wild::show(word);
-    if wild::is_unknown(word) || glob.contains(['\\', '/', '…']) {
+fn name_glob(word: &WildStr) -> Option<WildString> {
+    let glob = word.show();
+    if word.is_unknown() || glob.contains(['\\', '/', '…']) {
         return None;
     }
     let glob = match glob.find('[').zip(glob.rfind(']')).filter(|(open, close)| open < close) {
@@ -84,17 +86,24 @@ fn name_glob(word: &str) -> Option<String> {
         None => glob.into_owned(),
     };
     // Unlike the shell's, find's wildcards match a leading dot.
-    Some(glob.replacen('?', "*", usize::from(glob.starts_with('?'))).replace('*', "\x03").replace('?', "\x02"))
+    let symbols = glob.char_indices().map(|(at, c)| match c {
+        '*' => Wild(Name),
+        '?' if at == 0 => Wild(Name),
+        '?' => Wild(One),
+        _ => Char(c),
+    });
+    Some(symbols.collect())
 }
 
-fn beneath(roots: &[&str], names: &Names) -> Vec<String> {
-    let any = [NAME.to_string()];
+fn beneath(roots: &[&WildStr], names: &Names) -> Vec<WildString> {
+    let any = [NAME.into()];
     let globs = if names.globs.is_empty() { &any[..] } else { &names.globs };
     let mut paths = Vec::new();
     for root in roots {
-        paths.extend(globs.iter().map(|glob| format!("{}/{DEEP}/{glob}", root.trim_end_matches('/'))));
-        let fits = |glob: &String| wild::fit(glob, file_name(root)) != wild::Fit::No;
-        if !names.narrowed || !matches!(*root, "." | "./") && names.globs.iter().any(fits) {
+        let folder = root.trim_end_matches('/');
+        paths.extend(globs.iter().map(|glob| WildString::concat([folder, SLASH, DEEP, SLASH, glob])));
+        let fits = |glob: &WildString| wild::fit(glob, file_name(root)) != wild::Fit::No;
+        if !names.narrowed || !matches!(root.as_str(), "." | "./") && names.globs.iter().any(fits) {
             paths.push((*root).into());
         }
     }
@@ -103,33 +112,33 @@ fn beneath(roots: &[&str], names: &Names) -> Vec<String> {
 
 impl Reader<'_> {
     pub(super) fn find(&mut self, run: &Invocation) {
-        let mut words = run.words[1..].iter().map(String::as_str).peekable();
+        let mut words = run.words[1..].iter().map(WildString::as_text).peekable();
         let mut roots = Vec::new();
         while let Some(option) = words.next_if(|word| {
-            matches!(*word, "-H" | "-L" | "-P" | "-E" | "-X" | "-s" | "-x" | "-D" | "-f" | "--")
+            matches!(word.as_str(), "-H" | "-L" | "-P" | "-E" | "-X" | "-s" | "-x" | "-D" | "-f" | "--")
                 || word.starts_with("-O")
         }) {
-            match option {
+            match option.as_str() {
                 "-D" => drop(words.next()),
                 "-f" => roots.extend(words.next()),
                 _ => {}
             }
         }
-        roots
-            .extend(std::iter::from_fn(|| words.next_if(|word| !word.starts_with('-') && !matches!(*word, "(" | "!"))));
+        roots.extend(std::iter::from_fn(|| {
+            words.next_if(|word| !word.starts_with('-') && !matches!(word.as_str(), "(" | "!"))
+        }));
         if roots.is_empty() {
-            roots.push(".");
+            roots.push(HERE);
         }
         if run.words.iter().any(|word| word == "-files0-from") || roots.len() > 64 {
             roots = vec![UNKNOWN];
         }
-        let mut doubt = run.words.iter().any(|word| word.contains(wild::SPLIT))
-            || roots.iter().any(|root| wild::may_be_option(root));
+        let mut doubt = run.words.iter().any(|word| word.has(Split)) || roots.iter().any(|root| root.may_be_option());
         let (mut names, mut groups, mut negated) = (Names::default(), vec![Group::default()], false);
         let (mut printed, mut acts, mut only_paths) = (Vec::new(), false, true);
         while let Some(word) = words.next().filter(|_| self.spend(16 * names.globs.len() * roots.len())) {
             let is_negated = std::mem::take(&mut negated);
-            match word {
+            match word.as_str() {
                 "!" | "-not" => negated = !is_negated,
                 "(" => groups.push(Group { outer: names.clone(), negated: is_negated, alternatives: None }),
                 "-o" | "-or" | "," | ")" => {
@@ -154,34 +163,36 @@ impl Reader<'_> {
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
                     (acts, only_paths) = (true, false);
-                    let mut command: Vec<&str> = Vec::new();
-                    while let Some(word) =
-                        words.next().filter(|&word| word != ";" && !(word == "+" && command.last() == Some(&"{}")))
+                    let mut command: Vec<&WildStr> = Vec::new();
+                    while let Some(word) = words
+                        .next()
+                        .filter(|&word| word != ";" && !(word == "+" && command.last() == Some(&plain("{}"))))
                     {
                         // An unknown word could be the `;` that ends the command.
-                        doubt |= word == UNKNOWN && words.peek().is_some_and(|next| next.starts_with(['-', wild::ANY]));
+                        doubt |= word == UNKNOWN
+                            && words.peek().is_some_and(|next| next.starts_with('-') || next.starts_with_any(&[Any]));
                         command.push(word);
                     }
                     self.for_found(&command, &beneath(&roots, &names), word.ends_with("dir"));
                 }
                 "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
-                    self.path(Access::Write, words.next().unwrap_or_default(), Reach::One);
+                    self.path(Access::Write, words.next().unwrap_or(EMPTY), Reach::One);
                     words.next_if(|_| word == "-fprintf");
                 }
-                "-files0-from" => self.path(Access::Read, words.next().unwrap_or_default(), Reach::One),
-                _ if VALUED.contains(&word) || word.starts_with("-newer") => {
-                    let value = words.next().unwrap_or_default();
+                "-files0-from" => self.path(Access::Read, words.next().unwrap_or(EMPTY), Reach::One),
+                _ if VALUED.contains(&word.as_str()) || word.starts_with("-newer") => {
+                    let value = words.next().unwrap_or(EMPTY);
                     only_paths &= word != "-printf";
-                    names.narrowed |=
-                        !matches!(word, "-maxdepth" | "-regextype" | "-printf") && (word != "-name" || value != "*");
-                    if matches!(word, "-name" | "-iname") && !is_negated && names.globs.is_empty() {
+                    names.narrowed |= !matches!(word.as_str(), "-maxdepth" | "-regextype" | "-printf")
+                        && (word != "-name" || value != "*");
+                    if matches!(word.as_str(), "-name" | "-iname") && !is_negated && names.globs.is_empty() {
                         names.globs.extend(name_glob(value));
                     }
                 }
                 _ => {
                     only_paths &= word != "-ls";
                     names.narrowed |= word == "-empty";
-                    doubt |= wild::may_be_option(word) || word.starts_with('-') && !wild::is_exact(word);
+                    doubt |= word.may_be_option() || word.starts_with('-') && !word.is_exact();
                 }
             }
         }
@@ -198,27 +209,27 @@ impl Reader<'_> {
     }
 
     /// Runs a command with `{}` standing for each path, perhaps in the folder that holds it.
-    fn for_found(&mut self, command: &[&str], paths: &[String], in_folder: bool) {
+    fn for_found(&mut self, command: &[&WildStr], paths: &[WildString], in_folder: bool) {
         for path in paths {
             self.subshell(|reader| {
                 let path = if in_folder { crate::path::join(&reader.state.cwd, path) } else { path.clone() };
                 if in_folder {
-                    reader.enter(&format!("{path}/.."), false);
+                    reader.enter(&WildString::concat([&path, plain("/..")]), false);
                 }
-                reader.wrapped(command.iter().map(|word| word.replace("{}", &path)).collect(), Weight::Full);
+                reader.wrapped(command.iter().map(|word| word.replace(plain("{}"), &path)).collect(), Weight::Full);
             });
         }
     }
 
     pub(super) fn fd(&mut self, run: &Invocation) {
-        let starts = |word: &String| {
+        let starts = |word: &WildString| {
             word.starts_with("--exec") || word.starts_with('-') && !word.starts_with("--") && word.contains(['x', 'X'])
         };
         if let Some(at) = run.words.iter().position(starts) {
             self.unknown("fd runs a command on paths that are not known");
             let command =
                 run.words[at + 1..].iter().map(|word| if word.contains('{') { UNKNOWN.into() } else { word.clone() });
-            self.wrapped(command.chain([wild::SPLIT.into()]).collect(), Weight::Full);
+            self.wrapped(command.chain([SPLIT.into()]).collect(), Weight::Full);
         }
     }
 }

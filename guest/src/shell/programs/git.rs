@@ -4,8 +4,9 @@ use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program};
 use crate::path::file_name;
-use crate::shell::{Reader, Stream, UNKNOWN, variables};
-use crate::wild;
+use crate::shell::{Reader, Stream, variables};
+use crate::wild::Wildcard::Split;
+use crate::wild::{DIGITS, EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// The starts of settings that name no program and no file.
@@ -38,13 +39,11 @@ const HARMLESS: &[&str] = &[
 const COMMANDS: &[&str] =
     &["core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "diff.external", "sequence.editor", "pager."];
 
-fn is_harmless(setting: &str) -> bool {
-    let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+fn is_harmless(setting: &WildStr) -> bool {
+    let (key, value) = setting.split_once('=').unwrap_or((setting, EMPTY));
     let key = key.to_ascii_lowercase();
     let starts = |list: &[&str]| list.iter().any(|start| key.starts_with(start));
-    wild::is_exact(&key)
-        && !value.contains(wild::SPLIT)
-        && (starts(HARMLESS) || starts(COMMANDS) && variables::is_inert_command(value))
+    key.is_exact() && !value.has(Split) && (starts(HARMLESS) || starts(COMMANDS) && variables::is_inert_command(value))
 }
 
 pub(super) fn prepare(run: &mut Invocation) {
@@ -61,7 +60,7 @@ pub(super) fn prepare(run: &mut Invocation) {
             }
         }
         // After `--`, an unknown word can still be such a refspec.
-        let hidden = run.own_operands().any(wild::may_be_option);
+        let hidden = run.own_operands().any(WildStr::may_be_option);
         run.may_have_more |= hidden;
     }
     if run.program.is_some_and(|program| program.name == "git branch") {
@@ -75,14 +74,17 @@ pub(super) fn prepare(run: &mut Invocation) {
 }
 
 /// git expands the wildcards of a pathspec itself, and they match slashes and dots.
-fn pathspec(word: &str) -> Option<String> {
+fn pathspec(word: &WildStr) -> Option<WildString> {
     if word.starts_with(":!") || word.starts_with(":^") || word.starts_with(":(exclude") {
         return None;
     }
     let path = word.strip_prefix(":(").and_then(|magic| magic.split_once(')')).map_or(word, |(_, path)| path);
     let path = path.strip_prefix(":/").unwrap_or(path);
-    let end = path.find('[').map(|open| format!("{}*", &path[..open]));
-    Some(end.as_deref().unwrap_or(path).replace(['*', '?'], "\x03"))
+    let path = match path.split_once('[') {
+        Some((start, _)) => WildString::concat([start, NAME]),
+        None => path.into(),
+    };
+    Some(path.replace(plain("*"), NAME).replace(plain("?"), NAME))
 }
 
 impl Reader<'_> {
@@ -93,15 +95,18 @@ impl Reader<'_> {
             .filter(|flag| flag.alters && (flag.is("-c") || flag.is("--config-env")))
             .filter_map(|flag| run.value(flag))
         {
-            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let (key, value) = setting.split_once('=').unwrap_or((setting, EMPTY));
             let key = key.to_ascii_lowercase();
             if ["alias.", "include", "remote.", "help.", "clean."].iter().any(|start| key.starts_with(start))
-                || !wild::is_exact(&key)
+                || !key.is_exact()
             {
                 self.unknown("a git setting on the command line can change what the command does");
             }
             if key.starts_with("alias.") {
-                self.handed_to_shell(&value.strip_prefix('!').map_or_else(|| format!("git {value}"), Into::into));
+                match value.strip_prefix("!") {
+                    Some(command) => self.handed_to_shell(command),
+                    None => self.handed_to_shell(&WildString::concat([plain("git "), value])),
+                }
             } else if COMMANDS.iter().any(|start| key.starts_with(start)) {
                 self.handed_to_shell(value);
             }
@@ -158,9 +163,10 @@ impl Reader<'_> {
             "config" => self.git_config(run),
             "clone" => {
                 let mut operands = operands();
-                let source = operands.next().unwrap_or_default();
+                let source = operands.next().unwrap_or(EMPTY);
                 self.git_remote(source);
-                let folder = operands.next().unwrap_or_else(|| file_name(source).trim_end_matches(".git"));
+                let folder =
+                    operands.next().unwrap_or_else(|| file_name(source).part(|name| name.trim_end_matches(".git")));
                 self.path(Access::Write, folder, Reach::Tree);
             }
             "push" | "fetch" | "pull" | "ls-remote" => {
@@ -171,7 +177,7 @@ impl Reader<'_> {
             "apply" | "am" => {
                 operands().filter(|file| *file != "-").for_each(|file| self.path(Access::Read, file, Reach::One));
                 if !run.has("--check") && !run.has("--stat") || run.has("--apply") {
-                    self.path(Access::Write, if run.has("--unsafe-paths") { UNKNOWN } else { "." }, Reach::Tree);
+                    self.path(Access::Write, if run.has("--unsafe-paths") { UNKNOWN } else { HERE }, Reach::Tree);
                 }
             }
             "bisect run" | "submodule foreach" => {
@@ -181,35 +187,35 @@ impl Reader<'_> {
                     _ => self.wrapped(words.to_vec(), Weight::Full),
                 }
             }
-            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 && self.is_folder(".git") => {
+            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 && self.is_folder(plain(".git")) => {
                 self.output = Stream::Word(self.scalar("PWD"));
             }
             "rev-parse" | "merge-base" | "rev-list" => {
                 let is_hash = run.flags.iter().all(|flag| flag.is("--short") || flag.is("--count") || flag.is("-C"));
                 if is_hash
-                    && operands().all(wild::is_exact)
+                    && operands().all(WildStr::is_exact)
                     && (program.name != "git rev-parse" || operands().eq(["HEAD"]))
                 {
-                    self.output = Stream::Word(wild::DIGITS.into());
+                    self.output = Stream::Word(DIGITS.into());
                 }
             }
             _ => self.operands(run, program),
         }
     }
 
-    fn git_remote(&mut self, remote: &str) {
+    fn git_remote(&mut self, remote: &WildStr) {
         match remote.split_once(':').filter(|(host, _)| !host.contains('/')) {
             Some((_, rest)) if rest.starts_with(':') => {
                 self.unknown("git is given a remote helper, which can run commands")
             }
             Some((_, rest)) if rest.starts_with("//") => self.fetch(remote),
-            Some((host, path)) => self.fetch(&format!("ssh://{host}/{}", path.trim_start_matches('/'))),
+            Some((host, path)) => self.fetch_over_ssh(host, path.trim_start_matches('/')),
             None => self.path(Access::Read, remote, Reach::Tree),
         }
     }
 
     fn git_config(&mut self, run: &Invocation) {
-        let operands: Vec<&str> = run.own_operands().collect();
+        let operands: Vec<&str> = run.own_operands().map(WildStr::as_str).collect();
         let changes =
             ["--unset", "--unset-all", "--add", "--replace-all", "--edit", "--remove-section", "--rename-section"]
                 .iter()
@@ -221,15 +227,15 @@ impl Reader<'_> {
             [only] => only == "edit",
             _ => !reads,
         };
-        let global = format!("{}/.gitconfig", self.world.home());
+        let global = WildString::concat([self.world.home(), plain("/.gitconfig")]);
         let file = match run.values("--file").last() {
             Some(file) => {
                 self.path(Access::Read, file, Reach::One);
                 file
             }
             None if run.has("--global") => &global,
-            None if run.has("--system") => "/etc/gitconfig",
-            None => ".git/config",
+            None if run.has("--system") => plain("/etc/gitconfig"),
+            None => plain(".git/config"),
         };
         if writes {
             self.path(Access::Write, file, Reach::One);

@@ -8,12 +8,13 @@ mod git;
 mod net;
 mod sed;
 
-use super::{Reader, Stream, UNKNOWN};
+use super::{Reader, Stream};
 use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program, Role, Use};
 use crate::path::join;
-use crate::wild::{self, globs};
+use crate::wild::Wildcard::{Name, One, Open, Split, Star};
+use crate::wild::{DIGITS, EMPTY, HERE, SLASH, UNKNOWN, WildStr, WildString, globs, plain};
 use crate::wit::{Access, Reach};
 
 impl Reader<'_> {
@@ -97,8 +98,12 @@ impl Reader<'_> {
         }
     }
 
-    fn fetch(&mut self, url: &str) {
+    fn fetch(&mut self, url: &WildStr) {
         self.steps.push(super::fetch(url).into());
+    }
+
+    fn fetch_over_ssh(&mut self, host: &WildStr, path: &WildStr) {
+        self.fetch(&WildString::concat([plain("ssh://"), host, SLASH, path]));
     }
 
     /// Uses each operand as the table says.
@@ -117,16 +122,16 @@ impl Reader<'_> {
                 self.operand(run, usage, word);
                 // A word that can become several moves the later ones along.
                 if usage != last
-                    && !wild::is_exact(word)
-                    && (word.contains(wild::SPLIT)
-                        || word.contains([wild::STAR, wild::NAME]) && usage != Use::Pattern
-                        || word.starts_with([wild::STAR, wild::NAME])
-                        || word.starts_with('.') && word.contains([wild::STAR, wild::ONE, wild::OPEN]))
+                    && !word.is_exact()
+                    && (word.has(Split)
+                        || word.has_any(&[Star, Name]) && usage != Use::Pattern
+                        || word.starts_with_any(&[Star, Name])
+                        || word.starts_with('.') && word.has_any(&[Star, One, Open]))
                 {
                     self.operand(run, last, word);
                 }
                 // So can one that is an option, which then supplies the pattern.
-                if index == 0 && usage == Use::Pattern && run.may_have_more && !wild::may_be_option(word) {
+                if index == 0 && usage == Use::Pattern && run.may_have_more && !word.may_be_option() {
                     self.weighted_path(Access::Read, word, Reach::One, Weight::Named);
                 }
             }
@@ -137,7 +142,7 @@ impl Reader<'_> {
                 && (run.has_role(Role::Recursive) || matches!(self.input, Stream::Inherited))
             {
                 named = true;
-                self.operand(run, last, ".");
+                self.operand(run, last, HERE);
             }
         }
         let keeps_lines = |allowed: &[&str]| {
@@ -148,7 +153,7 @@ impl Reader<'_> {
         self.output = match &self.input {
             _ if named || run.may_have_more || run.has_role(Role::List) => Stream::Unknown,
             _ if program.counts && (program.name != "date" || run.own_operands().eq(["+%s"])) => {
-                Stream::Word(wild::DIGITS.into())
+                Stream::Word(DIGITS.into())
             }
             // What passes a filter is hardly the folder `.` itself, and the patterns beneath it stay.
             Stream::Paths(paths) if program.keeps_lines.is_some_and(keeps_lines) => Stream::Paths(
@@ -159,7 +164,7 @@ impl Reader<'_> {
         };
     }
 
-    fn operand(&mut self, run: &Invocation, usage: Use, word: &str) {
+    fn operand(&mut self, run: &Invocation, usage: Use, word: &WildStr) {
         let reach = |deep| if run.has_role(Role::Recursive) { deep } else { Reach::One };
         match usage {
             Use::None | Use::Pattern => {}
@@ -171,9 +176,8 @@ impl Reader<'_> {
                 self.path(Access::Read, word, reach(Reach::Search));
                 let filters =
                     run.flags.iter().filter(|flag| flag.role() == Role::Filter).filter_map(|flag| run.value(flag));
-                for pattern in filters
-                    .filter(|glob| !glob.starts_with('!'))
-                    .flat_map(|glob| globs::filter_patterns(&wild::show(glob)))
+                for pattern in
+                    filters.filter(|glob| !glob.starts_with('!')).flat_map(|glob| globs::filter_patterns(&glob.show()))
                 {
                     self.path(Access::Read, &join(word, &pattern), Reach::One);
                 }
@@ -206,12 +210,12 @@ impl Reader<'_> {
         while let Some(word) = rest.next() {
             match word.as_str() {
                 "--arg" | "--argjson" => {
-                    if rest.by_ref().take(2).fold(false, |splits, value| splits | value.contains(wild::SPLIT)) {
+                    if rest.by_ref().take(2).fold(false, |splits, value| splits | value.has(Split)) {
                         self.path(Access::Read, UNKNOWN, Reach::One);
                     }
                 }
                 "--slurpfile" | "--rawfile" => {
-                    self.path(Access::Read, rest.nth(1).map_or("", String::as_str), Reach::One)
+                    self.path(Access::Read, rest.nth(1).map_or(EMPTY, WildString::as_text), Reach::One)
                 }
                 _ => words.push(word.clone()),
             }

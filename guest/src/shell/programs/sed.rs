@@ -2,8 +2,9 @@
 
 use crate::invocation::Invocation;
 use crate::invocation::table::Role;
-use crate::shell::{Reader, UNKNOWN};
-use crate::wild;
+use crate::shell::Reader;
+use crate::wild::Wildcard::{Any, Digits, Name, Split, Star};
+use crate::wild::{self, EMPTY, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 impl Reader<'_> {
@@ -11,7 +12,7 @@ impl Reader<'_> {
         let mut operands = run.own_operands().peekable();
         // On macOS `-i` takes the next word, and that is mostly empty.
         operands.next_if(|word| word.is_empty() && run.has("-i"));
-        let mut pieces: Vec<&str> = run.values("-e").collect();
+        let mut pieces: Vec<&WildStr> = run.values("-e").collect();
         if run.has("-f") {
             self.unknown("sed runs a script from a file");
         } else if pieces.is_empty() {
@@ -21,17 +22,15 @@ impl Reader<'_> {
         let text = match pieces[..] {
             [only] => only,
             _ => {
-                joined = pieces.join("\n");
+                joined = WildString::join(pieces, '\n');
                 &joined
             }
         };
         // A glob that matches no file stays as it is.
-        let shown = if wild::is_exact(text) || text.contains([wild::ANY, wild::SPLIT, wild::DIGITS]) {
-            text.into()
-        } else {
-            wild::show(text)
-        };
-        let mut script = Script { rest: &shown, files: Vec::new(), commands: Vec::new() };
+        let shown = text.show();
+        let is_glob = !text.is_exact() && !text.has_any(&[Any, Split, Digits]);
+        let rest = if is_glob { &wild::literal(&shown) } else { text };
+        let mut script = Script { rest, files: Vec::new(), commands: Vec::new() };
         let is_read = script.read().is_some();
         for (access, path) in script.files {
             self.path(access, path, Reach::One);
@@ -41,7 +40,7 @@ impl Reader<'_> {
         }
         if !script.commands.is_empty() {
             self.unknown("the sed script runs commands");
-        } else if wild::is_unknown(text) || text.starts_with([wild::STAR, wild::NAME]) {
+        } else if text.is_unknown() || text.starts_with_any(&[Star, Name]) {
             self.unknown("part of the sed script is not known, and could write files or run commands");
         } else if !is_read {
             self.unknown("the sed script has an error, or a form that callgate does not read");
@@ -54,8 +53,8 @@ impl Reader<'_> {
                 self.path(Access::Write, file, Reach::One);
             }
             if let Some(suffix) = suffix {
-                let backup =
-                    if suffix.contains(['*', '/', wild::STAR]) { UNKNOWN.into() } else { [file, suffix].concat() };
+                let is_pattern = suffix.contains(['*', '/']) || suffix.has(Star);
+                let backup = if is_pattern { UNKNOWN.into() } else { WildString::concat([file, suffix]) };
                 self.path(Access::Write, &backup, Reach::One);
             }
         }
@@ -64,9 +63,9 @@ impl Reader<'_> {
 
 /// A reader of GNU sed's grammar, which keeps only the effects.
 struct Script<'a> {
-    rest: &'a str,
-    files: Vec<(Access, &'a str)>,
-    commands: Vec<&'a str>,
+    rest: &'a WildStr,
+    files: Vec<(Access, &'a WildStr)>,
+    commands: Vec<&'a WildStr>,
 }
 
 impl<'a> Script<'a> {
@@ -80,10 +79,10 @@ impl<'a> Script<'a> {
         self.rest = &self.rest[self.rest.bytes().take_while(|&byte| skipped(byte)).count()..];
     }
 
-    fn line(&mut self) -> &'a str {
-        let (line, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
+    fn line(&mut self) -> &'a WildStr {
+        let (line, rest) = self.rest.split_once('\n').unwrap_or((self.rest, EMPTY));
         self.rest = rest;
-        line.trim_start_matches([' ', '\t'])
+        line.part(|line| line.trim_start_matches([' ', '\t']))
     }
 
     /// `None` if sed would refuse the script.
@@ -120,7 +119,7 @@ impl<'a> Script<'a> {
                     self.delimited(mark, false)?;
                 }
                 'q' | 'Q' | 'l' | 'L' => {
-                    self.skip(|byte| byte.is_ascii_digit() || byte == b' ' || byte == wild::DIGITS as u8)
+                    self.skip(|byte| byte.is_ascii_digit() || byte == b' ' || Digits.is(byte.into()))
                 }
                 '{' | '}' | '=' | 'd' | 'D' | 'F' | 'g' | 'G' | 'h' | 'H' | 'n' | 'N' | 'p' | 'P' | 'x' | 'z' => {}
                 _ => return None,
@@ -138,7 +137,7 @@ impl<'a> Script<'a> {
             self.skip(|byte| {
                 byte.is_ascii_digit()
                     || matches!(byte, b',' | b'$' | b'+' | b'~' | b'!' | b' ' | b'\t')
-                    || byte == wild::DIGITS as u8
+                    || Digits.is(byte.into())
             });
             if !self.rest.starts_with(['/', '\\']) {
                 return Some(());
@@ -157,7 +156,7 @@ impl<'a> Script<'a> {
         loop {
             self.skip(|byte| byte.is_ascii_digit() || b"gpiImM \t".contains(&byte));
             match self.rest.as_bytes().first() {
-                Some(b'e') => self.commands.push(""),
+                Some(b'e') => self.commands.push(EMPTY),
                 Some(b'w') => return Some(()),
                 None | Some(b';' | b'\n' | b'}' | b'#' | b'\r') => return Some(()),
                 Some(_) => return None,
@@ -180,15 +179,15 @@ impl<'a> Script<'a> {
     }
 
     fn class(&mut self) -> Option<()> {
-        self.rest = self.rest.strip_prefix('^').unwrap_or(self.rest);
-        self.rest = self.rest.strip_prefix(']').unwrap_or(self.rest);
+        self.rest = self.rest.strip_prefix("^").unwrap_or(self.rest);
+        self.rest = self.rest.strip_prefix("]").unwrap_or(self.rest);
         loop {
             match self.next()? {
                 ']' => return Some(()),
                 '\n' => return None,
                 '[' if self.rest.starts_with([':', '.', '=']) => {
-                    let close = [&self.rest[..1], "]"].concat();
-                    self.rest = self.rest[1..].split_once(&close)?.1;
+                    let close = [self.rest[..1].as_str(), "]"].concat();
+                    self.rest = self.rest[1..].split_once_str(&close)?.1;
                 }
                 _ => {}
             }
