@@ -1,0 +1,220 @@
+//! The gate. Every door makes one call on it, [`Gate::admit`], which judges, settles and records.
+
+mod door;
+mod judge;
+mod options;
+mod request;
+mod settle;
+mod team;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::door::{Admission, Asks, Caller, Door, Immediate, Prompted, Question, Remote, Said};
+use self::judge::{Judge, Judged, Origin};
+pub use self::options::{Options, Role};
+use self::settle::Settling;
+use self::team::Team;
+pub use self::team::{Exchange, TeamClient};
+use crate::cache::Cache;
+use crate::call::Call;
+use crate::connection::Connection;
+use crate::decision::{Cause, Decision, Finding, Verdict};
+use crate::entry::Event;
+use crate::error::Error;
+use crate::ledger::Ledger;
+use crate::meter::Meter;
+use crate::modules::{Installed, Loader, ModuleStore};
+use crate::places::POLICY_FILE;
+use crate::policy::{Policies, Served, Sources, Surroundings};
+use crate::progress::Reducers;
+use crate::queue::{LocalQueue, Queue};
+use crate::sandbox::Sandbox;
+use crate::sessions::Sessions;
+use crate::stage::{Stage, Stages};
+use crate::state::{Area, State};
+use crate::swap::Swapper;
+use crate::trust::Trust;
+
+/// What one exchange with a server may take, so that a hook can still say why it failed.
+const HOOK_PATIENCE: Duration = Duration::from_secs(6);
+/// The time after a hold for a last look at a server.
+const LAST_LOOK: Duration = Duration::from_millis(700);
+
+/// Clones share one engine, and any number of threads can use it at once.
+#[derive(Clone)]
+pub struct Gate(Arc<Parts>);
+
+struct Parts {
+    judge: Judge,
+    reducers: Reducers,
+    swapper: Swapper,
+    local_queue: LocalQueue,
+    team: Team,
+    ledger: Ledger,
+    stages: Stages,
+}
+
+fn open_policies(state: &State, options: &Options, cache: Cache) -> Result<Policies, Error> {
+    let stages = options.stages;
+    let sandbox = Arc::new(Sandbox::new(cache.clone(), stages)?);
+    let loader = Loader { store: ModuleStore::new(state), sandbox, missing_code: options.missing_code };
+    let sources = Sources {
+        served: match options.role {
+            Role::Machine => Served::Connected(Connection::new(state)),
+            Role::Server => Served::Own(state.folder(Area::Server)),
+        },
+        chosen: options.policies.clone(),
+        user_policy: state.places().config.as_ref().map(|folder| folder.join(POLICY_FILE)),
+        surroundings: Surroundings::new(state.places(), options.all_guarded()),
+        trust: Trust::new(state),
+        cache,
+        stages,
+    };
+    Ok(Policies::new(sources, Installed::new(loader, stages)))
+}
+
+impl Gate {
+    /// Loads no policy yet, so a fault in one is left for decisions to report.
+    pub fn open(state: &State, options: Options, client: Option<Arc<dyn TeamClient>>) -> Result<Self, Error> {
+        let cache = Cache::new(state);
+        let stages = options.stages;
+        let policies = open_policies(state, &options, cache.clone())?;
+        let reducers = Reducers::new(policies.clone(), state.places(), options.prices, cache);
+        let judge = Judge {
+            policies: policies.clone(),
+            meter: Meter::new(state, reducers.clone(), stages),
+            sessions: Sessions::new(state),
+            home: state.places().home.clone(),
+            stages,
+        };
+        Ok(Self(Arc::new(Parts {
+            judge,
+            reducers,
+            swapper: Swapper::new(state, policies),
+            local_queue: LocalQueue::new(state),
+            team: Team::new(Connection::new(state), client, options.program),
+            ledger: Ledger::new(state),
+            stages,
+        })))
+    }
+
+    /// Judges a call, settles an ask as the door says, and records the decision.
+    ///
+    /// Any failure gives a deny that says why, but for a failure to record, which changes no verdict.
+    pub fn admit(&self, call: &Call, door: &Door, caller: &mut dyn Caller) -> Admission {
+        let origin = if door.remote.is_some() { Origin::Remote } else { Origin::Local };
+        let mut judged = self.0.judge.judge(call, origin);
+        let mut held = None;
+        if judged.decision.verdict == Verdict::Ask && door.asks != Asks::Return {
+            match self.settle(&mut judged, door, caller) {
+                Ok(advice) => held = advice,
+                Err(error) => judged.decision = unsettled(judged.decision, &error),
+            }
+        }
+        let mut admission = Admission { decision: judged.decision.clone(), held };
+        caller.before_recording(&admission);
+        if door.asks != Asks::OnlyGrants || admission.decision.cause == Cause::Approved {
+            admission.decision.unrecorded = self.record(judged, door).err().map(|error| error.to_string());
+        }
+        admission
+    }
+
+    fn settle(&self, judged: &mut Judged, door: &Door, caller: &mut dyn Caller) -> Result<Option<String>, Error> {
+        if let Some(said) = caller.begin_ask()? {
+            settle::take_said(judged, said);
+            return Ok(None);
+        }
+        let own_queue;
+        let queue = match door.remote {
+            Some(remote) => remote.queue,
+            None => {
+                own_queue = self.queue_for(Exchange {
+                    run: door.run.clone(),
+                    patience: door.hold_until.map(|_| HOOK_PATIENCE),
+                    deadline: door.hold_until.map(|until| until + LAST_LOOK),
+                })?;
+                &*own_queue
+            }
+        };
+        Settling { judged, door, caller, queue, policies: self.policies(), reducers: self.reducers() }.run()
+    }
+
+    fn record(&self, judged: Judged, door: &Door) -> Result<(), Error> {
+        self.0.stages.enter(Stage::Recording);
+        let mut entry = self.0.judge.entry(judged);
+        entry.task.clone_from(&door.task);
+        entry.run.clone_from(&door.run);
+        let event = Event::Decision(Box::new(entry));
+        match door.remote {
+            Some(remote) => (remote.record)(&event),
+            None => self.0.ledger.append(&event),
+        }
+    }
+
+    /// Decides a call as in a session that has just begun, and records nothing.
+    pub fn check(&self, call: &Call) -> Decision {
+        self.0.judge.check(call)
+    }
+
+    /// The actions of a call, each with its verdict and the rule behind it.
+    pub fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
+        self.0.judge.explain(call)
+    }
+
+    pub fn policies(&self) -> &Policies {
+        &self.0.judge.policies
+    }
+
+    pub fn meter(&self) -> &Meter {
+        &self.0.judge.meter
+    }
+
+    pub fn reducers(&self) -> &Reducers {
+        &self.0.reducers
+    }
+
+    pub fn swapper(&self) -> &Swapper {
+        &self.0.swapper
+    }
+
+    /// The team server's queue, or else this machine's.
+    pub fn queue(&self) -> Result<Box<dyn Queue>, Error> {
+        self.queue_for(Exchange::default())
+    }
+
+    fn queue_for(&self, exchange: Exchange) -> Result<Box<dyn Queue>, Error> {
+        self.0.stages.enter(Stage::LocalQueue);
+        let Some((server, client)) = self.0.team.server()? else { return Ok(Box::new(self.0.local_queue.clone())) };
+        self.0.stages.enter(Stage::TeamQueue);
+        client.queue(server, exchange)
+    }
+
+    /// Takes on the team server's policy now. False if the machine has no server.
+    pub fn fetch_team_policy(&self, patience: Option<Duration>) -> Result<bool, Error> {
+        let Some((server, client)) = self.0.team.server()? else { return Ok(false) };
+        client.fetch_policy(server, Exchange { patience, ..Exchange::default() }, self.policies(), self.swapper())?;
+        Ok(true)
+    }
+
+    /// Ships the ledger to the team server now, and gives how many entries that was. With no server there are none.
+    pub fn ship_ledger(&self) -> Result<usize, Error> {
+        let Some((server, client)) = self.0.team.server()? else { return Ok(0) };
+        client.ship_ledger(server, self.reducers())
+    }
+
+    /// On a machine that had a team server when this gate was opened, sees that a process syncs with it.
+    pub fn start_sync(&self) {
+        self.0.team.start_sync();
+    }
+}
+
+/// The deny for an ask that could not be taken to a person.
+fn unsettled(ask: Decision, error: &Error) -> Decision {
+    let mut failed = Decision::failed(error);
+    if matches!(error, Error::Server { .. } | Error::NoClient) {
+        failed.reason = format!("{} This needs a person's approval, and {}", ask.reason, failed.reason);
+    }
+    failed.request = ask.request;
+    failed
+}

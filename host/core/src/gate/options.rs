@@ -1,0 +1,48 @@
+//! What a gate is opened with.
+
+use std::path::PathBuf;
+
+use crate::modules::MissingCode;
+use crate::policy::{Choice, Guarded};
+use crate::stage::Stages;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// With none, the user's and the project's policies apply.
+    pub policies: Vec<Choice>,
+    /// An absolute path, in place of the `prices.json` beside the admin's or the user's policy.
+    pub prices: Option<PathBuf>,
+    /// The `callgate` program, which no call may replace, and which is started to sync with a team server.
+    pub program: Option<PathBuf>,
+    /// The agents' files that no call may change.
+    pub guarded: Guarded,
+    pub role: Role,
+    pub missing_code: MissingCode,
+    pub stages: Stages,
+}
+
+/// Where a gate gets a team's policy from.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    /// From the server that the machine is connected to, if any.
+    #[default]
+    Machine,
+    /// It is the server's own gate.
+    Server,
+}
+
+impl Options {
+    /// The agents' files, and those that these options name.
+    pub(super) fn all_guarded(&self) -> Guarded {
+        let mut files = Vec::new();
+        for choice in &self.policies {
+            if let Choice::File(path) = choice {
+                files.push(path.clone());
+            }
+        }
+        files.extend(self.program.clone());
+        files.extend(self.prices.clone());
+        files.extend(self.guarded.files.iter().cloned());
+        Guarded { files, in_workspace: self.guarded.in_workspace.clone() }
+    }
+}

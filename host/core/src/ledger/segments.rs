@@ -1,0 +1,43 @@
+//! The ledger's files: the current one, and the full ones before it.
+
+use std::fs::File;
+use std::io;
+use std::time::Duration;
+
+use cap_std::fs::Dir;
+
+use crate::files;
+
+pub(super) const CURRENT: &str = "ledger.jsonl";
+
+/// Less than a hook's deadline, so that a stuck lock changes no verdict.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub(super) fn lock(dir: &Dir) -> io::Result<File> {
+    files::lock(dir, "lock", PATIENCE)
+}
+
+/// The name of a full file whose last entry has this number.
+pub(super) fn full_name(last_seq: u64) -> String {
+    format!("ledger-{last_seq:012}.jsonl")
+}
+
+/// The number of the last entry in a full file.
+pub(super) fn last_seq(name: &str) -> u64 {
+    name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(u64::MAX)
+}
+
+/// The names of the full files, oldest first.
+pub(super) fn full(dir: &Dir) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in dir.entries()? {
+        if let Ok(name) = entry?.file_name().into_string()
+            && name.starts_with("ledger-")
+            && name.ends_with(".jsonl")
+        {
+            names.push(name);
+        }
+    }
+    names.sort();
+    Ok(names)
+}

@@ -1,0 +1,46 @@
+//! The gate, its sandbox and its stores.
+//!
+//! This is an inner part of `callgate`, and changes with it. Programs depend on that crate, which has the stable
+//! interface. `docs/architecture.md` gives the order of these modules: each uses only those before it.
+
+#![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
+
+pub mod answer;
+mod cache;
+mod call;
+pub mod comparison;
+pub mod connection;
+mod decision;
+pub mod entry;
+pub mod error;
+pub mod fields;
+pub mod files;
+pub mod gate;
+pub mod ledger;
+pub mod meter;
+pub mod modules;
+pub mod past;
+pub mod places;
+pub mod policy;
+pub mod progress;
+pub mod queue;
+pub mod runner;
+pub mod sandbox;
+mod sessions;
+mod spend;
+pub mod stage;
+pub mod state;
+pub mod swap;
+pub mod tally;
+pub mod text;
+pub mod trust;
+pub mod wit;
+pub mod workspace;
+pub mod world;
+
+pub use call::{Call, PAYLOAD_BYTES};
+pub use decision::{Cause, Decision, Finding, Verdict};
+pub use error::{Error, ErrorKind, Refusal, ServerFailure};
+pub use gate::Gate;
+pub use places::Places;
+pub use state::State;

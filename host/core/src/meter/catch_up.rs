@@ -1,0 +1,158 @@
+//! Reads what a session's transcripts have gained since its last call, and no more.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::progress::transcripts::{self, Found};
+use crate::progress::{
+    CHUNK_BYTES, Cursor, Options, Reducer, Reducers, Summary, UNKNOWN_FORMAT, Usage, check_encoding, is_open,
+    utc_offset,
+};
+use crate::spend::{Account, Amounts};
+
+/// A long first reading is saved this often, so that a hook which meets its deadline has not read in vain.
+const SAVE_BYTES: u64 = 32 << 20;
+
+/// What spares reading a transcript again. It is dropped when the engine or the prices change.
+#[derive(Default, Deserialize, Serialize)]
+struct Bookmark {
+    key: String,
+    cursors: BTreeMap<String, Cursor>,
+    snapshot: String,
+}
+
+fn source_name(found: &Found) -> String {
+    found.path.to_string_lossy().into()
+}
+
+fn still_fits(cursor: Cursor, found: &Found) -> bool {
+    transcripts::open(&found.path).is_ok_and(|file| cursor.fits(&file))
+}
+
+impl Bookmark {
+    fn cursor(&self, found: &Found) -> Option<Cursor> {
+        self.cursors.get(&source_name(found)).copied()
+    }
+
+    fn is_behind(&self, found: &Found) -> bool {
+        let Some(cursor) = self.cursor(found) else { return true };
+        cursor.offset != found.size || found.is_named && !still_fits(cursor, found)
+    }
+
+    fn was_rewritten(&self, found: &Found) -> bool {
+        self.is_behind(found) && self.cursor(found).is_some_and(|cursor| !still_fits(cursor, found))
+    }
+
+    fn keep(&mut self, reducer: &mut Reducer, account: &mut Account) -> Result<(), Error> {
+        self.snapshot = STANDARD.encode(reducer.snapshot()?);
+        account.bookmark = serde_json::to_vec(self).unwrap_or_default();
+        Ok(())
+    }
+
+    fn read_to_end(&mut self, found: &Found, reducer: &mut Reducer, account: &mut Account) -> Result<(), Error> {
+        let file = transcripts::open(&found.path).map_err(Error::file(&found.path))?;
+        reducer.select(&source_name(found))?;
+        loop {
+            let from = self.cursor(found).map_or(0, |cursor| cursor.offset);
+            let cursor = feed(reducer, &file, &found.path, from, found.size.min(from + SAVE_BYTES))?;
+            self.cursors.insert(source_name(found), cursor);
+            if cursor.offset >= found.size {
+                return Ok(());
+            }
+            self.keep(reducer, account)?;
+            account.write()?;
+        }
+    }
+}
+
+pub(super) fn catch_up(
+    reducers: &Reducers,
+    account: &mut Account,
+    transcript: &Path,
+    prices: &str,
+    today: &str,
+) -> Result<(), Error> {
+    let key = format!("{} {prices} {}", reducers.engine()?.digest, utc_offset());
+    let known = serde_json::from_slice::<Bookmark>(&account.bookmark).ok();
+    let mut bookmark = known.filter(|known| known.key == key).unwrap_or_default();
+    let files = transcripts::under(&[std::path::absolute(transcript).map_err(Error::file(transcript))?])?;
+    if !files.iter().any(|found| bookmark.is_behind(found)) {
+        return Ok(());
+    }
+    let options = reducers.complete(&Options { bounded: true, ..Options::default() })?;
+    let can_resume = !bookmark.snapshot.is_empty() && !files.iter().any(|found| bookmark.was_rewritten(found));
+    let snapshot = if can_resume { STANDARD.decode(&bookmark.snapshot).ok() } else { None };
+    let mut reducer = match snapshot.and_then(|bytes| reducers.open(&options, Some(&bytes)).ok()) {
+        Some(reducer) => reducer,
+        None => {
+            bookmark = Bookmark { key, ..Bookmark::default() };
+            reducers.open(&options, None)?
+        }
+    };
+    let mut foreign = None;
+    for found in &files {
+        if !bookmark.is_behind(found) {
+            continue;
+        }
+        bookmark.read_to_end(found, &mut reducer, account)?;
+        let reading = reducer.flush()?;
+        // A line or two of a kind that is new, before the first message, is no foreign format.
+        let should_be_known = reading.broken > 0 || found.size > 64 << 10 || account.session.calls > 2;
+        if found.is_named && !reading.known && should_be_known {
+            foreign = Some(format!("the transcript {} cannot be read: {UNKNOWN_FORMAT}", source_name(found)));
+        }
+    }
+    bookmark.keep(&mut reducer, account)?;
+    take_totals(account, &reducer.summary()?, today);
+    if foreign.is_some() {
+        account.session.unmeasured = foreign;
+    }
+    Ok(())
+}
+
+fn feed(reducer: &mut Reducer, file: &File, path: &Path, from: u64, to: u64) -> Result<Cursor, Error> {
+    let mut chunk = Vec::new();
+    for offset in (from..to).step_by(CHUNK_BYTES) {
+        chunk.resize((to - offset).min(CHUNK_BYTES as u64) as usize, 0);
+        file.read_exact_at(&mut chunk, offset).map_err(Error::file(path))?;
+        if offset == 0 {
+            check_encoding(&chunk).map_err(Error::file(path))?;
+        }
+        reducer.feed(&chunk)?;
+    }
+    Cursor::at(file, to).map_err(Error::file(path))
+}
+
+fn amounts<'a>(usages: impl IntoIterator<Item = &'a Usage>) -> Amounts {
+    let mut sum = Amounts::default();
+    for usage in usages {
+        sum.add(usage.cost_usd.unwrap_or(0.0), usage.total, &usage.unpriced);
+    }
+    sum
+}
+
+/// A transcript that shrinks gives nothing back.
+fn take_totals(account: &mut Account, summary: &Summary, today: &str) {
+    let spent = amounts([&summary.usage]);
+    if spent.tokens >= account.session.spent.tokens {
+        account.session.spent = spent;
+    }
+    let sessions = &summary.sessions;
+    let todays_rows = sessions.iter().flat_map(|session| &session.rows).filter(|row| row.day == today);
+    account.today = Some(amounts(todays_rows.map(|row| &row.usage)));
+    account.session.open_todos = match sessions.iter().max_by_key(|session| session.updated) {
+        Some(latest) => latest.todos.as_ref().map(|todos| todos.iter().filter(|todo| is_open(todo)).count() as u32),
+        None => Some(0),
+    };
+    // Cursor's transcripts never hold counts, which shows before any call.
+    let should_have_counts = sessions.iter().any(|session| session.call_count > 2 || session.agent == "cursor");
+    let is_silent = summary.usage.turns == 0 && should_have_counts;
+    account.session.unmeasured = is_silent.then(|| "the transcript holds no token counts".into());
+}

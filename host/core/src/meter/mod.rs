@@ -1,0 +1,101 @@
+//! What a session and its day have spent, for budgets.
+
+mod catch_up;
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use crate::call::Call;
+use crate::error::Error;
+use crate::progress::{Reducers, day_of};
+use crate::spend::{Account, Accounts, Amounts};
+use crate::stage::{Stage, Stages};
+use crate::state::State;
+use crate::wit::{Activity, Needs, Spend};
+
+/// An agent can make its first calls before it has written its transcript.
+const GRACE_SECONDS: i64 = 30;
+
+pub struct Meter {
+    accounts: Accounts,
+    reducers: Reducers,
+    stages: Stages,
+}
+
+/// A call that names no session counts for its transcript, or else for the embedding process.
+fn account_name(call: &Call, today: &str) -> String {
+    if let Some(session) = &call.session {
+        return session.clone();
+    }
+    let owner: Option<String> = match &call.transcript {
+        Some(path) => Some(path.to_string_lossy().into()),
+        None if call.spends_tokens => None,
+        None => Some(std::process::id().to_string()),
+    };
+    format!("{} {owner:?} {today}", call.inner.agent)
+}
+
+fn spend(amounts: Amounts, calls: u64) -> Spend {
+    Spend { usd: amounts.usd, tokens: amounts.tokens, calls, unpriced: amounts.unpriced }
+}
+
+impl Meter {
+    pub(crate) fn new(state: &State, reducers: Reducers, stages: Stages) -> Self {
+        Self { accounts: Accounts::new(state), reducers, stages }
+    }
+
+    /// Counts a call, and gives the facts for deciding it.
+    pub fn activity(&self, call: &Call, needs: Needs) -> Result<Option<Activity>, Error> {
+        if needs == Needs::Nothing {
+            return Ok(None);
+        }
+        let now = Timestamp::now();
+        let today = day_of(now);
+        self.stages.enter(Stage::CountingSpend);
+        let mut account = self.accounts.open(&account_name(call, &today), now)?;
+        let mut prices = None;
+        let mut unmeasured = None;
+        if needs == Needs::Everything {
+            let prices = prices.insert(self.reducers.prices_key()?);
+            unmeasured = match &call.transcript {
+                Some(path) => self.measure(&mut account, path, prices, now)?,
+                None => call.spends_tokens.then(|| "the agent names no transcript".into()),
+            };
+        }
+        let earlier_calls = account.session.calls;
+        let new_calls = u64::from(!call.is_repeat);
+        account.session.calls = earlier_calls.saturating_add(new_calls);
+        self.stages.enter(Stage::CountingSpend);
+        let day = account.save(&today, new_calls, prices.as_deref())?;
+        let session = account.session;
+        Ok(Some(Activity {
+            session: spend(session.spent, earlier_calls),
+            day: spend(day.spent, day.calls.saturating_sub(new_calls)),
+            open_todos: if unmeasured.is_none() { session.open_todos } else { None },
+            unmeasured: unmeasured.or(session.unmeasured),
+        }))
+    }
+
+    /// Takes what a transcript has gained into the account, or says why it cannot be read.
+    fn measure(
+        &self,
+        account: &mut Account,
+        transcript: &Path,
+        prices: &str,
+        now: Timestamp,
+    ) -> Result<Option<String>, Error> {
+        self.stages.enter(Stage::ReadingTranscript);
+        let is_new = now.as_second() - account.session.began.as_second() < GRACE_SECONDS;
+        let is_its_own = |path: &Path| path == transcript || path.starts_with(transcript.with_extension(""));
+        match catch_up::catch_up(&self.reducers, account, transcript, prices, &day_of(now)) {
+            Ok(()) => Ok(None),
+            Err(Error::File { cause, .. }) if is_new && cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(Error::File { path, cause }) if is_its_own(&path) => {
+                Ok(Some(format!("the transcript {} cannot be read: {cause}", path.display())))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}

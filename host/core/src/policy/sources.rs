@@ -1,0 +1,126 @@
+//! Which policies apply to a workspace, and in which layer.
+
+use std::path::{Path, PathBuf};
+
+use super::choice::Choice;
+use super::file;
+use super::machine::Surroundings;
+use crate::cache::Cache;
+use crate::connection::{self, Connection};
+use crate::error::Error;
+use crate::places::{self, ADMIN_FOLDER, POLICY_FILE, PROJECT_POLICY};
+use crate::stage::Stages;
+use crate::state::Folder;
+use crate::text;
+use crate::trust::Trust;
+use crate::wit::{Layer, Source};
+
+/// Where a server's policy comes from. It joins the admin's layer.
+#[derive(Clone)]
+pub(crate) enum Served {
+    /// From the server that the machine is connected to, if any.
+    Connected(Connection),
+    /// From this folder, for the server's own gate.
+    Own(Folder),
+    /// One that is being tried.
+    Text(String),
+}
+
+#[derive(Clone)]
+pub(crate) struct Sources {
+    pub(crate) served: Served,
+    pub(crate) chosen: Vec<Choice>,
+    pub(crate) user_policy: Option<PathBuf>,
+    pub(crate) surroundings: Surroundings,
+    pub(crate) trust: Trust,
+    pub(crate) cache: Cache,
+    pub(crate) stages: Stages,
+}
+
+/// How much of each source is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// A large file may come without its text.
+    Digests,
+    Texts,
+}
+
+pub(super) struct Found {
+    pub(super) source: Source,
+    pub(super) digest: String,
+}
+
+impl Found {
+    fn of_text(layer: Layer, name: &str, text: String) -> Self {
+        let digest = text::sha256(&text);
+        Self { source: Source { layer, name: name.into(), text: Some(text), supplement: false }, digest }
+    }
+
+    fn of_preset(name: &str) -> Self {
+        let source = Source { layer: Layer::User, name: name.into(), text: None, supplement: false };
+        Self { source, digest: format!("preset {name}") }
+    }
+}
+
+impl Sources {
+    pub(super) fn gather(&self, workspace: &[String], wanted: Wanted) -> Result<Vec<Found>, Error> {
+        let mut found = Vec::from_iter(self.admin_file(wanted)?);
+        if let Some(text) = self.served_text()?.filter(|text| !text.trim().is_empty()) {
+            found.push(Found::of_text(Layer::Admin, "the server's policy", text));
+        }
+        for choice in &self.chosen {
+            found.push(match choice {
+                Choice::Preset(name) => Found::of_preset(name),
+                Choice::Text { name, text } => Found::of_text(Layer::User, name, text.clone()),
+                Choice::File(path) => self.required(path, Layer::User, wanted)?,
+            });
+        }
+        if !self.chosen.is_empty() {
+            return Ok(found);
+        }
+        if let Some(path) = &self.user_policy {
+            found.extend(self.optional(path, Layer::User, wanted)?);
+        }
+        for root in workspace.iter().map(Path::new).filter(|root| root.is_absolute()) {
+            let Some(mut project) = self.optional(&root.join(PROJECT_POLICY), Layer::Project, wanted)? else {
+                continue;
+            };
+            if self.trust.trusts(root, &project.digest) {
+                project.source.layer = Layer::User;
+                project.source.supplement = true;
+            }
+            found.push(project);
+        }
+        Ok(found)
+    }
+
+    /// The variable cannot replace what an admin has installed.
+    fn admin_file(&self, wanted: Wanted) -> Result<Option<Found>, Error> {
+        if let Some(installed) = self.optional(&Path::new(ADMIN_FOLDER).join(POLICY_FILE), Layer::Admin, wanted)? {
+            return Ok(Some(installed));
+        }
+        match places::path_in("CALLGATE_ADMIN_POLICY") {
+            Some(path) => self.required(&path, Layer::Admin, wanted).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn served_text(&self) -> Result<Option<String>, Error> {
+        match &self.served {
+            Served::Connected(connection) => connection.policy(),
+            Served::Own(folder) => connection::handed_out_policy(folder).map(Some),
+            Served::Text(text) => Ok(Some(text.clone())),
+        }
+    }
+
+    fn optional(&self, path: &Path, layer: Layer, wanted: Wanted) -> Result<Option<Found>, Error> {
+        let cache = (wanted == Wanted::Digests).then_some(&self.cache);
+        let Some(file) = file::find(path, cache)? else { return Ok(None) };
+        let source = Source { layer, name: path.display().to_string(), text: file.text, supplement: false };
+        Ok(Some(Found { source, digest: file.digest }))
+    }
+
+    fn required(&self, path: &Path, layer: Layer, wanted: Wanted) -> Result<Found, Error> {
+        self.optional(path, layer, wanted)?.ok_or_else(|| Error::bad_file(path, "there is no such policy file"))
+    }
+}

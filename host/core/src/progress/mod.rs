@@ -1,0 +1,29 @@
+//! Todos, usage and tool calls from the streams and transcripts of agents.
+
+mod cursor;
+mod days;
+pub mod json;
+mod prices;
+mod reader;
+mod reducer;
+mod reducers;
+pub mod transcripts;
+
+pub(crate) use self::cursor::{Cursor, check_encoding};
+pub use self::days::day_of;
+pub(crate) use self::days::utc_offset;
+pub use self::reader::Reader;
+pub(crate) use self::reader::UNKNOWN_FORMAT;
+pub(crate) use self::reducer::CHUNK_BYTES;
+pub use self::reducer::{Options, Reducer};
+pub use self::reducers::Reducers;
+pub use crate::wit::progress::{
+    CallStatus, Reading, Row, Session, SubAgent, Summary, Text, Todo, TodoStatus, ToolCall, Turn, Usage,
+};
+
+/// The statuses of a todo that is no longer open.
+pub const CLOSED: [TodoStatus; 2] = [TodoStatus::Completed, TodoStatus::Cancelled];
+
+pub fn is_open(todo: &Todo) -> bool {
+    !CLOSED.contains(&todo.status)
+}

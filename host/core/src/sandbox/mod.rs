@@ -1,0 +1,74 @@
+//! Runs engines and rule modules in wasmtime.
+
+mod approval;
+mod authoring;
+mod built_in;
+mod code;
+mod engine;
+mod inspect;
+mod instance;
+mod limits;
+mod progress;
+mod rule;
+mod runner;
+mod settings;
+
+use std::io;
+use std::sync::OnceLock;
+
+use cap_std::fs::Dir;
+use wasmtime::component::Component;
+
+pub use self::approval::LoadedPolicy;
+pub use self::engine::Engine;
+pub(crate) use self::inspect::kind_of;
+pub use self::inspect::{Inspected, MODULE_MEBIBYTES, ModuleKind};
+pub use self::instance::Instance;
+pub(crate) use self::limits::why_stopped;
+pub(crate) use self::rule::{Objection, Rule};
+use crate::cache::Cache;
+use crate::error::Error;
+use crate::stage::{Stage, Stages};
+
+/// wasmtime, and the engine that callgate comes with.
+pub struct Sandbox {
+    wasmtime: wasmtime::Engine,
+    cache: Cache,
+    stages: Stages,
+    built_in: OnceLock<Engine>,
+}
+
+impl Sandbox {
+    pub(crate) fn new(cache: Cache, stages: Stages) -> Result<Self, Error> {
+        let wasmtime = wasmtime::Engine::new(&settings::config()).map_err(limits::stopped)?;
+        Ok(Self { wasmtime, cache, stages, built_in: OnceLock::new() })
+    }
+
+    pub fn built_in(&self) -> Result<Engine, Error> {
+        if let Some(engine) = self.built_in.get() {
+            return Ok(engine.clone());
+        }
+        self.stages.enter(Stage::LoadingEngine);
+        let component = built_in::load(&self.wasmtime, self.cache.dir(), self.stages).map_err(limits::stopped)?;
+        let engine = Engine::new(&component, built_in::DIGEST).map_err(limits::stopped)?;
+        Ok(self.built_in.get_or_init(|| engine).clone())
+    }
+
+    /// Compiles a file that someone offers as a module, and checks its world and its imports.
+    pub fn inspect(&self, wasm: &[u8]) -> Result<Inspected, String> {
+        inspect::compile(&self.wasmtime, wasm)
+    }
+
+    pub(crate) fn compile(&self, wasm: &[u8]) -> wasmtime::Result<Component> {
+        Component::from_binary(&self.wasmtime, wasm)
+    }
+
+    /// The code that was compiled from the component with this digest, if it is sound.
+    pub(crate) fn stored_code(&self, dir: &Dir, digest: &str) -> Option<Component> {
+        code::load(&self.wasmtime, dir, &code::name(&self.wasmtime, digest))
+    }
+
+    pub(crate) fn store_code(&self, dir: &Dir, digest: &str, component: &Component) -> io::Result<()> {
+        code::save(dir, &code::name(&self.wasmtime, digest), &component.serialize().map_err(io::Error::other)?)
+    }
+}
