@@ -1,0 +1,3 @@
+//! Modules in OCI registries.
+
+#![allow(missing_docs, reason = "an inner crate documents what its names do not say")]

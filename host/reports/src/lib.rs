@@ -1,0 +1,3 @@
+//! Reports on transcripts and the ledger.
+
+#![allow(missing_docs, reason = "an inner crate documents what its names do not say")]

@@ -1,0 +1,3 @@
+//! The team server and its inbox.
+
+#![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
