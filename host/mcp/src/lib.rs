@@ -1,3 +1,25 @@
-//! The MCP proxy.
+//! A proxy that gates an MCP server's tool calls. It relays raw JSON, so fields that it does not know survive.
+//!
+//! A transport, [`stdio`] or [`http`], gives each message of the client to `relay`. A tool call goes on from there
+//! to `admission`, and through the gate.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
+
+mod admission;
+mod ambiguity;
+mod elicitation;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+pub mod http;
+mod link;
+mod lock;
+mod message;
+mod relay;
+mod reply;
+mod session;
+mod setup;
+pub mod stdio;
+mod tickets;
+mod tool_call;
+
+pub use setup::{Run, Setup, Workspace};
