@@ -1,0 +1,32 @@
+//! What can go wrong with a registry.
+
+use std::io;
+
+use callgate_core::sandbox::MODULE_MEBIBYTES;
+use oci_client::ParseError;
+use oci_client::errors::OciDistributionError;
+
+/// In these messages, "it" is the module that is pushed or pulled.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("write the reference with its registry, as HOST/NAME:TAG")]
+    NoHost,
+    #[error("write the reference as HOST/NAME:TAG")]
+    BadReference(#[source] ParseError),
+    #[error("{0}")]
+    NotAModule(String),
+    #[error("{0}")]
+    UnreadableSignature(String),
+    #[error("its signature is not of this file")]
+    WrongSignature,
+    #[error("it is not a Wasm artifact: it must have one layer, of type application/wasm")]
+    NotAnArtifact,
+    #[error("it is larger than {MODULE_MEBIBYTES} MiB")]
+    TooLarge,
+    #[error("the registry sent other bytes than its manifest names")]
+    WrongDigest,
+    #[error(transparent)]
+    Registry(#[from] OciDistributionError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
