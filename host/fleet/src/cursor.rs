@@ -1,0 +1,98 @@
+//! How far the ledger has been shipped, and how far each session's transcripts have been read.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use callgate_core::connection::CURSOR_FILE;
+use callgate_core::entry::Entry;
+use callgate_core::state::Folder;
+use callgate_core::{Error, files};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+const VERSION: u32 = 1;
+/// A session that has made no call for so long is no longer followed.
+const FOLLOWED_SECONDS: i64 = 86_400;
+
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Cursor {
+    version: u32,
+    /// The last entry that the other side has acknowledged.
+    pub(crate) seq: u64,
+    pub(crate) hash: String,
+    pub(crate) sessions: BTreeMap<String, Followed>,
+}
+
+/// A session whose usage and todos are noted in the ledger.
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct Followed {
+    pub(crate) transcript: PathBuf,
+    pub(crate) agent: String,
+    last_call: i64,
+    /// Its transcript, and those of its sub-agents.
+    pub(crate) files: BTreeMap<PathBuf, Position>,
+    /// The digest of the todos that were last noted.
+    pub(crate) todos: String,
+}
+
+/// It is stored as a pair.
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+#[serde(from = "(u64, usize)", into = "(u64, usize)")]
+pub(crate) struct Position {
+    /// Of the file, when it was last read whole.
+    pub(crate) size: u64,
+    /// How many of its turns are in the ledger.
+    pub(crate) turns: usize,
+}
+
+impl From<(u64, usize)> for Position {
+    fn from((size, turns): (u64, usize)) -> Self {
+        Self { size, turns }
+    }
+}
+
+impl From<Position> for (u64, usize) {
+    fn from(position: Position) -> Self {
+        (position.size, position.turns)
+    }
+}
+
+impl Cursor {
+    /// A lost cursor only means that entries are sent again, and stored once.
+    pub(crate) fn load(folder: &Folder) -> Self {
+        let bytes = folder.within(|dir| files::read_private(dir, CURSOR_FILE)).unwrap_or_default();
+        match serde_json::from_slice::<Self>(&bytes) {
+            Ok(cursor) if cursor.version == VERSION => cursor,
+            _ => Self { version: VERSION, ..Self::default() },
+        }
+    }
+
+    pub(crate) fn save(&self, folder: &Folder) -> Result<(), Error> {
+        folder.within(|dir| files::replace(dir, CURSOR_FILE, &serde_json::to_vec(self)?))
+    }
+
+    /// Starts from the first entry again, for a server that may have none of them.
+    pub(crate) fn rewind(&mut self) {
+        self.seq = 0;
+    }
+
+    /// Moves past an entry that was acknowledged, and follows its session if it names a transcript.
+    pub(crate) fn pass(&mut self, entry: &Entry) {
+        self.seq = entry.seq;
+        self.hash.clone_from(&entry.hash);
+        if let Some(decided) = entry.event.decision()
+            && let Some(session) = &decided.session
+            && let Some(transcript) = &decided.transcript
+        {
+            let followed = self.sessions.entry(session.clone()).or_default();
+            followed.transcript = transcript.into();
+            followed.agent.clone_from(&decided.agent);
+            followed.last_call = Timestamp::now().as_second();
+        }
+    }
+
+    pub(crate) fn forget_quiet_sessions(&mut self) {
+        let now = Timestamp::now().as_second();
+        self.sessions.retain(|_, followed| now - followed.last_call < FOLLOWED_SECONDS);
+    }
+}

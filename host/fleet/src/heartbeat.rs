@@ -1,0 +1,48 @@
+//! Tells the server that this runner is alive, and takes on its policy if that has changed.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use callgate_core::{Error, text};
+
+use crate::adopt::Adopter;
+use crate::api::{Api, bad_response};
+use crate::store::RunnerStore;
+use crate::wire::{Handout, Heartbeat, HeartbeatReply, ModuleFile, RUNNER_ROLE};
+
+pub(crate) fn exchange(api: &Api, store: &RunnerStore, adopter: &Adopter) -> Result<HeartbeatReply, Error> {
+    let _lock = store.lock_policy()?;
+    let reply = send(api, store)?;
+    if reply.role != RUNNER_ROLE {
+        let role = text::start(&reply.role, 20);
+        return Err(Error::Input(format!("the token is an {role}'s. Agents can read it, so it must be a runner's")));
+    }
+    if !store.has_adopted(&reply.revision) {
+        update(api, store, adopter)?;
+    }
+    Ok(reply)
+}
+
+fn send(api: &Api, store: &RunnerStore) -> Result<HeartbeatReply, Error> {
+    let version = env!("CARGO_PKG_VERSION").into();
+    api.post(&["heartbeat"], &Heartbeat { version, policy: store.policy_digest(), problem: store.problem() })
+}
+
+/// The server hears at once how it went.
+fn update(api: &Api, store: &RunnerStore, adopter: &Adopter) -> Result<(), Error> {
+    let handout: Handout = api.get(&["policy"], &[])?;
+    if let Err(error) = adopter.adopt(&handout, |name| fetch_module(api, name)) {
+        let problem = format!("the server's policy was not taken on: {error}");
+        store.set_problem(&problem)?;
+        send(api, store)?;
+        return Err(Error::Input(problem));
+    }
+    store.set_adopted(&handout.revision)?;
+    send(api, store)?;
+    Ok(())
+}
+
+fn fetch_module(api: &Api, name: &str) -> Result<Vec<u8>, Error> {
+    let file: ModuleFile = api.get(&["modules", name], &[])?;
+    let wasm = file.wasm.and_then(|wasm| STANDARD.decode(wasm).ok());
+    wasm.ok_or_else(|| bad_response("its module is not base64"))
+}
