@@ -1,7 +1,5 @@
 //! Tells the server that this runner is alive, and takes on its policy if that has changed.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use callgate_core::{Error, text};
 
 use crate::adopt::Adopter;
@@ -43,6 +41,5 @@ fn update(api: &Api, store: &RunnerStore, adopter: &Adopter) -> Result<(), Error
 
 fn fetch_module(api: &Api, name: &str) -> Result<Vec<u8>, Error> {
     let file: ModuleFile = api.get(&["modules", name], &[])?;
-    let wasm = file.wasm.and_then(|wasm| STANDARD.decode(wasm).ok());
-    wasm.ok_or_else(|| bad_response("its module is not base64"))
+    file.bytes().ok_or_else(|| bad_response("its module is not base64"))
 }

@@ -50,12 +50,15 @@ impl Shipper {
             if batch.is_empty() {
                 return Ok(sent);
             }
-            send(&batch)?;
+            let readable: Vec<Entry> = batch.iter().filter(|entry| is_readable(entry)).cloned().collect();
+            if !readable.is_empty() {
+                send(&readable)?;
+            }
             for entry in &batch {
                 self.cursor.pass(entry);
             }
             self.cursor.save(&self.folder)?;
-            sent += batch.len();
+            sent += readable.len();
         }
     }
 
@@ -96,4 +99,9 @@ fn first_batch(entries: Vec<Entry>) -> Vec<Entry> {
         }
     }
     batch
+}
+
+/// A server refuses a whole batch for one entry that it cannot parse, such as one that is nested too deeply.
+fn is_readable(entry: &Entry) -> bool {
+    serde_json::from_str::<serde_json::Value>(entry.line()).is_ok()
 }

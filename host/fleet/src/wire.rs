@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use callgate_core::modules::Signature;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -74,7 +76,13 @@ pub struct ModuleFile {
     pub digest: String,
     /// In base64.
     #[serde(deserialize_with = "lenient")]
-    pub wasm: Option<String>,
+    wasm: Option<String>,
+}
+
+impl ModuleFile {
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        STANDARD.decode(self.wasm.as_ref()?).ok()
+    }
 }
 
 /// Entries for the server's ledger.
