@@ -1,3 +1,27 @@
-//! The team server and its inbox.
+//! The team server: one approval inbox and one ledger for a fleet. `docs/server.md` describes it.
+//!
+//! This is an inner part of `callgate`, and changes with it. A request goes from `http` through `routes` to `data`.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
+
+mod app;
+mod changes;
+mod data;
+mod guard;
+mod http;
+mod inbox;
+mod metrics;
+mod openapi;
+mod publisher;
+mod refusal;
+mod routes;
+mod server;
+mod tasks;
+mod webhook;
+mod who;
+
+pub use data::{Data, FIRST_TOKEN_NAME, TokenInfo};
+pub use http::{Listener, Tls};
+pub use reqwest::Url;
+pub use server::{Server, Settings};
+pub use who::Role;

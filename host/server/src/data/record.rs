@@ -1,0 +1,121 @@
+//! An entry of the fleet's ledger.
+//!
+//! The API takes any JSON with an `id`, from runners in any language, and gives it back whole. So this asks less than
+//! a machine's own `Entry` does: a field that is missing or of the wrong type counts for nothing, and spoils no other.
+
+use callgate_core::entry::Event;
+use callgate_core::{Error, text};
+use callgate_fleet::wire::lenient;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(crate) struct Record {
+    /// What is stored, and searched.
+    pub(super) json: Value,
+    pub(super) fields: Fields,
+}
+
+/// What the server acts on.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fields {
+    #[serde(deserialize_with = "lenient")]
+    id: String,
+    #[serde(deserialize_with = "lenient")]
+    chain: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    seq: Option<u64>,
+    /// It goes into the stored key as JSON.
+    hash: Value,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) kind: Kind,
+    #[serde(deserialize_with = "lenient")]
+    time: Option<String>,
+    /// When a model request was made, which is before it was recorded.
+    #[serde(deserialize_with = "lenient")]
+    at: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) session: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) agent: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) call: CallFields,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) usage: UsageFields,
+    /// They are shown as they came.
+    #[serde(deserialize_with = "lenient")]
+    pub(super) todos: Option<Vec<Value>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Kind {
+    Decision,
+    Usage,
+    Todos,
+    /// It adds nothing to a session.
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct CallFields {
+    pub(super) workspace: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct UsageFields {
+    #[serde(deserialize_with = "lenient")]
+    pub(super) cost_usd: f64,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) total: f64,
+    /// The models that have no price.
+    #[serde(deserialize_with = "lenient")]
+    pub(super) unpriced: Vec<String>,
+}
+
+/// An event that happens on the server, and so is in no machine's chain.
+#[derive(Serialize)]
+struct Unchained<'a> {
+    #[serde(flatten)]
+    event: &'a Event,
+    id: String,
+    kind: &'a str,
+    time: String,
+}
+
+impl Record {
+    pub(crate) fn new(json: Value) -> Self {
+        let fields = if json.is_object() { Fields::deserialize(&json).unwrap_or_default() } else { Fields::default() };
+        Self { json, fields }
+    }
+
+    pub(crate) fn of(entry: &impl Serialize) -> Result<Self, Error> {
+        match serde_json::to_value(entry) {
+            Ok(json) => Ok(Self::new(json)),
+            Err(error) => Err(Error::Input(format!("the entry cannot be stored: {error}"))),
+        }
+    }
+
+    pub(crate) fn of_event(id: String, event: &Event) -> Result<Self, Error> {
+        Self::of(&Unchained { event, id, kind: event.kind(), time: text::now() })
+    }
+}
+
+impl Fields {
+    /// What makes a retry harmless. With its hash, two copies of one machine cannot hide each other's entries.
+    pub(super) fn identity(&self) -> Option<String> {
+        if !self.id.is_empty() {
+            return Some(self.id.clone());
+        }
+        Some(format!("{} {} {}", self.chain.as_ref()?, self.seq?, self.hash))
+    }
+
+    pub(super) fn happened_at(&self) -> Option<Timestamp> {
+        self.at.as_ref().or(self.time.as_ref())?.parse().ok()
+    }
+}

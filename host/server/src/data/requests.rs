@@ -1,0 +1,101 @@
+//! Reads requests for approval, from the state folder or from PostgreSQL.
+
+use callgate_core::answer::Status;
+use callgate_core::queue::{Queue, Request};
+use callgate_core::{Error, text};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::connection::unavailable;
+use super::{Data, now};
+use crate::who::Who;
+
+const LISTED: usize = 1_000;
+
+/// Which of the live requests are wanted.
+#[derive(Clone, Copy)]
+pub(crate) struct Selection<'a> {
+    /// Only those of this runner's token.
+    pub(crate) asker: Option<&'a Who>,
+    /// Only those that a call in this scope can use.
+    pub(crate) scope: Option<&'a str>,
+    pub(crate) only_pending: bool,
+}
+
+impl Selection<'_> {
+    pub(crate) const PENDING: Self = Self { asker: None, scope: None, only_pending: true };
+
+    fn includes(&self, request: &Request) -> bool {
+        let is_of_asker = self.asker.is_none_or(|who| who.is(request.owner.as_deref()));
+        let is_in_scope = self.scope.is_none_or(|scope| request.scope == scope);
+        // A proxy may use a grant that a hook on its machine has just claimed, in any scope.
+        let crosses_scopes = request.is_claimed() && self.asker.is_some_and(|who| is_from(request, who));
+        let has_status = !self.only_pending || request.status == Status::Pending;
+        is_of_asker && (is_in_scope || crosses_scopes) && has_status
+    }
+
+    /// A statement that gives at least what is included.
+    fn sql(&self) -> String {
+        let filter = match (self.asker, self.scope) {
+            (Some(_), Some(_)) => "owner = $2 AND (scope = $3 OR runner = $4 AND status = 'approved')",
+            (Some(_), None) => "owner = $2",
+            (None, Some(_)) => "scope = $3",
+            (None, None) => "TRUE",
+        };
+        let status = if self.only_pending { "AND status = 'pending'" } else { "" };
+        // A scope's are not cut short, which could drop a person's denial.
+        let limit = if self.scope.is_some() { "ALL".into() } else { LISTED.to_string() };
+        format!("SELECT body FROM requests WHERE expires > $1 AND {filter} {status} ORDER BY created LIMIT {limit}")
+    }
+
+    fn parameters(&self, now: Timestamp) -> [Value; 4] {
+        let owner = self.asker.map(|who| who.name.as_str()).unwrap_or_default();
+        let runner = self.asker.map(|who| who.runner.as_str()).unwrap_or_default();
+        let scope = text::sha256(self.scope.unwrap_or_default());
+        [json!(now.as_second()), json!(owner), json!(scope), json!(runner)]
+    }
+}
+
+fn is_from(request: &Request, who: &Who) -> bool {
+    request.runner.as_ref() == Some(&who.runner)
+}
+
+/// The requests in rows that have a `body`.
+pub(super) fn of_rows(rows: &[Value]) -> Result<Vec<Request>, Error> {
+    let parse = |row: &Value| serde_json::from_str(row["body"].as_str().unwrap_or_default());
+    rows.iter().map(parse).collect::<Result<_, _>>().map_err(unavailable)
+}
+
+impl Data {
+    /// Oldest first.
+    pub(crate) fn requests(&self, selection: Selection) -> Result<Vec<Request>, Error> {
+        let now = Timestamp::now();
+        let mut requests = match &self.local_queue {
+            Some(queue) => queue.requests(now, None)?,
+            None => of_rows(&self.database.rows(&selection.sql(), &selection.parameters(now))?)?,
+        };
+        requests.retain(|request| request.expires_at > now && selection.includes(request));
+        Ok(requests)
+    }
+
+    /// How many requests of one runner wait for a person.
+    pub(crate) fn pending(&self, who: &Who) -> Result<u64, Error> {
+        if self.local_queue.is_some() {
+            let of_token = self.requests(Selection { asker: Some(who), ..Selection::PENDING })?;
+            return Ok(of_token.iter().filter(|request| is_from(request, who)).count() as u64);
+        }
+        let sql = "SELECT count(*) AS count FROM requests
+            WHERE owner = $1 AND runner = $2 AND expires > $3 AND status = 'pending'";
+        let row = self.database.row(sql, &[json!(who.name), json!(who.runner), json!(now())])?.unwrap_or_default();
+        Ok(row["count"].as_u64().unwrap_or(0))
+    }
+
+    /// A request, even one that has just expired.
+    pub(crate) fn request(&self, id: &str) -> Result<Option<Request>, Error> {
+        if let Some(queue) = &self.local_queue {
+            return queue.request(id);
+        }
+        let rows = self.database.rows("SELECT body FROM requests WHERE id = $1", &[json!(id)])?;
+        Ok(of_rows(&rows)?.pop())
+    }
+}
