@@ -1,3 +1,22 @@
 //! The agents: what each sends and obeys, and how callgate's hook gets into its settings.
+//!
+//! All that is known of one agent is in its file in `profiles/`.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
+
+mod agent;
+mod dialect;
+pub mod doctor;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+pub mod hook;
+pub mod install;
+mod jsonc;
+mod payload;
+mod profile;
+mod profiles;
+pub mod run;
+mod words;
+
+pub use agent::{Agent, guarded, transcript_folders};
+pub use words::quoted;

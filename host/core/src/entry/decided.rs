@@ -176,7 +176,7 @@ impl Decided {
         self.cause.unwrap_or_else(|| Settlement::implied(self.signs()))
     }
 
-    pub(crate) fn is_failure(&self) -> bool {
+    pub fn is_failure(&self) -> bool {
         self.rule == FAILURE_RULE
     }
 

@@ -1,0 +1,139 @@
+//! Answers one payload.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use callgate_core::entry::Decided;
+use callgate_core::gate::{Asks, Caller, Door};
+use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, queue};
+
+use super::watch::{Reply, Watch};
+use crate::agent::Agent;
+use crate::dialect::{Dialect, no_opinion};
+use crate::install::Kind;
+use crate::payload::Payload;
+use crate::run::{Pointer, Runs};
+
+/// The time left for recording and answering after a call has been held.
+pub(super) const MARGIN: Duration = Duration::from_secs(1);
+
+/// What a hook's command line says.
+pub struct Hook {
+    /// The payload's own shape wins over this.
+    pub agent: Option<Agent>,
+    /// Who put the hook in the agent's settings.
+    pub entry: Option<Kind>,
+    /// A run's wins over this.
+    pub workspace: Option<PathBuf>,
+    /// The longest that a call is held. The default is just under the deadline.
+    pub hold: Option<Duration>,
+}
+
+/// The process that a hook answers in.
+pub(super) struct Context<'a> {
+    pub(super) state: &'a State,
+    pub(super) watch: &'a Watch,
+    /// Opens the gate for a run, or for calls outside one.
+    pub(super) open: &'a dyn Fn(Option<&Pointer>) -> Result<Gate, Error>,
+}
+
+/// The agent, while it waits for its hook.
+struct Waiting<'a> {
+    dialect: Dialect,
+    watch: &'a Watch,
+    hold_until: Instant,
+}
+
+impl Caller for Waiting<'_> {
+    fn can_prompt(&self) -> bool {
+        self.dialect.enforces_ask
+    }
+
+    fn keeps_waiting(&mut self) -> bool {
+        self.watch.extend(self.hold_until + MARGIN);
+        true
+    }
+}
+
+fn silence() -> Reply {
+    Reply { text: no_opinion().to_string(), ..Reply::default() }
+}
+
+impl Hook {
+    pub(super) fn reply(&self, bytes: &[u8], hold_until: Instant, context: &Context) -> Result<Reply, Error> {
+        let runs = Runs::new(context.state);
+        let is_for_runs = self.entry == Some(Kind::Run);
+        let run = if is_for_runs { runs.around_this_hook()? } else { runs.around_this_process() };
+        if is_for_runs && run.is_none() {
+            // The user's own editor reads the same settings.
+            return Ok(silence());
+        }
+
+        let payload = Payload::parse(bytes)?;
+        let sender = Agent::sender(&payload, self.agent);
+        let dialect = sender.agent.dialect(&payload);
+        if sender.is_certain {
+            context.watch.refuse_with(move |decision| dialect.reply(decision).to_string());
+        }
+        let mut door = door_of(run.as_ref(), dialect, hold_until);
+        let mut entry = Decided::new(payload.session().as_deref(), sender.agent.name());
+        entry.task.clone_from(&door.task);
+        entry.run.clone_from(&door.run);
+        context.watch.record_as(entry);
+
+        let home = &context.state.places().home;
+        let Some(mut call) = sender.agent.call(&payload, home)? else { return Ok(silence()) };
+        call.transcript = sender.agent.transcript(&payload, home);
+        if let Some(root) = run.as_ref().map(|run| &run.workspace).or(self.workspace.as_ref()) {
+            call.inner.workspace.clear();
+            call = call.workspace(root);
+        }
+        door.name = self.door_name(&payload, &call);
+
+        let gate = (context.open)(run.as_ref())?;
+        gate.start_sync();
+        let admission = gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until });
+        let decision = admission.decision;
+        let reply = match &admission.held {
+            // That event repeats a call that has been decided, and only a person's grant answers it.
+            _ if dialect.only_grants && decision.cause != Cause::Approved => no_opinion(),
+            Some(advice) => dialect.hold(&decision, advice),
+            None => dialect.reply(&decision),
+        };
+        let lacks_code = decision.cause == Cause::Failure(ErrorKind::NotCompiled);
+        Ok(Reply { text: reply.to_string(), unrecorded: decision.unrecorded, lacks_code })
+    }
+
+    /// A request stores the doors that its grant has been through, so this spelling is a stored format. With another,
+    /// a grant would pass once more for the hook of another version.
+    fn door_name(&self, payload: &Payload, call: &Call) -> String {
+        // Codex reports a patch that is run through its shell a second time, as this tool.
+        let is_patch = call.inner.tool == "apply_patch";
+        let agent = in_door_name(self.agent.map(Agent::name));
+        let entry = in_door_name(self.entry.map(Kind::name));
+        format!("{} {is_patch} {agent} {entry}", payload.event)
+    }
+}
+
+fn in_door_name(name: Option<&str>) -> String {
+    match name.and_then(|name| name.split_at_checked(1)) {
+        Some((initial, rest)) => format!("Some({}{rest})", initial.to_ascii_uppercase()),
+        None => "None".into(),
+    }
+}
+
+/// All of the door but its name.
+fn door_of(run: Option<&Pointer>, dialect: Dialect, hold_until: Instant) -> Door<'static> {
+    let asks = if dialect.only_grants { Asks::OnlyGrants } else { Asks::Settle };
+    let door = Door { asks, hold_until: Some(hold_until), ..Door::default() };
+    match run {
+        Some(run) => Door {
+            task: Some(run.task.clone()),
+            run: Some(run.id.clone()),
+            mode: run.mode(),
+            is_unattended: run.unattended,
+            ..door
+        },
+        None => Door { task: queue::task_of_this_process(), ..door },
+    }
+}

@@ -1,0 +1,11 @@
+//! The hook. `Hook::reply` is bytes in and a reply out, and [`serve`] makes a process of that.
+
+mod answer;
+mod late;
+mod process;
+mod runner;
+mod watch;
+
+pub use self::answer::Hook;
+pub use self::process::{Mode, Process, serve};
+pub use self::runner::Runner;

@@ -1,0 +1,74 @@
+//! Puts callgate's hook into the agents' settings, and takes it out again.
+
+mod edit;
+mod entry;
+mod foreign;
+mod program;
+pub(crate) mod settings;
+mod undo;
+
+use std::path::{Path, PathBuf};
+
+use callgate_core::policy::Choice;
+use callgate_core::{Error, State};
+
+pub use self::edit::Edit;
+pub(crate) use self::edit::restore_abandoned;
+pub(crate) use self::entry::Entry;
+pub use self::entry::Kind;
+pub(crate) use self::program::Program;
+pub(crate) use self::undo::Undos;
+use crate::agent::Agent;
+
+/// An installation that is worked out, and not yet made.
+pub struct Installation {
+    pub edit: Edit,
+    /// The hook's command line.
+    pub command: String,
+    /// What the user must still do before the agent runs the hook.
+    pub trust_step: Option<&'static str>,
+    /// Present if the file is one that people commit.
+    pub shared: Option<Shared>,
+}
+
+/// How a hook in a file that others will get names the program.
+#[derive(Clone, Copy)]
+pub enum Shared {
+    /// The command has a path on this machine.
+    WithPath,
+    /// It relies on the `PATH` of whoever runs it.
+    ByName,
+}
+
+/// One agent's hook, in a project or in the user's own settings.
+pub struct Target {
+    entry: Entry,
+    undos: Undos,
+}
+
+impl Target {
+    pub fn new(state: &State, agent: Agent, kind: Kind, workspace: &Path) -> Result<Self, Error> {
+        Ok(Self { entry: Entry::new(agent, kind, workspace, &state.places().home)?, undos: Undos::new(state) })
+    }
+
+    /// The hook will use these policies, in place of the user's and the project's.
+    pub fn installation(&self, policies: &[PathBuf]) -> Result<Installation, Error> {
+        let mut options = Vec::new();
+        for name in policies {
+            options.push("--policy".into());
+            options.push(Choice::absolute(name).to_string_lossy().into());
+        }
+        let command = self.entry.command(&Program::find()?, &options);
+        let naming = if command.contains('/') { Shared::WithPath } else { Shared::ByName };
+        Ok(Installation {
+            edit: Edit::installation(&self.undos, &self.entry, &command)?,
+            command,
+            trust_step: self.entry.trust_step(),
+            shared: self.entry.is_shared().then_some(naming),
+        })
+    }
+
+    pub fn removal(&self) -> Result<Edit, Error> {
+        Edit::removal(&self.undos, &self.entry.file, self.entry.kind)
+    }
+}

@@ -1,0 +1,159 @@
+//! All that callgate knows of one agent.
+
+use std::path::{Path, PathBuf};
+
+use callgate_core::places::path_in;
+use callgate_core::policy::Guarded;
+use callgate_core::{Call, Error};
+use serde_json::{Value, json};
+
+use crate::dialect::Dialect;
+use crate::jsonc::Syntax;
+use crate::payload::Payload;
+
+/// The agent's timeout for the hook.
+pub(crate) const TIMEOUT_SECONDS: u32 = 300;
+/// The longest that a call is held within it.
+pub(crate) const HOLD_SECONDS: u32 = 285;
+
+pub(crate) struct Profile {
+    /// On the command line, and in the ledger.
+    pub(crate) name: &'static str,
+    /// What a hook cannot make it do.
+    pub(crate) limits: &'static str,
+    /// An allow from a hook skips its own prompt.
+    pub(crate) allow_skips_prompt: bool,
+    /// Its folder in the user's home.
+    pub(crate) folder: &'static str,
+    /// The variable that moves that folder.
+    pub(crate) moved_by: Option<&'static str>,
+    pub(crate) protocol: Protocol,
+    pub(crate) settings: Settings,
+    pub(crate) transcripts: Transcripts,
+    pub(crate) guard: Guard,
+}
+
+/// What it sends to a hook, and what it obeys.
+pub(crate) struct Protocol {
+    /// Its events that come before a tool runs.
+    pub(crate) events: &'static [&'static str],
+    /// How sure it is that this agent has sent a payload.
+    pub(crate) recognise: fn(&Payload) -> Option<Sign>,
+    pub(crate) dialect: fn(&Payload) -> Dialect,
+    /// The tool, its arguments, its server and its workspace. It is given the user's home.
+    pub(crate) call: fn(&Payload, &str) -> Result<Call, Error>,
+    /// A payload of this event, with these arguments for the shell tool. Absent if the event denies nothing.
+    pub(crate) sample: fn(&str, Value) -> Option<Value>,
+}
+
+/// What in a payload points to an agent, from the weakest to the strongest. Agents imitate each other.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sign {
+    /// An event that others have taken over from it.
+    Event,
+    /// Its own variant of another agent's payload.
+    Variant,
+    /// A shape that no other agent has.
+    OwnShape,
+    /// Its name.
+    Name,
+}
+
+/// The files that hold its hooks.
+pub(crate) struct Settings {
+    pub(crate) in_project: &'static str,
+    /// Other files of a project, in which people put the hook by hand.
+    pub(crate) also_in_project: &'static [&'static str],
+    /// In its own folder.
+    pub(crate) for_user: &'static str,
+    /// The project's file is not one that people commit.
+    pub(crate) is_personal: bool,
+    pub(crate) syntax: Syntax,
+    pub(crate) needs_version: bool,
+    /// What is added to them to run this command.
+    pub(crate) hooks: fn(&str) -> Vec<Listener>,
+    /// Whether a hook in them blocks the call if it crashes, where the agent can be told to.
+    pub(crate) fails_closed: fn(&Value) -> bool,
+    /// Absent if it runs a hook without being told to trust it.
+    pub(crate) trust: Option<Trust>,
+}
+
+/// An item for the list of one event.
+pub(crate) struct Listener {
+    pub(crate) event: &'static str,
+    pub(crate) item: Value,
+}
+
+impl Listener {
+    /// A hook for every tool, in the shape that most agents take.
+    pub(crate) fn for_every_tool(event: &'static str, hook: Value) -> Self {
+        Self { event, item: json!({"matcher": "*", "hooks": [hook]}) }
+    }
+}
+
+/// What the user must do before the agent runs a hook.
+pub(crate) struct Trust {
+    pub(crate) in_project: &'static str,
+    pub(crate) for_user: Option<&'static str>,
+    /// Whether that is done. Absent if the agent's files do not show it.
+    pub(crate) is_done: fn(&Installed) -> Option<bool>,
+}
+
+/// Where a hook is installed.
+pub(crate) struct Installed<'a> {
+    pub(crate) agent_folder: &'a Path,
+    pub(crate) file: &'a Path,
+    /// Absent if the file is the user's own.
+    pub(crate) workspace: Option<&'a Path>,
+}
+
+/// Where it writes its sessions.
+pub(crate) struct Transcripts {
+    /// In its own folder.
+    pub(crate) live: &'static str,
+    /// Other places in that folder, which only reports read.
+    pub(crate) archived: &'static [&'static str],
+    /// Where its earlier versions wrote, in the user's home.
+    pub(crate) former: &'static [&'static str],
+    /// A session's file within `live`, by the session's id, where payloads do not name it.
+    pub(crate) by_session: Option<fn(&str) -> PathBuf>,
+}
+
+/// The files by which a call could switch the hook off. No policy lets one be changed.
+pub(crate) struct Guard {
+    /// In its own folder.
+    pub(crate) in_folder: &'static [&'static str],
+    /// From each root of the workspace.
+    pub(crate) in_project: &'static [&'static str],
+    /// The engine's rule `gate-hooks` names their usual places, so a gate need be told only of a folder that is moved.
+    pub(crate) is_known_to_engine: bool,
+}
+
+impl Profile {
+    fn moved_folder(&self) -> Option<PathBuf> {
+        self.moved_by.and_then(path_in)
+    }
+
+    fn usual_folder(&self, home: &str) -> Option<PathBuf> {
+        if home.is_empty() { None } else { Some(Path::new(home).join(self.folder)) }
+    }
+
+    pub(crate) fn folder(&self, home: &str) -> Option<PathBuf> {
+        self.moved_folder().or_else(|| self.usual_folder(home))
+    }
+
+    pub(crate) fn live_transcripts(&self, home: &str) -> Option<PathBuf> {
+        Some(self.folder(home)?.join(self.transcripts.live))
+    }
+
+    pub(crate) fn add_guarded(&self, home: &str, guarded: &mut Guarded) {
+        let mut folders = Vec::from_iter(self.moved_folder());
+        if !self.guard.is_known_to_engine {
+            folders.extend(self.usual_folder(home));
+            guarded.in_workspace.extend(self.guard.in_project.iter().map(PathBuf::from));
+        }
+        for folder in folders {
+            guarded.files.extend(self.guard.in_folder.iter().map(|name| folder.join(name)));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Claude Code. Other agents imitate its payloads, replies and settings, and their profiles borrow from this one.
+
+use callgate_core::{Call, Error, Verdict};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::dialect::Dialect;
+use crate::jsonc::Syntax;
+use crate::payload::Payload;
+use crate::profile::{Guard, Listener, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
+
+pub(super) const EVENT: &str = "PreToolUse";
+
+pub(super) static PROFILE: Profile = Profile {
+    name: "claude",
+    limits: "With -p it cannot prompt, so an ask blocks: use `callgate run` or the queue mode. --bare skips hooks.",
+    allow_skips_prompt: true,
+    folder: ".claude",
+    moved_by: Some("CLAUDE_CONFIG_DIR"),
+    protocol: Protocol { events: &[EVENT], recognise, dialect, call, sample },
+    settings: Settings {
+        in_project: ".claude/settings.local.json",
+        also_in_project: &[".claude/settings.json"],
+        for_user: "settings.json",
+        is_personal: true,
+        syntax: Syntax::Json,
+        needs_version: false,
+        hooks: |command| vec![listener(command)],
+        fails_closed,
+        trust: None,
+    },
+    transcripts: Transcripts {
+        live: "projects",
+        archived: &[],
+        former: &[".config/claude/projects"],
+        by_session: None,
+    },
+    guard: Guard {
+        in_folder: &["settings.json"],
+        in_project: &[".claude/settings.json", ".claude/settings.local.json"],
+        is_known_to_engine: true,
+    },
+};
+
+/// The modes in which a prompt is all that an allow skips. It would lift `plan`, and may lift a new one.
+const WORKING_MODES: &[&str] = &["default", "acceptEdits", "auto", "dontAsk", "bypassPermissions"];
+
+#[derive(Deserialize)]
+struct Server {
+    name: String,
+}
+
+fn recognise(payload: &Payload) -> Option<Sign> {
+    (payload.event == EVENT).then_some(Sign::Event)
+}
+
+fn dialect(payload: &Payload) -> Dialect {
+    let is_working = match payload.text("permission_mode") {
+        Ok(Some(mode)) => WORKING_MODES.contains(&mode.as_str()),
+        Ok(None) => true,
+        Err(_) => false,
+    };
+    // Leaving the agent's sandbox is the user's to approve.
+    let leaves_sandbox = payload.raw("tool_input").is_some_and(|input| input.contains("\"dangerouslyDisableSandbox\""));
+    Dialect { takes_allow: is_working && !leaves_sandbox, enforces_ask: true, only_grants: false, write }
+}
+
+pub(super) fn write(verdict: Verdict, reason: &str) -> Value {
+    let output = json!({"hookEventName": EVENT, "permissionDecision": verdict, "permissionDecisionReason": reason});
+    json!({"hookSpecificOutput": output})
+}
+
+fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
+    let mut call = payload.usual_call()?;
+    call.inner.server = payload.get::<Server>("mcp_server")?.map(|server| server.name);
+    Ok(call)
+}
+
+pub(super) fn sample(event: &str, input: Value) -> Option<Value> {
+    let payload = json!({"hook_event_name": event, "tool_name": "Bash", "tool_input": input});
+    // That event repeats a call which has been decided.
+    (event != "PermissionRequest").then_some(payload)
+}
+
+pub(super) fn listener(command: &str) -> Listener {
+    let hook = json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "onFailure": "block"});
+    Listener::for_every_tool(EVENT, hook)
+}
+
+pub(super) fn fails_closed(hook: &Value) -> bool {
+    hook["onFailure"] == "block"
+}

@@ -1,0 +1,72 @@
+//! Gemini CLI. An allow does nothing there, and an ask hangs a headless run and overrides its own denials.
+
+use callgate_core::{Call, Error, Verdict};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::claude;
+use crate::dialect::Dialect;
+use crate::jsonc::Syntax;
+use crate::payload::Payload;
+use crate::profile::{Guard, Listener, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust};
+
+const EVENT: &str = "BeforeTool";
+
+pub(super) static PROFILE: Profile = Profile {
+    name: "gemini",
+    limits: "It cannot prompt for a hook, so asks go to the queue. It runs the tool if the hook is killed or times out.",
+    allow_skips_prompt: false,
+    folder: ".gemini",
+    moved_by: None,
+    protocol: Protocol { events: &[EVENT], recognise, dialect, call, sample: claude::sample },
+    settings: Settings {
+        in_project: ".gemini/settings.json",
+        also_in_project: &[],
+        for_user: "settings.json",
+        is_personal: false,
+        syntax: Syntax::JsonWithComments,
+        needs_version: false,
+        hooks,
+        fails_closed: |_| true,
+        trust: Some(Trust {
+            in_project: "Start Gemini here, trust the folder, and accept its notice of a new hook.",
+            for_user: None,
+            is_done: |_| None,
+        }),
+    },
+    transcripts: Transcripts { live: "tmp", archived: &[], former: &[], by_session: None },
+    guard: Guard { in_folder: &["settings.json"], in_project: &[".gemini/settings.json"], is_known_to_engine: true },
+};
+
+#[derive(Deserialize)]
+struct Mcp {
+    server_name: String,
+    tool_name: String,
+}
+
+fn recognise(payload: &Payload) -> Option<Sign> {
+    (payload.event == EVENT).then_some(Sign::OwnShape)
+}
+
+fn dialect(_: &Payload) -> Dialect {
+    Dialect { takes_allow: false, enforces_ask: false, only_grants: false, write }
+}
+
+fn write(verdict: Verdict, reason: &str) -> Value {
+    json!({"decision": verdict, "reason": reason})
+}
+
+fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
+    let mut call = payload.usual_call()?;
+    if let Some(mcp) = payload.get::<Mcp>("mcp_context")? {
+        call.inner.server = Some(mcp.server_name);
+        call.inner.tool = mcp.tool_name;
+    }
+    Ok(call)
+}
+
+fn hooks(command: &str) -> Vec<Listener> {
+    let milliseconds = TIMEOUT_SECONDS * 1_000;
+    let hook = json!({"type": "command", "name": "callgate", "command": command, "timeout": milliseconds});
+    vec![Listener::for_every_tool(EVENT, hook)]
+}

@@ -1,0 +1,20 @@
+//! A new agent is one file here, and its place in [`ALL`].
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+#[cfg(test)]
+mod tests;
+
+use crate::profile::Profile;
+
+pub(crate) static ALL: &[&Profile] =
+    &[&claude::PROFILE, &codex::PROFILE, &cursor::PROFILE, &gemini::PROFILE, &copilot::PROFILE];
+
+/// Most agents imitate it, so it is taken for the sender of a payload that points to none.
+pub(crate) static FALLBACK: &Profile = &claude::PROFILE;
+
+/// The runner's protocol is built on its hooks.
+pub(crate) static OF_RUNNER: &Profile = &cursor::PROFILE;

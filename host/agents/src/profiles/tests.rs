@@ -1,0 +1,82 @@
+//! What must hold of every profile.
+
+use std::path::Path;
+
+use callgate_core::gate::Options;
+use callgate_core::policy::{Choice, Guarded};
+use callgate_core::{Call, Decision, Error, Gate, Places, State, Verdict};
+use serde_json::json;
+
+use super::{ALL, gemini};
+use crate::agent::Agent;
+use crate::payload::Payload;
+use crate::profile::{Guard, Profile, Protocol, Settings, Transcripts, Trust};
+
+const HOME: &str = "/home/dev";
+const WORKSPACE: &str = "/home/dev/app";
+
+/// An agent that the engine has never heard of.
+fn newcomer() -> Profile {
+    let like = &gemini::PROFILE;
+    Profile {
+        name: "newcomer",
+        folder: ".newcomer",
+        protocol: Protocol { ..like.protocol },
+        settings: Settings { in_project: ".newcomer/hooks.json", trust: None::<Trust>, ..like.settings },
+        transcripts: Transcripts { ..like.transcripts },
+        guard: Guard {
+            in_folder: &["settings.json"],
+            in_project: &[".newcomer/hooks.json"],
+            is_known_to_engine: false,
+        },
+        ..*like
+    }
+}
+
+#[test]
+fn a_profile_is_all_that_it_takes_to_guard_an_agent() {
+    let newcomer = newcomer();
+    let profiles = [ALL, &[&newcomer]].concat();
+    let mut guarded = Guarded::default();
+    profiles.iter().for_each(|profile| profile.add_guarded(HOME, &mut guarded));
+    let folder = tempfile::tempdir().unwrap();
+    let state = State::new(Places::with(Some(folder.path().into()), Some(HOME.into())));
+    let allows_all = Choice::Text { name: "open".into(), text: "version = 1\ndefault = \"allow\"".into() };
+    let gate = Gate::open(&state, Options { policies: vec![allows_all], guarded, ..Options::default() }, None).unwrap();
+    let write = |file: &Path| gate.check(&Call::new("Write", json!({"file_path": file})).workspace(WORKSPACE)).verdict;
+
+    for profile in profiles {
+        let own_folder = Path::new(HOME).join(profile.folder);
+        let in_folder = [profile.guard.in_folder, &[profile.settings.for_user]].concat();
+        let in_project =
+            [profile.guard.in_project, profile.settings.also_in_project, &[profile.settings.in_project]].concat();
+        for name in in_folder {
+            assert_eq!(write(&own_folder.join(name)), Verdict::Deny, "{}: {name}", profile.name);
+        }
+        for name in in_project {
+            assert_eq!(write(&Path::new(WORKSPACE).join(name)), Verdict::Deny, "{}: {name}", profile.name);
+        }
+        assert_eq!(write(&own_folder.join("notes.md")), Verdict::Allow, "{}", profile.name);
+    }
+}
+
+#[test]
+fn each_agent_is_recognised_by_its_samples_and_can_be_told_no() {
+    for agent in Agent::all() {
+        let listeners = (agent.profile().settings.hooks)("callgate hook");
+        let sample = |event| (agent.profile().protocol.sample)(event, json!({"command": "ls"}));
+        let samples: Vec<_> = listeners.iter().filter_map(|listener| sample(listener.event)).collect();
+        assert!(!samples.is_empty(), "{}", agent.name());
+        for sample in samples {
+            let bytes = sample.to_string();
+            let payload = Payload::parse(bytes.as_bytes()).unwrap();
+            assert_eq!(Agent::sender(&payload, None).agent.name(), agent.name());
+            assert_eq!(agent.call(&payload, HOME).unwrap().unwrap().inner.args, r#"{"command":"ls"}"#);
+
+            let dialect = agent.dialect(&payload);
+            assert!(dialect.blocks(&dialect.reply(&Decision::failed(&Error::Input("any words".into())))));
+            assert!(!dialect.blocks(&(dialect.write)(Verdict::Allow, "\"deny\" callgate blocked")));
+            assert!(!dialect.blocks(&json!({})));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The hooks of one run, for as long as it lasts.
+
+use std::fs::File;
+
+use callgate_core::{Error, State};
+
+use super::notice::Notice;
+use super::pointer::Pointer;
+use super::runs::{Locked, Runs};
+use crate::agent::Agent;
+use crate::install::{Edit, Entry, Kind, Program, Undos, restore_abandoned};
+
+/// Dropping it takes the hooks out, unless another run still needs them.
+pub(super) struct Hooks {
+    runs: Runs,
+    undos: Undos,
+    announcement: Option<File>,
+    tell: fn(Notice),
+}
+
+impl Hooks {
+    /// Adds the files that it changes to the pointer.
+    pub(super) fn install(
+        state: &State,
+        pointer: &mut Pointer,
+        agents: &[Agent],
+        tell: fn(Notice),
+    ) -> Result<Self, Error> {
+        let mut entries = Vec::new();
+        for &agent in agents {
+            entries.push(Entry::new(agent, Kind::Run, &pointer.workspace, &state.places().home)?);
+        }
+        pointer.files = entries.iter().map(|entry| entry.file.clone()).collect();
+        let program = Program::find()?;
+        // Declared before the lock, so that after a failure the lock is gone when this is dropped.
+        let mut hooks = Self { runs: Runs::new(state), undos: Undos::new(state), announcement: None, tell };
+        // An agent may pass its hooks only a part of its environment.
+        let options = ["--runs-in".into(), hooks.runs.state_path.to_string_lossy().into()];
+        let locked = hooks.runs.lock()?;
+        hooks.restore_abandoned(&locked);
+        hooks.announcement = Some(hooks.runs.announce(pointer)?);
+        for entry in &entries {
+            Edit::installation(&hooks.undos, entry, &entry.command(&program, &options))?.apply()?;
+        }
+        Ok(hooks)
+    }
+
+    fn restore_abandoned(&self, locked: &Locked) {
+        for error in restore_abandoned(&self.undos, &locked.files_in_use()) {
+            (self.tell)(Notice::NotRestored(&error));
+        }
+    }
+}
+
+impl Drop for Hooks {
+    fn drop(&mut self) {
+        self.announcement = None;
+        match self.runs.lock() {
+            Ok(locked) => self.restore_abandoned(&locked),
+            Err(error) => (self.tell)(Notice::NotRestored(&error)),
+        }
+    }
+}
