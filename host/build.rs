@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-env-changed=CALLGATE_PIE");
+    println!("cargo::rerun-if-changed=hot-functions.txt");
     let is_static = variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
     if !variable("TARGET").ends_with("-linux-gnu") || variable("PROFILE") != "release" || is_static {
         return Ok(());
@@ -16,13 +16,11 @@ fn main() -> io::Result<()> {
     fs::write(&script, gathering(include_str!("hot-functions.txt")))?;
     let wishes = [
         // A hook would otherwise fault in a page for every few functions.
-        Some(format!("-T{}", script.display())),
+        format!("-T{}", script.display()),
         // One shared library fewer to load.
-        Some("-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive".into()),
-        // Some 48,000 pointers fewer to rewrite. The heap, the stack, libraries and the sandbox stay randomised.
-        env::var_os("CALLGATE_PIE").is_none().then(|| "-no-pie".into()),
+        "-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive".into(),
     ];
-    for argument in wishes.into_iter().flatten() {
+    for argument in wishes {
         if links_with(&argument, &out)? {
             println!("cargo::rustc-link-arg-bins={argument}");
         }

@@ -1,28 +1,29 @@
 //! Opens a gate.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use crate::modules::Installed;
-use crate::policy::{Choice, Served, Sources};
-use crate::runtime::Sandbox;
-use crate::store::{Places, Store};
-use crate::{Error, Gate};
+use callgate_core::gate::Options;
+use callgate_core::policy::Choice;
+use callgate_core::{Error, Places, State};
+
+use crate::gate::Gate;
+use crate::open;
 
 /// Chooses a gate's folders and policies.
 #[derive(Clone, Debug, Default)]
 pub struct Builder {
     home: Option<PathBuf>,
     user_folder: Option<PathBuf>,
+    tilde: Option<PathBuf>,
     policies: Vec<Choice>,
     prices: Option<PathBuf>,
-    /// The program that agents run as their hook, which they may not replace.
-    pub(crate) program: Option<PathBuf>,
-    /// A state folder that replaces the usual one.
-    pub(crate) state: Option<PathBuf>,
-    /// There is no time to compile a module.
-    pub(crate) is_hook: bool,
-    pub(crate) served: Option<Served>,
+}
+
+impl Gate {
+    /// Starts from the user's own folders and policies, as the `callgate` command does.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
 }
 
 impl Builder {
@@ -33,10 +34,22 @@ impl Builder {
         self
     }
 
-    /// Sets what `~` means in commands and rules. The default is this process's home folder.
+    /// Uses this folder as the user's home, in place of `HOME`.
+    ///
+    /// It is what `~` means in commands and rules. The user's policy and the state are looked for in it too, under
+    /// `.config/callgate` and `.local/state/callgate`, unless [`Self::home`], `CALLGATE_HOME` or the XDG variables
+    /// put them elsewhere. To change only what `~` means, use [`Self::tilde`].
     #[must_use]
     pub fn user_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.user_folder = Some(folder.into());
+        self
+    }
+
+    /// Sets what `~` means in commands and rules, and moves no policy or state. It is for calls that will run as
+    /// another user, or in a container.
+    #[must_use]
+    pub fn tilde(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.tilde = Some(folder.into());
         self
     }
 
@@ -63,22 +76,21 @@ impl Builder {
         self
     }
 
-    /// Opens the gate. The first time on a machine, this compiles the engine, which takes seconds.
+    /// Opens the gate. Without the feature `precompiled`, the first time on a machine takes seconds.
     ///
     /// # Errors
     /// When a policy is missing or has a fault, or the engine cannot be loaded.
     pub fn build(self) -> Result<Gate, Error> {
-        let gate = self.build_unchecked()?;
-        gate.generation(&[])?;
-        Ok(gate)
-    }
-
-    /// Opens the gate, and leaves faults in policies for its decisions to report.
-    pub(crate) fn build_unchecked(self) -> Result<Gate, Error> {
-        let store = Store::open(Places::with(self.home, self.user_folder).with_state(self.state));
-        let served =
-            self.served.unwrap_or_else(|| Served::Connected(store.server().is_ok_and(|server| server.is_some())));
-        let sources = Sources { served, chosen: self.policies, program: self.program, prices: self.prices };
-        Ok(Gate::new(Arc::new(store), Arc::new(Sandbox::new()?), sources, Installed::new(!self.is_hook)))
+        let mut places = Places::with(self.home, self.user_folder);
+        if let Some(tilde) = self.tilde {
+            if !tilde.is_absolute() {
+                return Err(Error::Input(format!("`~` must be an absolute path, and not {}", tilde.display())));
+            }
+            places.home = tilde.to_string_lossy().into();
+        }
+        let state = State::new(places);
+        let core = open::gate(&state, Options { policies: self.policies, prices: self.prices, ..Options::default() })?;
+        core.policies().current(&[])?;
+        Ok(Gate::new(core, state))
     }
 }

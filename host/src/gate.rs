@@ -1,126 +1,54 @@
-//! The public face of the library.
+//! The public face of the core's gate.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
 
-use crate::modules::Installed;
-use crate::policy::{Generation, Sources};
-use crate::runtime::{Runtime, Sandbox, wit};
-use crate::store::Store;
-use crate::store::ledger::Record;
-use crate::{Builder, Call, Decision, Error, Finding, workspace};
-
-/// The most bytes of a call's arguments, or of a hook's payload.
-pub(crate) const PAYLOAD_BYTES: usize = 32 << 20;
-/// The most workspaces whose policies are kept loaded.
-const WORKSPACES: usize = 64;
+use callgate_core::answer::{Answer, Status};
+use callgate_core::gate::{Asks, Door, Immediate};
+use callgate_core::ledger::Ledger;
+use callgate_core::modules::Signature;
+use callgate_core::progress::{Options, Reducer};
+use callgate_core::queue::{self, Change, Request};
+use callgate_core::sandbox::Instance;
+use callgate_core::swap::{Candidate, Module, Swap};
+use callgate_core::{Call, Decision, Error, Finding, State, text};
+use jiff::Timestamp;
+use serde_json::Value;
 
 /// Decides tool calls. Clones share one engine, and any number of threads can use it at once.
 ///
 /// A changed policy file applies within a second, and a swapped module as soon as the swap has returned. A decision
 /// takes microseconds, but recording it locks a file: from async code, use `spawn_blocking`.
 #[derive(Clone)]
-pub struct Gate(pub(crate) Arc<Shared>);
-
-pub(crate) struct Shared {
-    pub(crate) store: Arc<Store>,
-    pub(crate) sandbox: Arc<Sandbox>,
-    pub(crate) modules: Installed,
-    pub(crate) sources: Sources,
-    generations: RwLock<BTreeMap<Vec<String>, Arc<Generation>>>,
-}
-
-/// A decision that is not in the ledger yet.
-pub(crate) struct Judged {
-    pub(crate) decision: Decision,
-    pub(crate) record: Record,
-    /// With its workspace.
-    pub(crate) call: wit::Call,
-    pub(crate) generation: Option<Arc<Generation>>,
-    /// A rule module objects to the call.
-    pub(crate) objected: bool,
+pub struct Gate {
+    core: callgate_core::Gate,
+    state: State,
 }
 
 impl fmt::Debug for Gate {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Gate").field("state", &self.0.store.places.state).finish_non_exhaustive()
+        formatter.debug_struct("Gate").field("state", &self.state.places().state).finish_non_exhaustive()
     }
 }
 
+/// Deciding.
 impl Gate {
-    /// Starts from the user's own folders and policies, as the `callgate` command does.
-    pub fn builder() -> Builder {
-        Builder::default()
+    pub(crate) fn new(core: callgate_core::Gate, state: State) -> Self {
+        Self { core, state }
+    }
+
+    /// An instance of the engine that is in force.
+    pub(crate) fn instance(&self) -> Result<Instance, Error> {
+        self.core.policies().engine()?.instance()
     }
 
     /// Decides a call, and records the decision in the ledger. Any failure gives a deny that says why.
     pub fn decide(&self, call: &Call) -> Decision {
-        self.record(self.judge(call))
-    }
-
-    /// Decides a call, and leaves the decision to be amended and then recorded.
-    pub(crate) fn judge(&self, call: &Call) -> Judged {
-        self.judge_where(call, false)
-    }
-
-    /// The same for a call on another machine. No file of this one is looked at, and the call brings its activity.
-    pub(crate) fn judge_from_afar(&self, call: &Call) -> Judged {
-        self.judge_where(call, true)
-    }
-
-    fn judge_where(&self, call: &Call, is_afar: bool) -> Judged {
-        let mut record = Record::new(call.session.as_deref(), &call.inner.agent);
-        record.locate(call);
-        let (mut placed, mut used) = (None, None);
-        let decided =
-            if is_afar { Ok(Cow::Borrowed(&call.inner)) } else { self.placed(call, true) }.and_then(|inner| {
-                let inner = placed.insert(inner.into_owned());
-                let generation = &*used.insert(self.generation(if is_afar { &[] } else { &inner.workspace })?);
-                record.policy = Some(generation.digest.clone());
-                (record.module, record.modules) =
-                    (Some(generation.modules.engine.digest.to_string()), generation.modules.digests());
-                if !is_afar {
-                    inner.activity = self.activity(call, generation.needs)?;
-                }
-                let ruled = generation.decide(inner, is_afar.then_some(&Vec::new()), true)?;
-                record.paths = generation.answers.iter().cloned().chain(ruled.paths).collect();
-                Ok((ruled.decision, ruled.objected))
-            });
-        let (decision, objected) = decided.unwrap_or_else(|error| (Decision::failed(&error), false));
-        Judged { decision, record, call: placed.unwrap_or_else(|| call.inner.clone()), generation: used, objected }
-    }
-
-    pub(crate) fn record(&self, judged: Judged) -> Decision {
-        let (mut decision, record) = self.describe(judged);
-        decision.unrecorded = self.0.store.record(&record, &decision).err().map(|error| error.to_string());
-        decision
-    }
-
-    /// Completes the record of a decision, with the call as it may be stored.
-    pub(crate) fn describe(
-        &self,
-        Judged { mut decision, mut record, call, generation, .. }: Judged,
-    ) -> (Decision, Record) {
-        let redacted = match generation {
-            Some(generation) => generation.with_instance(|instance, _| instance.redact(&call)).ok(),
-            None => (call.args.len() <= PAYLOAD_BYTES)
-                .then(|| {
-                    self.0.sandbox.built_in(&self.0.store).and_then(|engine| engine.instance()?.redact(&call)).ok()
-                })
-                .flatten(),
-        };
-        record.describe(&call, redacted);
-        decision.request.clone_from(&record.request);
-        (decision, record)
+        self.core.admit(call, &Door::default(), &mut Immediate).decision
     }
 
     /// Decides a call as [`Self::decide`] would in a session that has just begun, and records nothing.
     pub fn check(&self, call: &Call) -> Decision {
-        let ruled =
-            self.placed(call, false).and_then(|call| self.generation(&call.workspace)?.decide(&call, None, false));
-        ruled.map_or_else(|error| Decision::failed(&error), |ruled| ruled.decision)
+        self.core.check(call)
     }
 
     /// The actions of a call, each with its verdict and the rule behind it.
@@ -128,79 +56,134 @@ impl Gate {
     /// # Errors
     /// When the policy has a fault, or the call is past a limit.
     pub fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
-        let call = self.placed(call, false)?;
-        let generation = self.generation(&call.workspace)?;
-        let findings = generation.with_instance(|instance, policy| instance.inspect(policy, &call))?;
-        let objection = Some(generation.decide(&call, None, false)?).filter(|ruled| ruled.objected).map(|ruled| {
-            Finding { action: "the whole call".into(), decision: ruled.decision, source: String::new(), line: 0 }
-        });
-        let publish = |found: wit::Finding| Finding {
-            action: found.summary,
-            decision: Decision::ruled(found.ruling),
-            source: found.source,
-            line: found.line,
-        };
-        Ok(findings.into_iter().map(publish).chain(objection).collect())
+        self.core.explain(call)
     }
 
     /// Up to `limit` entries of the ledger that follow the one numbered `after`. `docs/ledger.md` gives their fields.
     ///
     /// # Errors
     /// When the ledger cannot be read.
-    pub fn ledger(&self, after: u64, limit: usize) -> Result<Vec<serde_json::Value>, Error> {
-        self.0.store.entries_after(after, limit)
+    pub fn ledger(&self, after: u64, limit: usize) -> Result<Vec<Value>, Error> {
+        let entries = Ledger::new(&self.state).entries_after(after, limit)?;
+        Ok(entries.iter().filter_map(|entry| serde_json::from_str(entry.line()).ok()).collect())
     }
+}
 
-    /// The call with its workspace: the one that it names, else its session's, else the one around it.
-    fn placed<'c>(&self, call: &'c Call, pin: bool) -> Result<Cow<'c, wit::Call>, Error> {
-        if call.inner.args.len() > PAYLOAD_BYTES {
-            return Err(Error::Input("the call's arguments are larger than 32 MiB".into()));
-        }
-        let store = &self.0.store;
-        let find = || match call.inner.workspace.is_empty() {
-            true => workspace::around(&call.inner.cwd, &store.places.home).into_iter().collect(),
-            false => call.inner.workspace.clone(),
+/// Approvals.
+impl Gate {
+    /// Like [`Self::decide`], and takes an ask to the queue. It never waits.
+    ///
+    /// An ask then names its [`Decision::request`]. Once a person has answered that, the same call in
+    /// the same session gets an allow or a deny.
+    ///
+    /// ```
+    /// use callgate::{Answer, Call, Extent, Gate, Verdict};
+    ///
+    /// # let state = tempfile::tempdir()?;
+    /// # let gate = Gate::builder().home(state.path()).build()?;
+    /// let call = Call::shell("git push").workspace("/srv/app").session("build-7");
+    /// let id = gate.submit(&call).request.ok_or("it was not held")?;
+    /// gate.answer(&id, Answer::Approve(Extent::Once), "alice", None)?;
+    /// assert_eq!(gate.submit(&call).verdict, Verdict::Allow);
+    /// assert_eq!(gate.submit(&call).verdict, Verdict::Ask);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn submit(&self, call: &Call) -> Decision {
+        let door = Door {
+            name: "library".into(),
+            asks: Asks::Settle,
+            task: queue::task_of_this_process(),
+            is_unattended: true,
+            ..Door::default()
         };
-        let pinned = call.session.as_deref().filter(|id| !id.is_empty() && (pin || call.inner.workspace.is_empty()));
-        let workspace = pinned.map(|id| store.session_workspace(id, pin.then_some(&find))).transpose();
-        if !call.inner.workspace.is_empty() {
-            return Ok(Cow::Borrowed(&call.inner));
+        self.core.admit(call, &door, &mut Immediate).decision
+    }
+
+    /// The requests that wait for a person, oldest first.
+    ///
+    /// # Errors
+    /// When the queue cannot be read.
+    pub fn requests(&self) -> Result<Vec<Request>, Error> {
+        let mut requests = self.core.queue()?.requests(Timestamp::now(), None)?;
+        requests.retain(|request| request.status == Status::Pending);
+        Ok(requests)
+    }
+
+    /// Gives a person's answer to a request, and records it under the name `by`.
+    ///
+    /// # Errors
+    /// When the request is unknown, has expired, or was answered before, an [`Error::Input`]. [`Self::try_answer`]
+    /// tells these apart. A machine with a team server has a runner's token, which can never answer.
+    pub fn answer(&self, id: &str, answer: Answer, by: &str, note: Option<&str>) -> Result<Request, Error> {
+        match self.try_answer(id, answer, by, note) {
+            Err(Error::Request { message, .. }) => Err(Error::Input(message)),
+            result => result,
         }
-        Ok(Cow::Owned(wit::Call { workspace: workspace?.flatten().unwrap_or_else(find), ..call.inner.clone() }))
     }
 
-    /// The policy for a workspace, as it is now.
-    pub(crate) fn generation(&self, workspace: &[String]) -> Result<Arc<Generation>, Error> {
-        let (generations, modules) = (&self.0.generations, self.0.modules.current(&self.0)?);
-        let held = generations.read().unwrap_or_else(PoisonError::into_inner).get(workspace).cloned();
-        if let Some(fresh) = held.as_ref().filter(|held| held.is_fresh() && Arc::ptr_eq(&held.modules, &modules)) {
-            return Ok(fresh.clone());
-        }
-        let generation = Generation::current(held, &self.0, workspace, modules)?;
-        let mut generations = generations.write().unwrap_or_else(PoisonError::into_inner);
-        if generations.len() >= WORKSPACES && !generations.contains_key(workspace) {
-            generations.clear();
-        }
-        generations.insert(workspace.to_vec(), generation.clone());
-        Ok(generation)
+    /// Like [`Self::answer`], for a caller that must know why an answer was not taken.
+    ///
+    /// # Errors
+    /// An [`Error::Request`] with its [`Refusal`](crate::Refusal), when the request cannot be answered so.
+    pub fn try_answer(&self, id: &str, answer: Answer, by: &str, note: Option<&str>) -> Result<Request, Error> {
+        let by = text::start(by, 200).into();
+        let note = note.map(|note| text::start(note, 2_000).into());
+        Ok(self.core.queue()?.change(id, &Change::Answer { answer, by, note })?.request)
+    }
+}
+
+/// Modules.
+impl Gate {
+    /// The modules that are in force.
+    ///
+    /// # Errors
+    /// When their index cannot be read.
+    pub fn modules(&self) -> Result<Vec<Module>, Error> {
+        self.core.swapper().list()
     }
 
-    /// Has the next call look at the policy files again.
-    pub(crate) fn forget_policies(&self) {
-        self.0.generations.write().unwrap_or_else(PoisonError::into_inner).clear();
+    /// Checks, compiles and tries a rule module or an engine, and then puts it in force under `name`, for
+    /// every gate with this state folder. `signature` is the file that `callgate module sign` wrote.
+    ///
+    /// # Errors
+    /// When the module is refused. What was in force then stays so.
+    pub fn add_module(&self, name: &str, wasm: &[u8], signature: Option<&[u8]>) -> Result<Swap, Error> {
+        let signature = signature.map(Signature::parse).transpose().map_err(|why| Error::module(name, why))?;
+        self.core.swapper().add(&Candidate { name, wasm, signature, ..Candidate::default() })
     }
 
-    /// The engine that is in force.
-    pub(crate) fn engine(&self) -> Result<Runtime, Error> {
-        Ok(self.0.modules.current(&self.0)?.engine.clone())
+    /// Puts the version before back in force, and gives it.
+    ///
+    /// # Errors
+    /// When there is none, or the policy does not trust it.
+    pub fn rollback_module(&self, name: &str) -> Result<Module, Error> {
+        self.core.swapper().rollback(name)
     }
 
-    /// This gate as it would be with other policies and modules.
-    pub(crate) fn with(&self, sources: Sources, modules: Installed) -> Self {
-        Self::new(self.0.store.clone(), self.0.sandbox.clone(), sources, modules)
+    /// Stops using a module, forgets its earlier versions, and gives what was in force.
+    ///
+    /// # Errors
+    /// When there is no such module, or the policy requires it.
+    pub fn remove_module(&self, name: &str) -> Result<Module, Error> {
+        self.core.swapper().remove(name)
+    }
+}
+
+/// Todos and usage.
+impl Gate {
+    /// Starts a reducer.
+    ///
+    /// # Errors
+    /// When the price table or `approval` has a fault.
+    pub fn reducer(&self, options: &Options) -> Result<Reducer, Error> {
+        self.core.reducers().start(options)
     }
 
-    pub(crate) fn new(store: Arc<Store>, sandbox: Arc<Sandbox>, sources: Sources, modules: Installed) -> Self {
-        Self(Arc::new(Shared { store, sandbox, sources, modules, generations: RwLock::default() }))
+    /// Goes on from [`Reducer::snapshot`], with the options that it was made under.
+    ///
+    /// # Errors
+    /// When the snapshot is damaged, or another engine made it. Feed the stream again from its start.
+    pub fn resume(&self, options: &Options, snapshot: &[u8]) -> Result<Reducer, Error> {
+        self.core.reducers().resume(options, snapshot)
     }
 }

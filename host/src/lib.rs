@@ -15,39 +15,23 @@
 //! println!("{}: {}", decision.rule, decision.reason);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! With `default-features = false` there is no command line, server or network client. The feature `fleet` adds the
+//! client of a team server, and `precompiled` spares a machine's first call the seconds that compiling takes.
 
-mod agents;
-mod approvals;
 mod builder;
-mod call;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod decision;
-mod error;
-#[cfg(feature = "fuzzing")]
-#[doc(hidden)]
-pub mod fuzzing;
 mod gate;
-mod install;
-mod mcp;
-mod modules;
-mod net;
-mod policy;
+mod open;
 pub mod progress;
-mod remote;
-mod replay;
-mod run;
 pub mod runner;
-mod runtime;
-mod server;
-mod store;
-mod text;
-mod workspace;
 
-pub use approvals::{Answer, Extent, Request};
 pub use builder::Builder;
-pub use call::Call;
-pub use decision::{Decision, Finding, Verdict};
-pub use error::{Error, ServerFailure};
+pub use callgate_core::answer::{Answer, Extent};
+pub use callgate_core::queue::Request;
+pub use callgate_core::sandbox::ModuleKind;
+pub use callgate_core::swap::{Module, Swap};
+pub use callgate_core::{Call, Cause, Decision, Error, ErrorKind, Finding, Refusal, ServerFailure, Verdict};
 pub use gate::Gate;
-pub use modules::{Module, ModuleKind, Swap};

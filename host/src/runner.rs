@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use callgate_core::{Error, files};
 use serde_json::Value;
 
-use crate::{Error, Gate, store};
+use crate::gate::Gate;
 
 /// What follows from a person's decisions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +23,7 @@ impl Turn {
     /// # Errors
     /// When the file cannot be written.
     pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
-        store::files::replace_at(file.as_ref(), self.state.as_bytes()).map_err(Error::file(file))
+        files::replace_at(file.as_ref(), self.state.as_bytes()).map_err(Error::file(file))
     }
 }
 
@@ -31,7 +32,7 @@ impl Turn {
 /// # Errors
 /// When `servers` is not a list of servers.
 pub fn merge_policies(gate: &Gate, servers: &Value, auto_approve_all: bool) -> Result<Value, Error> {
-    let merged = gate.engine()?.instance()?.merge_policies(&servers.to_string(), auto_approve_all)?;
+    let merged = gate.instance()?.merge_policies(&servers.to_string(), auto_approve_all)?;
     serde_json::from_str(&merged).map_err(|error| Error::Engine(error.to_string()))
 }
 
@@ -40,7 +41,6 @@ pub fn merge_policies(gate: &Gate, servers: &Value, auto_approve_all: bool) -> R
 /// # Errors
 /// When `policies` or `decisions` has the wrong shape.
 pub fn build_state(gate: &Gate, policies: &Value, decisions: &Value, auto_approve_all: bool) -> Result<Turn, Error> {
-    let turn =
-        gate.engine()?.instance()?.build_state(&policies.to_string(), &decisions.to_string(), auto_approve_all)?;
+    let turn = gate.instance()?.build_state(&policies.to_string(), &decisions.to_string(), auto_approve_all)?;
     Ok(Turn { state: turn.state, rejected: turn.rejected })
 }

@@ -1,20 +1,28 @@
 //! The checks that need the host. libFuzzer calls them, and so does a quick seeded test.
 
-use std::cell::RefCell;
+mod component;
 
-use callgate::Gate;
-use callgate::fuzzing::Component;
-pub use callgate::fuzzing::{framing, payload as payloads, settings};
+use std::cell::RefCell;
+use std::fs;
+
+pub use callgate_agents::fuzzing::{payload as payloads, settings};
+use callgate_core::entry::{Event, Other};
+use callgate_core::ledger::Ledger;
+use callgate_core::{Places, State, past};
+pub use callgate_mcp::fuzzing::framing;
 use guest_fuzz::{POLICY, PRESET, call_of, fold, machine, nowhere, options, source};
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::component::Component;
+
 thread_local! {
     static FOLDER: TempDir = TempDir::new().unwrap();
-    static COMPONENT: RefCell<Component> = FOLDER.with(|folder| {
-        let gate = Gate::builder().home(folder.path()).user_folder("/home/dev").build().unwrap();
-        Component::new(&gate, json!(source(PRESET, None)), json!(machine())).into()
-    });
+    static COMPONENT: RefCell<Component> = Component::new(&state(), json!(source(PRESET, None)), json!(machine())).into();
+}
+
+fn state() -> State {
+    FOLDER.with(|folder| State::new(Places::with(Some(folder.path().into()), Some("/home/dev".into()))))
 }
 
 /// The component and the native build give the same answers, and the component meets no limit of its sandbox.
@@ -31,8 +39,21 @@ pub fn agreement(bytes: &[u8]) {
     });
 }
 
+/// Whatever a ledger holds, a new entry can be read back, and does not break a sound chain.
 pub fn ledger(bytes: &[u8]) {
-    FOLDER.with(|folder| callgate::fuzzing::ledger(folder.path(), bytes));
+    let folder = FOLDER.with(|folder| folder.path().join("ledger"));
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("ledger.jsonl"), bytes).unwrap();
+    let ledger = Ledger::new(&state());
+    let before = ledger.verify().unwrap();
+    past::each_recorded(&ledger, None, |_| Ok(())).unwrap();
+    if ledger.append(&Event::Other(Other { kind: "probe".into(), ..Other::default() })).is_ok() {
+        let after = ledger.verify().unwrap();
+        assert!(!before.ok || after.ok && after.entries == before.entries + 1, "the append broke the chain");
+        let last = ledger.entries_after(0, usize::MAX).unwrap().pop();
+        assert!(last.is_some_and(|entry| entry.event.kind() == "probe"));
+    }
 }
 
 #[test]

@@ -1,19 +1,23 @@
 //! `callgate check`.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::{env, slice};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use callgate_core::error::place;
+use callgate_core::text::printable;
+use callgate_core::{Call, Decision, Finding, Gate, Verdict};
+use callgate_reports::calls;
 use serde::Serialize;
 
 use super::Common;
 use super::output::{self, Paint};
-use crate::agents::Payload;
-use crate::gate::PAYLOAD_BYTES;
-use crate::text::{self, printable};
-use crate::{Call, Decision, Error, Finding, Gate, Verdict};
+
+/// A longer action does not widen the column.
+const ACTION_WIDTH: usize = 60;
 
 #[derive(clap::Args)]
 pub(super) struct Check {
@@ -42,9 +46,9 @@ impl Check {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
         let workspace = common.workspace(self.cwd.as_ref())?;
         let cwd = self.cwd.as_deref().or(common.workspace.as_deref()).unwrap_or(Path::new("."));
-        let place = |call: Call| call.workspace(&workspace).cwd(cwd);
-        let gate = common.builder().build_unchecked()?;
-        for file in &gate.generation(std::slice::from_ref(&workspace))?.untrusted {
+        let placed = |call: Call| call.workspace(&workspace).cwd(cwd);
+        let gate = common.gate()?;
+        for file in &gate.policies().current(slice::from_ref(&workspace))?.untrusted {
             output::note(&format!(
                 "{} is not trusted, so only its asks and denies count. To trust it: callgate policy trust",
                 printable(file)
@@ -52,22 +56,10 @@ impl Check {
         }
         let mut out = BufWriter::new(io::stdout().lock());
         let strictest = match &self.calls {
-            Some(path) if path == Path::new("-") => {
-                each_line(&gate, io::stdin().lock(), &place, common.json, &mut out)?
-            }
-            Some(path) => {
-                let context = || path.display().to_string();
-                each_line(&gate, File::open(path).with_context(context)?, &place, common.json, &mut out)
-                    .with_context(context)?
-            }
+            Some(path) => check_file(path, |call| gate.check(&placed(call)), common, &mut out)?,
             None => {
-                let call = place(Call::shell(&self.command.unwrap_or_default()));
-                let (decision, actions) = (gate.check(&call), gate.explain(&call).unwrap_or_default());
-                match common.json {
-                    true => output::json(&mut out, &Explained { decision: &decision, actions: &actions })?,
-                    false => explain(&decision, &actions, &mut out)?,
-                }
-                decision.verdict
+                let call = placed(Call::shell(self.command.as_deref().unwrap_or_default()));
+                check_one(&gate, &call, common, &mut out)?
             }
         };
         out.flush()?;
@@ -79,90 +71,81 @@ impl Check {
     }
 }
 
-fn explain(decision: &Decision, actions: &[Finding], out: &mut impl Write) -> io::Result<()> {
+/// Gives the strictest verdict.
+fn check_file<W: Write>(
+    path: &Path,
+    decide: impl Fn(Call) -> Decision,
+    common: &Common,
+    out: &mut W,
+) -> Result<Verdict> {
     let paint = Paint::for_stdout();
-    let reason = if decision.verdict == Verdict::Allow && actions.len() > 1 {
-        "Every action is allowed."
-    } else {
-        &decision.reason
+    let write = |out: &mut W, decision: &Decision| {
+        if common.json {
+            return output::json(out, decision);
+        }
+        let verdict = padded(decision.verdict, paint);
+        writeln!(out, "{verdict}  [{}] {}", printable(&decision.rule), printable(&decision.reason))
     };
-    writeln!(out, "{}: {}", paint.verdict(decision.verdict, &decision.verdict.to_string()), printable(reason))?;
+    if path == Path::new("-") {
+        return Ok(calls::decide_each(io::stdin().lock(), decide, out, write)?);
+    }
+    let name = || path.display().to_string();
+    let file = File::open(path).with_context(name)?;
+    calls::decide_each(file, decide, out, write).with_context(name)
+}
+
+fn check_one(gate: &Gate, call: &Call, common: &Common, out: &mut impl Write) -> io::Result<Verdict> {
+    let decision = gate.check(call);
+    let actions = gate.explain(call).unwrap_or_default();
+    if common.json {
+        output::json(out, &Explained { decision: &decision, actions: &actions })?;
+    } else {
+        write_decision(&decision, &actions, out)?;
+        write_actions(&actions, out)?;
+    }
+    Ok(decision.verdict)
+}
+
+fn padded(verdict: Verdict, paint: Paint) -> String {
+    paint.verdict(verdict, &format!("{verdict:5}"))
+}
+
+fn write_decision(decision: &Decision, actions: &[Finding], out: &mut impl Write) -> io::Result<()> {
+    let verdict = Paint::for_stdout().verdict(decision.verdict, &decision.verdict.to_string());
+    let allows_several = decision.verdict == Verdict::Allow && actions.len() > 1;
+    let reason = if allows_several { "Every action is allowed." } else { &decision.reason };
+    writeln!(out, "{verdict}: {}", printable(reason))?;
     if let Some(observed) = &decision.observed {
-        writeln!(
-            out,
-            "Observed only: {} [{}] {}",
-            observed.verdict,
-            printable(&observed.rule),
-            printable(&observed.reason)
-        )?;
-    }
-    if !actions.is_empty() {
-        writeln!(out)?;
-    }
-    let width =
-        actions.iter().map(|found| found.action.chars().count()).filter(|&width| width <= 60).max().unwrap_or(0);
-    let here = std::env::current_dir().unwrap_or_default();
-    for Finding { action, decision: Decision { verdict, rule, .. }, source, line } in actions {
-        let source = Path::new(source).strip_prefix(&here).unwrap_or(Path::new(source)).to_string_lossy();
-        let origin = if source.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", crate::error::place(&printable(&source), *line))
-        };
-        writeln!(
-            out,
-            "  {}  {:width$}  {}{}",
-            paint.verdict(*verdict, &format!("{verdict:5}")),
-            printable(action),
-            printable(rule),
-            paint.faint(&origin)
-        )?;
+        let rule = printable(&observed.rule);
+        writeln!(out, "Observed only: {} [{rule}] {}", observed.verdict, printable(&observed.reason))?;
     }
     Ok(())
 }
 
-/// Decides each line that is not blank, and gives the strictest verdict.
-fn each_line(
-    gate: &Gate,
-    input: impl Read,
-    place: &dyn Fn(Call) -> Call,
-    json: bool,
-    out: &mut impl Write,
-) -> Result<Verdict> {
-    let (mut input, mut line, mut strictest, paint) =
-        (BufReader::with_capacity(64 << 10, input), Vec::new(), Verdict::Allow, Paint::for_stdout());
-    if input.fill_buf()?.first_chunk().is_some_and(|start| matches!(start, [0xff, 0xfe] | [0xfe, 0xff])) {
-        bail!("the calls are UTF-16, and must be UTF-8");
+fn write_actions(actions: &[Finding], out: &mut impl Write) -> io::Result<()> {
+    if actions.is_empty() {
+        return Ok(());
     }
-    loop {
-        // A program on the other end of a pipe waits for each answer.
-        if !input.buffer().contains(&b'\n') {
-            out.flush()?;
-        }
-        line.clear();
-        if input.by_ref().take(PAYLOAD_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(strictest);
-        }
-        let call = if line.len() > PAYLOAD_BYTES && !line.ends_with(b"\n") {
-            input.skip_until(b'\n')?;
-            Err(Error::Input("the line is larger than 32 MiB".into()))
-        } else if text::without_bom(&line).trim_ascii().is_empty() {
-            continue;
-        } else {
-            Payload::parse(&line, "the line").and_then(|fields| Call::of_fields(&fields))
-        };
-        let decision = call.map_or_else(|error| Decision::failed(&error), |call| gate.check(&place(call)));
-        strictest = strictest.max(decision.verdict);
-        let Decision { verdict, rule, reason, .. } = &decision;
-        match json {
-            true => output::json(out, &decision)?,
-            false => writeln!(
-                out,
-                "{}  [{}] {}",
-                paint.verdict(*verdict, &format!("{verdict:5}")),
-                printable(rule),
-                printable(reason)
-            )?,
-        }
+    let paint = Paint::for_stdout();
+    let widths = actions.iter().map(|found| found.action.chars().count());
+    let width = widths.filter(|&width| width <= ACTION_WIDTH).max().unwrap_or(0);
+    let here = env::current_dir().unwrap_or_default();
+    writeln!(out)?;
+    for found in actions {
+        let verdict = padded(found.decision.verdict, paint);
+        let action = printable(&found.action);
+        let rule = printable(&found.decision.rule);
+        writeln!(out, "  {verdict}  {action:width$}  {rule}{}", paint.faint(&origin(found, &here)))?;
     }
+    Ok(())
+}
+
+/// Where its rule is, as seen from the folder `here`.
+fn origin(found: &Finding, here: &Path) -> String {
+    let source = Path::new(&found.source);
+    let source = source.strip_prefix(here).unwrap_or(source).to_string_lossy();
+    if source.is_empty() {
+        return String::new();
+    }
+    format!(" ({})", place(&printable(&source), found.line))
 }

@@ -1,18 +1,23 @@
 //! `callgate connect`, `disconnect` and `sync`.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use callgate_core::connection::ServerSettings;
+use callgate_core::gate::Options;
+use callgate_core::text::printable;
+use callgate_core::{Error, Gate, Places, State};
+use callgate_fleet::{Client, Until};
 use serde_json::json;
 
 use super::Common;
 use super::output::{self, conclude};
-use crate::remote::{self, Remote, SETTINGS_FILE, Settings, sync};
-use crate::store::files;
-use crate::text::printable;
-use crate::{Error, Gate};
+use crate::open;
+
+/// How long a command waits for the server's policy before it starts.
+const CATCH_UP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// How to reach a server.
 #[derive(clap::Args)]
@@ -29,14 +34,13 @@ pub(super) struct Access {
 }
 
 impl Access {
-    pub(super) fn to(&self, url: String) -> Result<Settings> {
-        let token_file =
-            std::path::absolute(self.token_file.as_ref().context("name the token's file with --token-file")?)?;
-        Ok(Settings {
+    pub(super) fn to(&self, url: String) -> Result<ServerSettings> {
+        let token_file = self.token_file.as_ref().context("name the token's file with --token-file")?;
+        Ok(ServerSettings {
             version: 1,
             url,
-            token_file,
-            ca_file: self.ca_file.as_ref().map(std::path::absolute).transpose()?,
+            token_file: absolute(token_file)?,
+            ca_file: self.ca_file.as_ref().map(absolute).transpose()?,
             plain_http: self.plain_http,
         })
     }
@@ -50,56 +54,24 @@ pub(super) struct Connect {
     access: Access,
 }
 
-fn settings_file(gate: &Gate) -> Result<PathBuf> {
-    Ok(gate
-        .0
-        .store
-        .places
-        .config
-        .as_ref()
-        .context("set HOME or CALLGATE_HOME to give the settings a place")?
-        .join(SETTINGS_FILE))
-}
-
 impl Connect {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let (gate, settings) = (Gate::builder().build_unchecked()?, self.access.to(self.url)?);
-        let (path, store) = (settings_file(&gate)?, &gate.0.store);
-        sync::heartbeat(&gate, &sync::connect(&gate, settings.clone())?)?;
-        if store.server().ok().flatten().is_none_or(|known| known.url != settings.url) {
-            remote::shipping::rewind(store)?;
-        }
-        let written = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| files::replace_at(&path, format!("{:#}\n", json!(settings)).as_bytes()));
-        written.map_err(Error::file(&path))?;
-        ensure!(
-            store.server()?.is_some_and(|used| used.url == settings.url),
-            "the admin's {SETTINGS_FILE} names another server, and wins"
-        );
-        let runner = store.runner_id()?;
-        conclude(
-            common,
-            &json!({"url": settings.url, "runner": runner}),
-            &format!("Connected to {} as {runner}.", settings.url),
-        )?;
+        let state = State::new(Places::find());
+        let gate = open::gate(&state, Options::default())?;
+        let server = self.access.to(self.url)?;
+        let runner = Client::new(&state).connect(&gate, &server)?;
+        let url = server.url;
+        conclude(common, &json!({"url": url, "runner": runner}), &format!("Connected to {url} as {runner}."))?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 pub(super) fn disconnect(common: &Common) -> Result<ExitCode> {
-    let gate = Gate::builder().build_unchecked()?;
-    let (path, store) = (settings_file(&gate)?, &gate.0.store);
-    if let Some(Err(error)) =
-        store.server().ok().flatten().map(|settings| sync::flush(&gate, &sync::connect(&gate, settings)?))
-    {
+    let state = State::new(Places::find());
+    let gate = open::gate(&state, Options::default())?;
+    Client::new(&state).disconnect(&gate, |error| {
         output::note(&printable(&format!("some entries stay in this machine's ledger alone: {error}")));
-    }
-    files::if_present(fs::remove_file(&path)).map_err(Error::file(&path))?;
-    ensure!(store.server()?.is_none(), "the admin's {SETTINGS_FILE} keeps this machine connected");
-    gate.adopt(remote::FOLDER, &Default::default(), &|_| Ok(Vec::new()))?;
-    store.within(remote::FOLDER, |folder| folder.remove_file(remote::fleet::POLICY_FILE))?;
+    })?;
     conclude(common, &json!({"connected": false}), "Disconnected. The server's policy and modules no longer apply.")?;
     Ok(ExitCode::SUCCESS)
 }
@@ -118,34 +90,29 @@ pub(super) struct Sync {
 
 impl Sync {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let mut builder = common.prices.iter().fold(Gate::builder(), crate::Builder::prices);
-        builder.state = self.state;
-        let gate = builder.build_unchecked()?;
-        let settings = gate.0.store.server()?.context("this machine has no server. See: callgate connect --help")?;
+        let state = State::new(Places::find().with_state(self.state));
+        let gate = open::gate(&state, Options { prices: common.options().prices, ..Options::default() })?;
+        let client = Client::new(&state);
         if self.watch {
-            sync::watch(&gate, self.while_active, |error| output::note(&printable(&error.to_string())))?;
+            let until = if self.while_active { Until::Idle } else { Until::Disconnected };
+            client.watch(&gate, until, report)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let remote = sync::connect(&gate, settings)?;
-        let (beat, shipped) = (sync::heartbeat(&gate, &remote), sync::flush(&gate, &remote)?);
-        beat?;
-        conclude(
-            common,
-            &json!({"shipped": shipped}),
-            &format!("Shipped {}. The policy is current.", output::count(shipped as u64, "entry", "entries")),
-        )?;
+        let shipped = client.sync(&gate)?;
+        let entries = output::count(shipped as u64, "entry", "entries");
+        conclude(common, &json!({"shipped": shipped}), &format!("Shipped {entries}. The policy is current."))?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 /// Fetches the server's policy before something that runs for long. With the server away, the last good one serves.
 pub(super) fn catch_up(gate: &Gate) {
-    let beat = |mut remote: Remote| {
-        remote.patience = Some(std::time::Duration::from_secs(5));
-        sync::heartbeat(gate, &remote)
-    };
-    if let Err(error) = gate.remote().and_then(|remote| remote.map(beat).transpose()) {
-        output::note(&printable(&error.to_string()));
+    if let Err(error) = gate.fetch_team_policy(Some(CATCH_UP_PATIENCE)) {
+        report(&error);
     }
-    gate.keep_in_step();
+    gate.start_sync();
+}
+
+fn report(error: &Error) {
+    output::note(&printable(&error.to_string()));
 }

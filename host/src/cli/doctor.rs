@@ -4,20 +4,30 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use callgate_agents::doctor::Checkup;
+use callgate_core::gate::Options;
+use callgate_core::text::printable;
+use callgate_core::{Places, State};
 use serde_json::json;
 
 use super::{Common, output};
-use crate::install::check_up;
-use crate::text::printable;
+use crate::open;
 
 pub(super) fn run(common: &Common) -> Result<ExitCode> {
-    let checks = check_up(common.builder(), &common.workspace(None)?);
-    let (is_sound, mut out) = (checks.iter().all(|check| check.status != "problem"), io::stdout().lock());
-    match common.json {
-        true => output::json(&mut out, &json!({"ok": is_sound, "checks": checks}))?,
-        false => checks.iter().try_for_each(|check| {
-            writeln!(out, "{:7}  {:7}  {}", check.status, check.subject, printable(&check.detail))
-        })?,
+    let state = State::new(Places::find());
+    let workspace = common.workspace(None)?;
+    let mut checkup = Checkup::new(&state, &workspace);
+    checkup.server(&open::gate(&state, Options::default())?);
+    checkup.policy(&common.gate_in(&state, None)?);
+    checkup.hooks();
+
+    let mut out = io::stdout().lock();
+    if common.json {
+        output::json(&mut out, &json!({"ok": checkup.is_sound(), "checks": checkup.checks()}))?;
+    } else {
+        for check in checkup.checks() {
+            writeln!(out, "{:7}  {:7}  {}", check.status.name(), check.subject, printable(&check.detail))?;
+        }
     }
-    Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if checkup.is_sound() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

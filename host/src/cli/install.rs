@@ -5,20 +5,21 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use callgate_agents::Agent;
+use callgate_agents::install::{Edit, Kind, Shared, Target};
+use callgate_core::text::printable;
+use callgate_core::wit::Ruling;
+use callgate_core::{Places, State};
 use serde_json::{Value, json};
 
-use super::{Common, output};
-use crate::agents::Agent;
-use crate::install::{Edit, Entry, Kind, Program};
-use crate::policy::Choice;
-use crate::store::{Places, Store};
-use crate::text::printable;
+use super::{Common, names, output};
 
 /// The most allow rules that are listed.
 const LISTED: usize = 30;
 
 #[derive(clap::Args)]
 pub(super) struct Install {
+    #[arg(value_parser = names::agent())]
     agent: Agent,
     /// Change your own settings, for every project
     #[arg(long)]
@@ -28,101 +29,123 @@ pub(super) struct Install {
     dry_run: bool,
 }
 
+/// What is said before the file's name.
+struct Phrases {
+    unchanged: &'static str,
+    planned: &'static str,
+    done: &'static str,
+}
+
+const INSTALLING: Phrases =
+    Phrases { unchanged: "The hook is already in", planned: "Would put the hook in", done: "Put the hook in" };
+const REMOVING: Phrases =
+    Phrases { unchanged: "The hook is not in", planned: "Would take the hook out of", done: "Took the hook out of" };
+
+fn warning(shared: Shared) -> &'static str {
+    match shared {
+        Shared::WithPath => {
+            "this file is usually committed, and the hook names a path on this machine. Do not commit it, or put \
+            callgate on your PATH and install again, or use --user."
+        }
+        Shared::ByName => {
+            "this file is usually committed, and whoever gets it needs callgate on their PATH. To keep the hook to \
+            yourself, use --user."
+        }
+    }
+}
+
 impl Install {
-    fn entry(&self, common: &Common, store: &Store) -> Result<Entry> {
-        let kind = if self.user { Kind::User } else { Kind::Project };
-        Ok(Entry::new(self.agent, kind, Path::new(&common.workspace(None)?), &store.places.home)?)
-    }
-
-    /// Makes the edit, and says what it was. `more` is further fields for JSON.
-    fn finish(&self, edit: &Edit, store: &Store, common: &Common, phrases: [&str; 3], mut more: Value) -> Result<()> {
-        if !self.dry_run {
-            edit.apply(store)?;
-        }
-        let (file, text) = (edit.file.to_string_lossy(), edit.result.as_deref().map(String::from_utf8_lossy));
-        let mut out = io::stdout().lock();
-        if common.json {
-            (more["file"], more["changed"], more["dry_run"]) =
-                (json!(file), json!(edit.changes_anything()), json!(self.dry_run));
-            more["text"] = json!(text.filter(|_| self.dry_run));
-            return Ok(output::json(&mut out, &more)?);
-        }
-        let [unchanged, planned, done] = phrases;
-        let phrase = if !edit.changes_anything() {
-            unchanged
-        } else if self.dry_run {
-            planned
-        } else {
-            done
-        };
-        writeln!(out, "{phrase} {}.", printable(&file))?;
-        if let Some(text) = text.filter(|_| self.dry_run && edit.changes_anything()) {
-            text.lines().try_for_each(|line| writeln!(out, "  {}", printable(&line.replace('\t', "    "))))?;
-        }
-        Ok(())
-    }
-
     pub(super) fn install(self, common: &Common) -> Result<ExitCode> {
-        // This also compiles the engine and the policy, so that the first hook is quick.
-        let gate = common.builder().build_unchecked()?;
-        let generation = gate.generation(&[common.workspace(None)?])?;
-        let allows = generation.with_instance(|instance, policy| instance.allows(policy))?;
-        let (store, program) = (&gate.0.store, Program::find()?);
-        let entry = self.entry(common, store)?;
-        let options: Vec<String> = common
-            .policy
-            .iter()
-            .flat_map(|name| ["--policy".into(), Choice::absolute(name).to_string_lossy().into()])
-            .collect();
-        let command = entry.command(&program, &options);
-        let edit = Edit::installation(store, &entry, &command)?;
-        let warning = entry.is_shared().then(|| match command.contains('/') {
-            true => "this file is usually committed, and the hook names a path on this machine. Do not commit it, or put callgate on your PATH and install again, or use --user.",
-            false => "this file is usually committed, and whoever gets it needs callgate on their PATH. To keep the hook to yourself, use --user.",
-        });
-        let rules: Value = allows.iter().map(|allow| json!({"rule": allow.rule, "reason": allow.reason})).collect();
-        let more = json!({"command": command, "allows": rules, "trust_step": entry.trust_step(), "warning": warning});
-        self.finish(
-            &edit,
-            store,
-            common,
-            ["The hook is already in", "Would put the hook in", "Put the hook in"],
-            more,
-        )?;
-        if !common.json {
-            let mut out = io::stdout().lock();
-            let effect = match self.agent {
-                Agent::Claude | Agent::Copilot => "These will now run with no prompt",
-                _ => "callgate lets these through, and the agent's own prompts still apply",
-            };
-            writeln!(
-                out,
-                "\n{effect}, unless a rule asks or denies:{}",
-                if allows.is_empty() { " nothing." } else { "" }
-            )?;
-            for allow in allows.iter().take(LISTED) {
-                writeln!(out, "  {:20} {}", printable(&allow.rule), printable(&allow.reason))?;
-            }
-            if allows.len() > LISTED {
-                writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
-            }
-            entry.trust_step().map_or(Ok(()), |step| writeln!(out, "\nOne step is left. {step}"))?;
+        // This also compiles the policy, so that the first hook is quick.
+        let allows = common.gate()?.policies().current(&[common.workspace(None)?])?.allows()?;
+        let installation = self.target(common)?.installation(&common.policy)?;
+        let warning = installation.shared.map(warning);
+        if !self.dry_run {
+            installation.edit.apply()?;
         }
-        warning.into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+        if common.json {
+            let rules: Value = allows.iter().map(|allow| json!({"rule": allow.rule, "reason": allow.reason})).collect();
+            let fields = json!({
+                "command": installation.command,
+                "allows": rules,
+                "trust_step": installation.trust_step,
+                "warning": warning,
+            });
+            self.print_json(&installation.edit, fields)?;
+        } else {
+            self.print_edit(&installation.edit, &INSTALLING)?;
+            self.print_allows(&allows)?;
+            if let Some(step) = installation.trust_step {
+                writeln!(io::stdout(), "\nOne step is left. {step}")?;
+            }
+        }
+        if let Some(warning) = warning {
+            output::note(&format!("warning: {warning}"));
+        }
         Ok(ExitCode::SUCCESS)
     }
 
     pub(super) fn uninstall(self, common: &Common) -> Result<ExitCode> {
-        let store = Store::open(Places::find());
-        let entry = self.entry(common, &store)?;
-        let edit = Edit::removal(&store, &entry.file, entry.kind)?;
-        self.finish(
-            &edit,
-            &store,
-            common,
-            ["The hook is not in", "Would take the hook out of", "Took the hook out of"],
-            json!({}),
-        )?;
+        let edit = self.target(common)?.removal()?;
+        if !self.dry_run {
+            edit.apply()?;
+        }
+        if common.json {
+            self.print_json(&edit, json!({}))?;
+        } else {
+            self.print_edit(&edit, &REMOVING)?;
+        }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn target(&self, common: &Common) -> Result<Target> {
+        let kind = if self.user { Kind::User } else { Kind::Project };
+        Ok(Target::new(&State::new(Places::find()), self.agent, kind, Path::new(&common.workspace(None)?))?)
+    }
+
+    /// The file as it would be, in a dry run.
+    fn planned_text(&self, edit: &Edit) -> Option<String> {
+        let bytes = edit.result.as_deref().filter(|_| self.dry_run)?;
+        Some(String::from_utf8_lossy(bytes).into())
+    }
+
+    fn print_json(&self, edit: &Edit, mut fields: Value) -> io::Result<()> {
+        fields["file"] = json!(edit.file.to_string_lossy());
+        fields["changed"] = json!(edit.changes_anything());
+        fields["dry_run"] = json!(self.dry_run);
+        fields["text"] = json!(self.planned_text(edit));
+        output::json(&mut io::stdout(), &fields)
+    }
+
+    fn print_edit(&self, edit: &Edit, phrases: &Phrases) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        let file = edit.file.to_string_lossy();
+        if !edit.changes_anything() {
+            return writeln!(out, "{} {}.", phrases.unchanged, printable(&file));
+        }
+        let phrase = if self.dry_run { phrases.planned } else { phrases.done };
+        writeln!(out, "{phrase} {}.", printable(&file))?;
+        for line in self.planned_text(edit).unwrap_or_default().lines() {
+            writeln!(out, "  {}", printable(&line.replace('\t', "    ")))?;
+        }
+        Ok(())
+    }
+
+    fn print_allows(&self, allows: &[Ruling]) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        let effect = if self.agent.allow_skips_prompt() {
+            "These will now run with no prompt"
+        } else {
+            "callgate lets these through, and the agent's own prompts still apply"
+        };
+        let nothing = if allows.is_empty() { " nothing." } else { "" };
+        writeln!(out, "\n{effect}, unless a rule asks or denies:{nothing}")?;
+        for allow in allows.iter().take(LISTED) {
+            writeln!(out, "  {:20} {}", printable(&allow.rule), printable(&allow.reason))?;
+        }
+        if allows.len() > LISTED {
+            writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
+        }
+        Ok(())
     }
 }

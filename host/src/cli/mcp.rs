@@ -1,15 +1,17 @@
 //! `callgate mcp`.
 
 use std::ffi::OsString;
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use callgate_agents::run::Runs;
+use callgate_core::{Places, State};
+use callgate_mcp::http::{Listener, Url};
+use callgate_mcp::stdio::{self, EndedBy};
+use callgate_mcp::{Run, Setup, Workspace};
 
 use super::{Common, output};
-use crate::mcp::{Setup, http, stdio};
-use crate::store::{Places, Store};
-use crate::{run, workspace};
 
 #[derive(clap::Args)]
 pub(super) struct Mcp {
@@ -18,7 +20,7 @@ pub(super) struct Mcp {
     name: String,
     /// Relay streamable HTTP to the server at this URL
     #[arg(long, conflicts_with = "command")]
-    url: Option<reqwest::Url>,
+    url: Option<Url>,
     /// With --url: the loopback address to listen on [default: a free port]
     #[arg(long, value_name = "ADDRESS", requires = "url")]
     listen: Option<SocketAddr>,
@@ -29,30 +31,45 @@ pub(super) struct Mcp {
 
 impl Mcp {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let places = Places::find();
-        // Desktop clients start their servers in `/`, which is no workspace.
-        let here = common.workspace(None)?;
-        let workspace = if common.workspace.is_some() { Some(here) } else { workspace::around(&here, &places.home) };
-        let run = run::current(&Store::open(places), false)?;
-        let workspace = run.as_ref().map(|run| run.workspace.to_string_lossy().into()).or(workspace);
-        let gate = common.builder_in(run.as_ref()).build_unchecked()?;
-        super::connect::catch_up(&gate);
-        gate.generation(workspace.as_slice())?;
-        let setup = Setup { gate, server: self.name, workspace, run, note: output::note };
-        let Some(url) = self.url else {
-            let client_left = stdio::serve(setup, &self.command)
-                .with_context(|| format!("cannot run {}", self.command[0].display()))?;
-            return Ok(if client_left { ExitCode::SUCCESS } else { ExitCode::FAILURE });
-        };
-        let address = self.listen.unwrap_or(([127, 0, 0, 1], 0).into());
-        ensure!(matches!(url.scheme(), "http" | "https"), "--url must start with http:// or https://");
-        ensure!(
-            address.ip().is_loopback(),
-            "--listen must be a loopback address, since the proxy has no login of its own"
-        );
-        let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
-        output::note(&format!("listening on http://{}/mcp", listener.local_addr()?));
-        http::serve(setup, listener, url)?;
-        Ok(ExitCode::SUCCESS)
+        let setup = setup(self.name, common)?;
+        match self.url {
+            Some(url) => over_http(setup, url, self.listen),
+            None => over_stdio(setup, &self.command),
+        }
     }
+}
+
+fn setup(server: String, common: &Common) -> Result<Setup> {
+    let state = State::new(Places::find());
+    let folder = common.workspace(None)?;
+    let workspace = match common.workspace {
+        Some(_) => Workspace::Named(folder),
+        None => Workspace::Around { folder, home: state.places().home.clone() },
+    };
+    let pointer = Runs::new(&state).around_this_process();
+    let gate = common.gate_in(&state, pointer.as_ref())?;
+    super::connect::catch_up(&gate);
+    let run = pointer.map(|run| Run {
+        mode: run.mode(),
+        id: run.id,
+        task: run.task,
+        workspace: run.workspace,
+        is_unattended: run.unattended,
+    });
+    Ok(Setup::new(gate, server, workspace, run, output::note)?)
+}
+
+fn over_stdio(setup: Setup, command: &[OsString]) -> Result<ExitCode> {
+    let ended_by = stdio::serve(setup, command).with_context(|| format!("cannot run {}", command[0].display()))?;
+    Ok(match ended_by {
+        EndedBy::Client => ExitCode::SUCCESS,
+        EndedBy::Server => ExitCode::FAILURE,
+    })
+}
+
+fn over_http(setup: Setup, url: Url, address: Option<SocketAddr>) -> Result<ExitCode> {
+    let listener = Listener::bind(url, address)?;
+    output::note(&format!("listening on http://{}/mcp", listener.address()?));
+    listener.serve(setup)?;
+    Ok(ExitCode::SUCCESS)
 }

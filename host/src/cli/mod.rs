@@ -2,6 +2,7 @@
 
 mod approvals;
 mod check;
+mod common;
 mod connect;
 mod doctor;
 mod hook;
@@ -9,28 +10,25 @@ mod install;
 mod ledger;
 mod mcp;
 mod module;
+mod names;
 mod output;
 mod policy;
 mod replay;
 mod report;
 mod run;
-mod runner;
 mod serve;
 mod suggest;
 mod table;
 mod token;
-mod watchdog;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, io};
 
-use anyhow::{Context, Result};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use anyhow::Result;
+use callgate_core::text;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::store::Places;
-use crate::store::runs::Pointer;
-use crate::{Builder, Gate, text, workspace};
+use self::common::Common;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,22 +56,6 @@ struct OnlyHook {
     hook: hook::Hook,
     #[command(flatten)]
     common: Common,
-}
-
-#[derive(Args)]
-struct Common {
-    /// Use this file or preset in place of the user's and the project's policies (repeatable)
-    #[arg(long, global = true, value_name = "FILE|PRESET")]
-    policy: Vec<PathBuf>,
-    /// The workspace's root folder [default: the repository around the current folder]
-    #[arg(long, global = true, value_name = "FOLDER")]
-    workspace: Option<PathBuf>,
-    /// Price models by this table: LiteLLM's, or your own [default: prices.json beside your policy]
-    #[arg(long, global = true, value_name = "FILE")]
-    prices: Option<PathBuf>,
-    /// Print the result as JSON
-    #[arg(long, global = true)]
-    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -139,28 +121,6 @@ enum Command {
     /// Print a shell's completions
     #[command(after_help = "Example:\n  source <(callgate completions bash)")]
     Completions { shell: clap_complete::Shell },
-}
-
-impl Common {
-    fn builder(&self) -> Builder {
-        self.builder_in(None)
-    }
-
-    /// Within a run, its policies apply unless others are named.
-    fn builder_in(&self, run: Option<&Pointer>) -> Builder {
-        let policies = run.filter(|_| self.policy.is_empty()).map_or(&self.policy, |run| &run.policies);
-        let mut builder = policies.iter().fold(Gate::builder(), Builder::policy);
-        builder.program = env::current_exe().ok();
-        self.prices.as_ref().or(run.and_then(|run| run.prices.as_ref())).into_iter().fold(builder, Builder::prices)
-    }
-
-    /// The workspace that was named, or else the one around `cwd`, or else `cwd` itself.
-    fn workspace(&self, cwd: Option<&PathBuf>) -> Result<String> {
-        let start = self.workspace.as_ref().or(cwd).map_or_else(env::current_dir, std::path::absolute);
-        let start = start.context("cannot find the folder to work in")?.to_string_lossy().into_owned();
-        let around = self.workspace.is_none().then(|| workspace::around(&start, &Places::find().home));
-        Ok(around.flatten().unwrap_or(start))
-    }
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {

@@ -1,22 +1,19 @@
 //! `callgate module`.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+use callgate_core::Gate;
+use callgate_core::sandbox::ModuleKind;
+use callgate_core::swap::Candidate;
+use callgate_core::text::{self, printable};
+use callgate_registry::{ModuleFile, Registry, Signed, Transport};
 use serde_json::json;
 
 use super::output::{self, conclude};
-use super::{Common, table};
-use crate::modules::registry::Registry;
-use crate::modules::signing::Key;
-use crate::modules::{Candidate, MEBIBYTES, ModuleKind, Signature};
-use crate::store::files;
-use crate::text::{self, printable};
-use crate::{Error, Gate};
+use super::{Common, replay, table};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Module {
@@ -93,96 +90,44 @@ pub(super) struct Place {
     plain_http: bool,
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    files::read_named(path, MEBIBYTES)
-}
-
-fn signature_of(module: &Path) -> Result<Option<Signature>> {
-    let path = module.with_added_extension("sig");
-    let bytes = files::read_ambient(&path, 1).map_err(Error::file(&path))?;
-    bytes.map(|bytes| Signature::parse(&bytes)).transpose().map_err(|why| anyhow!("{}: {why}", path.display()))
-}
-
-fn save_signature(module: &Path, signature: &Signature) -> Result<PathBuf, Error> {
-    let path = module.with_added_extension("sig");
-    std::fs::write(&path, format!("{}\n", json!(signature))).map_err(Error::file(&path)).map(|()| path)
-}
-
-fn short(digest: &str) -> &str {
-    text::start(digest, 12)
-}
-
-impl Adding {
-    fn add(&self, gate: &Gate, name: &str, wasm: &[u8], signature: Option<Signature>, common: &Common) -> Result<()> {
-        let workspace = vec![common.workspace(None)?];
-        let swap = gate.add(Candidate {
-            name,
-            wasm,
-            signature,
-            reads_spend: self.with_spend,
-            workspace,
-            is_dry_run: self.dry_run,
-        })?;
-        if !common.json {
-            swap.trial.write(&mut io::stdout())?;
-        }
-        let state = if self.dry_run { "passes. Nothing was switched" } else { "is in force" };
-        Ok(conclude(common, &swap, &format!("Module {name} ({}) {state}.", short(&swap.module.digest)))?)
-    }
-}
-
 impl Module {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let gate = common.builder().build_unchecked()?;
+        let gate = common.gate()?;
         match self {
             Self::Add { file, name, how } => {
                 let name = name.unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into());
-                how.add(&gate, &name, &read(&file)?, signature_of(&file)?, common)?;
+                how.add(&gate, &name, ModuleFile::read(&file)?, common)?;
             }
             Self::List => list(&gate, common)?,
             Self::Rollback { name } => {
-                let module = gate.rollback_module(&name)?;
+                let module = gate.swapper().rollback(&name)?;
                 conclude(common, &module, &format!("Module {name} is back at {}.", short(&module.digest)))?;
             }
             Self::Remove { name } => {
-                conclude(common, &gate.remove_module(&name)?, &format!("Module {name} is removed."))?
+                let module = gate.swapper().remove(&name)?;
+                conclude(common, &module, &format!("Module {name} is removed."))?;
             }
             Self::Keygen { file } => {
-                let pem = Key::generate().map_err(|error| anyhow!("{error}"))?;
-                let created = File::options().write(true).create_new(true).mode(0o600).open(&file);
-                created.and_then(|mut out| out.write_all(pem.as_bytes())).map_err(Error::file(&file))?;
-                let key = Key::parse(pem.as_bytes()).map_err(|why| anyhow!(why))?.public();
+                let key = callgate_registry::create_key(&file)?;
                 conclude(common, &json!({"key": key}), &key)?;
             }
             Self::Sign { file, key } => {
-                let signature =
-                    Key::parse(&read(&key)?).map_err(|why| anyhow!("{}: {why}", key.display()))?.sign(&read(&file)?);
-                let path = save_signature(&file, &signature)?;
+                let Signed { signature, path } = callgate_registry::sign(&file, &key)?;
                 conclude(common, &signature, &format!("Wrote {}, signed by {}", path.display(), signature.key))?;
             }
             Self::Push { file, place } => {
-                let pushed = Registry::new(&place.reference, place.plain_http)?.push(
-                    &gate,
-                    read(&file)?,
-                    signature_of(&file)?.as_ref(),
-                );
-                let reference = pushed.with_context(|| format!("cannot push {}", file.display()))?;
+                let reference = place.push(&gate, &file)?;
                 conclude(common, &json!({"reference": reference}), &format!("Pushed {reference}"))?;
             }
             Self::Pull { place, name, output, how } => {
-                let pulled = Registry::new(&place.reference, place.plain_http)?.pull();
-                let (wasm, signature) = pulled.with_context(|| format!("cannot pull {}", place.reference))?;
+                let module = place.pull()?;
                 if let Some(path) = &output {
-                    std::fs::write(path, &wasm).map_err(Error::file(path))?;
-                    signature.as_ref().map(|signature| save_signature(path, signature)).transpose()?;
+                    module.write(path)?;
                 }
-                match name {
-                    Some(name) => how.add(&gate, &name, &wasm, signature, common)?,
-                    None => conclude(
-                        common,
-                        &json!({"digest": text::sha256(&wasm)}),
-                        &format!("Saved {}.", output.unwrap_or_default().display()),
-                    )?,
+                if let Some(name) = name {
+                    how.add(&gate, &name, module, common)?;
+                } else if let Some(path) = output {
+                    conclude(common, &json!({"digest": module.digest()}), &format!("Saved {}.", path.display()))?;
                 }
             }
             Self::Fuzz { file, calls, seed } => return fuzz(&gate, &file, calls, seed, common),
@@ -191,38 +136,74 @@ impl Module {
     }
 }
 
+impl Adding {
+    fn add(&self, gate: &Gate, name: &str, module: ModuleFile, common: &Common) -> Result<()> {
+        let swap = gate.swapper().add(&Candidate {
+            name,
+            wasm: &module.wasm,
+            signature: module.signature,
+            reads_spend: self.with_spend,
+            workspace: vec![common.workspace(None)?],
+            is_dry_run: self.dry_run,
+        })?;
+        if !common.json {
+            replay::write_comparison(&swap.trial, &mut io::stdout())?;
+        }
+        let state = if self.dry_run { "passes. Nothing was switched" } else { "is in force" };
+        Ok(conclude(common, &swap, &format!("Module {name} ({}) {state}.", short(&swap.module.digest)))?)
+    }
+}
+
+impl Place {
+    fn registry(&self) -> Result<Registry> {
+        let transport = if self.plain_http { Transport::PlainHttp } else { Transport::TlsUnlessLoopback };
+        Ok(Registry::new(&self.reference, transport)?)
+    }
+
+    fn push(&self, gate: &Gate, file: &Path) -> Result<String> {
+        let registry = self.registry()?;
+        let module = ModuleFile::read(file)?;
+        registry.push(module, gate.policies().sandbox()).with_context(|| format!("cannot push {}", file.display()))
+    }
+
+    fn pull(&self) -> Result<ModuleFile> {
+        self.registry()?.pull().with_context(|| format!("cannot pull {}", self.reference))
+    }
+}
+
+fn short(digest: &str) -> &str {
+    text::start(digest, 12)
+}
+
 fn list(gate: &Gate, common: &Common) -> Result<()> {
-    let modules = gate.modules()?;
+    let modules = gate.swapper().list()?;
     if common.json || modules.is_empty() {
         return Ok(conclude(common, &modules, "No module is in force.")?);
     }
-    let row = |module: &crate::Module| {
-        let (kind, key) = (
-            if module.kind == ModuleKind::Rule { "rule" } else { "engine" },
-            module.signed_by.as_deref().unwrap_or("-"),
-        );
-        [&module.name, kind, short(&module.digest), &module.earlier.len().to_string(), key]
-            .map(|cell| printable(cell).into())
-            .into()
-    };
-    let heading = ["Name", "World", "Digest", "Earlier", "Signed by"].map(String::from).into();
-    Ok(table::write(
-        &mut io::stdout(),
-        &std::iter::once(heading).chain(modules.iter().map(row)).collect::<Vec<_>>(),
-        3..4,
-    )?)
+    let mut rows = vec![cells(["Name", "World", "Digest", "Earlier", "Signed by"])];
+    for module in &modules {
+        let world = if module.kind == ModuleKind::Rule { "rule" } else { "engine" };
+        let earlier = module.earlier.len().to_string();
+        let key = module.signed_by.as_deref().unwrap_or("-");
+        rows.push(cells([&module.name, world, short(&module.digest), &earlier, key]));
+    }
+    Ok(table::write(&mut io::stdout(), &rows, 3..4)?)
+}
+
+fn cells(texts: [&str; 5]) -> Vec<String> {
+    texts.iter().map(|text| printable(text).into()).collect()
 }
 
 fn fuzz(gate: &Gate, file: &Path, calls: u64, seed: u64, common: &Common) -> Result<ExitCode> {
-    let fuzzed = gate.fuzz(&read(file)?, calls, seed)?;
-    for finding in fuzzed.findings.iter().filter(|_| !common.json) {
-        writeln!(io::stdout(), "{}", printable(text::start(&finding.to_string(), 1_000)))?;
+    let fuzzed = gate.swapper().fuzz(&callgate_registry::read_wasm(file)?, calls, seed)?;
+    if !common.json {
+        for finding in &fuzzed.findings {
+            let line = serde_json::to_string(finding)?;
+            writeln!(io::stdout(), "{}", printable(text::start(&line, 1_000)))?;
+        }
     }
     let problems = output::count(fuzzed.findings.len() as u64, "problem", "problems");
-    conclude(
-        common,
-        &fuzzed,
-        &format!("{} calls: {problems}, and {} verdicts changed.", fuzzed.calls, fuzzed.changed),
-    )?;
+    let summary = format!("{} calls: {problems}, and {} verdicts changed.", fuzzed.calls, fuzzed.changed);
+    conclude(common, &fuzzed, &summary)?;
     Ok(if fuzzed.findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

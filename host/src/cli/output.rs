@@ -4,8 +4,8 @@ use std::env;
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-
-use crate::Verdict;
+use callgate_core::Verdict;
+use callgate_core::text::printable;
 
 /// Tells the user something that is not the result. A closed stderr is no reason to fail.
 pub(super) fn note(message: &str) {
@@ -14,7 +14,7 @@ pub(super) fn note(message: &str) {
 
 /// Reports a failed append, which changes no verdict.
 pub(super) fn unrecorded(why: &impl ToString) {
-    note(&format!("the decision is not in the ledger: {}", crate::text::printable(&why.to_string())));
+    note(&format!("the decision is not in the ledger: {}", printable(&why.to_string())));
 }
 
 pub(super) fn json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
@@ -62,9 +62,5 @@ pub(super) fn discard_typed_keys() {
 
 /// Prints a result as JSON or as a sentence.
 pub(super) fn conclude(common: &super::Common, result: &impl serde::Serialize, sentence: &str) -> io::Result<()> {
-    if common.json {
-        json(&mut io::stdout(), result)
-    } else {
-        writeln!(io::stdout(), "{}", crate::text::printable(sentence))
-    }
+    if common.json { json(&mut io::stdout(), result) } else { writeln!(io::stdout(), "{}", printable(sentence)) }
 }

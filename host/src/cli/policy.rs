@@ -1,24 +1,30 @@
 //! `callgate policy`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
+use callgate_core::error::place;
+use callgate_core::gate::Options;
+use callgate_core::places::PROJECT_POLICY;
+use callgate_core::policy::Choice;
+use callgate_core::text::{self, printable};
+use callgate_core::trust::Trust;
+use callgate_core::wit::Problem;
+use callgate_core::{Error, Places, State, files};
+use callgate_reports::authoring::{self, Starter};
 use serde_json::{Value, json};
 
 use super::output::{self, conclude};
 use super::{Common, replay, suggest};
-use crate::error::place;
-use crate::policy::{PROJECT_FILE, read_policy};
-use crate::runtime::wit::Problem;
-use crate::store::{Places, Store, files};
-use crate::text::{self, printable};
-use crate::{Builder, Error, Gate};
 
 const SCHEMA: &str = include_str!("../../policy.schema.json");
 const STARTER: &str = include_str!("starter.toml");
+/// The name of a starter's text, until it is in a file.
+const STARTER_NAME: &str = "--preset";
+const SETTINGS_MEBIBYTES: usize = 4;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Policy {
@@ -57,123 +63,130 @@ pub(super) enum Policy {
     Schema,
 }
 
+/// Whose policy is meant.
+#[derive(Clone, Copy)]
+enum Owner {
+    User,
+    Project,
+}
+
 impl Policy {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
+        let state = &State::new(Places::find());
         match self {
-            Self::Init { preset, user } => init(&preset, user, common)?,
-            Self::Test { files } => return test(&files, common),
+            Self::Init { preset, user: true } => init(&preset, Owner::User, state, common)?,
+            Self::Init { preset, user: false } => init(&preset, Owner::Project, state, common)?,
+            Self::Test { files } => return test(&files, state, common),
             Self::Replay(replay) => replay.run(common)?,
             Self::Suggest(suggest) => suggest.run(common)?,
             Self::Import { file } => {
-                import(&file, common).with_context(|| format!("cannot import {}", file.display()))?
+                import(&file, state, common).with_context(|| format!("cannot import {}", file.display()))?;
             }
-            Self::Trust { revoke } => trust(revoke, common)?,
+            Self::Trust { revoke: false } => trust(state, common)?,
+            Self::Trust { revoke: true } => revoke_trust(state, common)?,
             Self::Schema => io::stdout().write_all(SCHEMA.as_bytes())?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn init(preset: &str, user: bool, common: &Common) -> Result<()> {
+/// A policy that extends the preset, if there is such a preset.
+fn starter_text(preset: &str, state: &State) -> Result<String> {
     let text = STARTER.replace("\"balanced\"", &Value::from(preset).to_string());
-    let gate = Gate::builder().policy_text("--preset", &text).build().map_err(|error| match error {
-        Error::Policy { file, message, .. } if file == "--preset" => anyhow!(message),
-        error => error.into(),
-    })?;
-    let (store, workspace) = (&gate.0.store, PathBuf::from(common.workspace(None)?));
-    let path = match user {
-        true => store
-            .places
-            .config
-            .as_ref()
-            .context("set HOME or CALLGATE_HOME to give your policy a place")?
-            .join("policy.toml"),
-        false => workspace.join(PROJECT_FILE),
-    };
-    let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
-    if created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
-        bail!("{} already exists, and is left as it is", path.display());
+    let choice = Choice::Text { name: STARTER_NAME.into(), text: text.clone() };
+    let gate = crate::open::gate(state, Options { policies: vec![choice], ..Options::default() })?;
+    match gate.policies().current(&[]) {
+        Ok(_) => Ok(text),
+        // The line would mean nothing to the user, who has not seen the text.
+        Err(Error::Policy { file, message, .. }) if file == STARTER_NAME => bail!(message),
+        Err(error) => Err(error.into()),
     }
-    created.and_then(|mut file| file.write_all(text.as_bytes())).map_err(Error::file(&path))?;
-    let schema = path.with_file_name("policy.schema.json");
-    files::replace_at(&schema, SCHEMA.as_bytes()).map_err(Error::file(&schema))?;
-    if !user {
-        store.set_trust(&workspace, Some(&text::sha256(&text)))?;
-    }
-    let next = if user { "`callgate policy test`" } else { "`callgate policy test` and `callgate policy trust`" };
-    Ok(conclude(
-        common,
-        &json!({"file": path.to_string_lossy()}),
-        &format!("Wrote {}. After you edit it, run {next}.", path.display()),
-    )?)
 }
 
-fn test(files: &[PathBuf], common: &Common) -> Result<ExitCode> {
-    let gate = files.iter().fold(common.builder(), Builder::policy).build_unchecked()?;
-    let report =
-        gate.generation(&[common.workspace(None)?])?.with_instance(|instance, policy| instance.test(policy))?;
-    let listed = |problems: &[Problem]| {
-        problems
-            .iter()
-            .map(|found| json!({"file": found.source, "line": found.line, "message": found.message}))
-            .collect::<Value>()
+fn init(preset: &str, owner: Owner, state: &State, common: &Common) -> Result<()> {
+    let starter = Starter { policy: &starter_text(preset, state)?, schema: SCHEMA };
+    let workspace = common.workspace(None)?;
+    let path = match owner {
+        Owner::User => starter.write_for_user(state.places())?,
+        Owner::Project => starter.write_for_project(Path::new(&workspace), &Trust::new(state))?,
     };
-    for (kind, problems) in
-        [("failed", &report.failures), ("warning", &report.warnings)].into_iter().filter(|_| !common.json)
-    {
-        for Problem { source, line, message } in problems {
-            writeln!(io::stdout(), "{}: {kind}: {}", printable(&place(source, *line)), printable(message))?;
-        }
-    }
-    let (failures, warnings) = (report.failures.len() as u64, report.warnings.len() as u64);
-    let result = json!({"ok": failures == 0, "rules": report.rules, "examples": report.examples, "failures": listed(&report.failures), "warnings": listed(&report.warnings)});
-    let (rules, examples) =
-        (output::count(report.rules, "rule", "rules"), output::count(report.examples, "example", "examples"));
-    conclude(
-        common,
-        &result,
-        &format!("{rules}, {examples}: {failures} failed, {}.", output::count(warnings, "warning", "warnings")),
-    )?;
-    Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let next = match owner {
+        Owner::User => "`callgate policy test`",
+        Owner::Project => "`callgate policy test` and `callgate policy trust`",
+    };
+    let sentence = format!("Wrote {}. After you edit it, run {next}.", path.display());
+    Ok(conclude(common, &json!({"file": path.to_string_lossy()}), &sentence)?)
 }
 
-fn import(file: &Path, common: &Common) -> Result<()> {
-    let bytes = if file == Path::new("-") {
-        files::read_up_to(io::stdin(), 4)
-    } else {
-        File::open(file).and_then(|file| files::read_up_to(file, 4))
-    }?;
-    let settings = text::utf8(&bytes).map_err(Error::Input)?;
-    let imported = Gate::builder().build_unchecked()?.engine()?.instance()?.convert(settings)?;
-    if common.json {
-        return Ok(output::json(
-            &mut io::stdout(),
-            &json!({"policy": imported.policy, "left_out": imported.left_out}),
-        )?);
+fn test(files: &[PathBuf], state: &State, common: &Common) -> Result<ExitCode> {
+    let mut options = common.options();
+    options.policies.extend(files.iter().map(Choice::named));
+    let gate = crate::open::gate(state, options)?;
+    let report = gate.policies().current(&[common.workspace(None)?])?.test()?;
+    if !common.json {
+        write_problems("failed", &report.failures)?;
+        write_problems("warning", &report.warnings)?;
     }
-    io::stdout().write_all(imported.policy.as_bytes())?;
-    imported.left_out.iter().for_each(|entry| output::note(&printable(entry)));
+    let result = json!({
+        "ok": report.failures.is_empty(),
+        "rules": report.rules,
+        "examples": report.examples,
+        "failures": problems_as_json(&report.failures),
+        "warnings": problems_as_json(&report.warnings),
+    });
+    let rules = output::count(report.rules, "rule", "rules");
+    let examples = output::count(report.examples, "example", "examples");
+    let warnings = output::count(report.warnings.len() as u64, "warning", "warnings");
+    conclude(common, &result, &format!("{rules}, {examples}: {} failed, {warnings}.", report.failures.len()))?;
+    Ok(if report.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn write_problems(kind: &str, problems: &[Problem]) -> io::Result<()> {
+    for Problem { source, line, message } in problems {
+        writeln!(io::stdout(), "{}: {kind}: {}", printable(&place(source, *line)), printable(message))?;
+    }
     Ok(())
 }
 
-fn trust(revoke: bool, common: &Common) -> Result<()> {
-    let workspace = common.workspace(None)?;
-    let (root, store) = (Path::new(&workspace), Store::open(Places::find()));
-    let path = root.join(PROJECT_FILE);
-    let mut digest = None;
-    if !revoke {
-        digest = Some(read_policy(&path, files::open_ambient(&path).map_err(Error::file(&path))?.0)?.1);
-    }
-    let gate = digest.is_some().then(|| Gate::builder().build_unchecked()).transpose()?;
-    store.set_trust(root, digest.as_deref())?;
-    // Only as a part of the user's layer does it show all its faults.
-    if let Some(Err(error)) = gate.map(|gate| gate.generation(std::slice::from_ref(&workspace))) {
-        store.set_trust(root, None)?;
-        return Err(error.into());
-    }
-    let sentence = match revoke {
-        true => format!("{} is not trusted now: only its asks and denies count.", path.display()),
-        false => format!("Trusted {}, until it changes.", path.display()),
+fn problems_as_json(problems: &[Problem]) -> Value {
+    let as_json = |problem: &Problem| json!({"file": problem.source, "line": problem.line, "message": problem.message});
+    problems.iter().map(as_json).collect()
+}
+
+fn import(file: &Path, state: &State, common: &Common) -> Result<()> {
+    let bytes = if file == Path::new("-") {
+        files::read_up_to(io::stdin(), SETTINGS_MEBIBYTES)?
+    } else {
+        files::read_up_to(File::open(file)?, SETTINGS_MEBIBYTES)?
     };
-    Ok(conclude(common, &json!({"file": path.to_string_lossy(), "trusted": !revoke, "sha256": digest}), &sentence)?)
+    let settings = text::utf8(&bytes).map_err(Error::Input)?;
+    let gate = crate::open::gate(state, Options::default())?;
+    let imported = gate.policies().engine()?.instance()?.convert(settings)?;
+    if common.json {
+        let result = json!({"policy": imported.policy, "left_out": imported.left_out});
+        return Ok(output::json(&mut io::stdout(), &result)?);
+    }
+    io::stdout().write_all(imported.policy.as_bytes())?;
+    for entry in &imported.left_out {
+        output::note(&printable(entry));
+    }
+    Ok(())
+}
+
+fn trust(state: &State, common: &Common) -> Result<()> {
+    let workspace = common.workspace(None)?;
+    let gate = crate::open::gate(state, Options::default())?;
+    let digest = authoring::trust_project(&workspace, &Trust::new(state), gate.policies())?;
+    let path = Path::new(&workspace).join(PROJECT_POLICY);
+    let result = json!({"file": path.to_string_lossy(), "trusted": true, "sha256": digest});
+    Ok(conclude(common, &result, &format!("Trusted {}, until it changes.", path.display()))?)
+}
+
+fn revoke_trust(state: &State, common: &Common) -> Result<()> {
+    let workspace = PathBuf::from(common.workspace(None)?);
+    Trust::new(state).set(&workspace, None)?;
+    let path = workspace.join(PROJECT_POLICY);
+    let result = json!({"file": path.to_string_lossy(), "trusted": false, "sha256": null});
+    let sentence = format!("{} is not trusted now: only its asks and denies count.", path.display());
+    Ok(conclude(common, &result, &sentence)?)
 }

@@ -1,19 +1,18 @@
 //! `callgate serve`.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use callgate_core::gate::{Options, Role};
+use callgate_core::{Places, State};
+use callgate_server::{Data, FIRST_TOKEN_NAME, Listener, Server, Settings, Tls, Url};
 use serde_json::json;
 
 use super::Common;
 use super::output::{self, conclude};
-use crate::Gate;
-use crate::policy::Served;
-use crate::server::data::{self, Data, Role};
-use crate::server::webhook::Webhooks;
-use crate::server::{self, App, Options};
+use crate::open;
 
 #[derive(clap::Args)]
 pub(super) struct Database {
@@ -35,10 +34,10 @@ pub(super) struct Serve {
     tls_key: Option<PathBuf>,
     /// Announce each request here, in Slack's format (repeatable)
     #[arg(long, value_name = "URL", env = "CALLGATE_WEBHOOK", hide_env_values = true)]
-    webhook: Vec<reqwest::Url>,
+    webhook: Vec<Url>,
     /// Where people reach the inbox, for the link in an announcement
     #[arg(long, value_name = "URL")]
-    public_url: Option<reqwest::Url>,
+    public_url: Option<Url>,
     /// Remind once of a request that has waited so long
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     remind_after: u32,
@@ -51,47 +50,52 @@ pub(super) struct Serve {
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let found = std::net::ToSocketAddrs::to_socket_addrs(text).ok().and_then(|mut found| found.next());
+    let found = text.to_socket_addrs().ok().and_then(|mut found| found.next());
     found.ok_or_else(|| "write it as HOST:PORT, such as 127.0.0.1:7411".into())
 }
 
 impl Serve {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
         ensure!(common.policy.len() <= 1, "a server hands out one policy. Let it extend the presets that you need");
-        let mut builder = common.prices.iter().fold(Gate::builder(), crate::Builder::prices);
-        builder.served = Some(Served::Folder(data::FOLDER));
-        let gate = builder.build_unchecked()?;
-        let tls =
-            self.tls_cert.zip(self.tls_key).map(|(certificate, key)| server::tls(&certificate, &key)).transpose()?;
-        let listener = TcpListener::bind(self.listen).with_context(|| format!("cannot listen on {}", self.listen))?;
-        let own = format!("http{}://{}/", if tls.is_some() { "s" } else { "" }, listener.local_addr()?);
-        let inbox = self.public_url.map_or_else(|| own.clone(), Into::into);
-        let data = Data::open(&gate.0.store, self.database.database.as_deref())?;
-        if data.tokens()?.is_empty()
-            && let Some(token) = data.add_token("admin", Role::Admin)?
-        {
-            conclude(
-                common,
-                &json!({"name": "admin", "token": token}),
-                &format!("The admin's token, shown only now: {token}"),
-            )?;
-            output::note(&format!("sign in at {inbox}#token={token}"));
+        let state = State::new(Places::find());
+        let options = Options { prices: common.options().prices, role: Role::Server, ..Options::default() };
+        let gate = open::gate(&state, options)?;
+        let listener = self.bind()?;
+        let own_url = listener.url();
+        let inbox_url = match self.public_url {
+            Some(url) => url.into(),
+            None => own_url.clone(),
+        };
+        let data = Data::open(&state, self.database.database.as_deref())?;
+        if let Some(token) = data.add_first_token()? {
+            let sentence = format!("The admin's token, shown only now: {token}");
+            conclude(common, &json!({"name": FIRST_TOKEN_NAME, "token": token}), &sentence)?;
+            output::note(&format!("sign in at {inbox_url}#token={token}"));
         }
-        let webhooks = Webhooks::new(self.webhook, inbox, self.remind_after.into())?;
-        let options = Options {
+        let settings = Settings {
             rate: self.rate,
-            dead_after: self.dead_after.into(),
+            dead_after: self.dead_after,
             policy: common.policy.first().cloned(),
-            webhooks,
+            webhooks: self.webhook,
+            inbox_url,
+            remind_after: self.remind_after,
             note: output::note,
         };
-        let app = App::new(gate, data, options)?;
-        if tls.is_none() && !self.listen.ip().is_loopback() {
+        let server = Server::new(&state, gate, data, settings)?;
+        if listener.is_in_the_clear() {
             output::note(
                 "tokens will cross the network in the clear, unless a proxy in front adds TLS. See --tls-cert",
             );
         }
-        app.serve(listener, tls, || output::note(&format!("listening on {own}")))?;
+        server.serve(listener, || output::note(&format!("listening on {own_url}")))?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn bind(&self) -> Result<Listener> {
+        let tls = match (&self.tls_cert, &self.tls_key) {
+            (Some(chain), Some(key)) => Some(Tls::load(chain, key)?),
+            _ => None,
+        };
+        Listener::bind(self.listen, tls).with_context(|| format!("cannot listen on {}", self.listen))
     }
 }

@@ -2,16 +2,15 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use callgate_core::{Places, State};
+use callgate_server::{Data, Role};
 use serde_json::json;
 
 use super::output::{self, conclude};
 use super::serve::Database;
 use super::{Common, table};
-use crate::server::data::{Data, Role};
-use crate::store::{Places, Store};
 
 #[derive(clap::Args)]
 pub(super) struct Token {
@@ -28,7 +27,7 @@ enum TokenCommand {
         /// A person or a group of runners. Approvals are recorded under it
         name: String,
         #[arg(long)]
-        role: Role,
+        role: RoleName,
     },
     /// List the names and roles
     List,
@@ -36,14 +35,34 @@ enum TokenCommand {
     Remove { name: String },
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum RoleName {
+    /// Asks, ships its ledger and fetches the policy. It can never approve
+    Runner,
+    /// Decides requests, and reads the ledger and the sessions
+    Approver,
+    /// All of that, and sets the policy and the modules
+    Admin,
+}
+
+impl From<RoleName> for Role {
+    fn from(name: RoleName) -> Self {
+        match name {
+            RoleName::Runner => Self::Runner,
+            RoleName::Approver => Self::Approver,
+            RoleName::Admin => Self::Admin,
+        }
+    }
+}
+
 impl Token {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let data = Data::open(&Arc::new(Store::open(Places::find())), self.database.database.as_deref())?;
+        let data = Data::open(&State::new(Places::find()), self.database.database.as_deref())?;
         match self.command {
             TokenCommand::Add { name, role } => {
-                let token = data
-                    .add_token(&name, role)?
-                    .with_context(|| format!("`{name}` has a token. To replace it, remove it first"))?;
+                let role = Role::from(role);
+                let token = data.add_token(&name, role)?;
+                let token = token.with_context(|| format!("`{name}` has a token. To replace it, remove it first"))?;
                 conclude(common, &json!({"name": name, "role": role, "token": token}), &token)?;
             }
             TokenCommand::Remove { name } => {
@@ -53,11 +72,9 @@ impl Token {
             TokenCommand::List if common.json => output::json(&mut io::stdout(), &data.tokens()?)?,
             TokenCommand::List => {
                 let mut rows = vec![vec!["Name".to_owned(), "Role".into()]];
-                rows.extend(
-                    data.tokens()?
-                        .iter()
-                        .map(|token| ["name", "role"].map(|key| token[key].as_str().unwrap_or_default().into()).into()),
-                );
+                for token in data.tokens()? {
+                    rows.push(vec![token.name, token.role]);
+                }
                 table::write(&mut io::stdout(), &rows, 0..0)?;
             }
         }

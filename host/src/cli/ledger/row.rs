@@ -1,0 +1,63 @@
+//! An entry of the ledger, for people.
+
+use callgate_core::Verdict;
+use callgate_core::entry::{Decided, Described, Entry, Event};
+use callgate_core::text::{self, printable};
+use callgate_reports::subject;
+use serde_json::value::RawValue;
+
+use crate::cli::output::Paint;
+
+/// Stands for what an entry lacks.
+const ABSENT: &str = "-";
+/// The length of a time up to its seconds.
+const TIME_BYTES: usize = 19;
+
+pub(super) fn of(entry: &Entry, paint: Paint) -> String {
+    let time = match entry.time {
+        Some(time) => time.to_string(),
+        None => ABSENT.into(),
+    };
+    let start = paint.faint(&format!("{:>4} {}Z", entry.seq, text::start(&time, TIME_BYTES)));
+    format!("{start} {}", event(&entry.event, paint))
+}
+
+fn event(event: &Event, paint: Paint) -> String {
+    let sentence = match event {
+        Event::Decision(decided) => return decision(decided, paint),
+        Event::Usage(spent) => format!("{} tokens of {}", spent.usage.total, spent.model),
+        Event::Todos(list) => format!("the todos of {} changed", list.session),
+        Event::Approval(answered) => {
+            format!("request {} was {} by {}", answered.request, answered.status.name(), or_absent(&answered.by))
+        }
+        Event::Module(swapped) => format!("module {} was {} by {}", swapped.name, swapped.status.name(), swapped.by),
+        Event::Other(other) => {
+            let name = or_absent(&other.name);
+            format!("{} {name} was {} by {}", other.kind, or_absent(&other.status), or_absent(&other.by))
+        }
+    };
+    printable(&sentence).into()
+}
+
+fn or_absent(field: &Option<String>) -> &str {
+    field.as_deref().unwrap_or(ABSENT)
+}
+
+fn decision(decided: &Decided, paint: Paint) -> String {
+    let verdict = paint.verdict(decided.verdict, &format!("{:5}", decided.verdict));
+    let mut row = format!("{verdict} {:7} {}", printable(&decided.agent), call(decided.call.as_ref()));
+    if decided.verdict >= Verdict::Ask {
+        row += &format!("\n     [{}] {}", printable(&decided.rule), printable(&decided.reason));
+    }
+    if let Some(observed) = &decided.observed {
+        let rule = printable(&observed.rule);
+        row += &format!("\n     Observed only: {} [{rule}] {}", observed.verdict, printable(&observed.reason));
+    }
+    row
+}
+
+fn call(call: Option<&Described>) -> String {
+    let Some(call) = call else { return subject::of_json(None, ABSENT, "null") };
+    let args = call.args.as_deref().map_or("null", RawValue::get);
+    subject::of_json(call.server.as_deref(), &call.tool, args)
+}
