@@ -5,9 +5,13 @@
 mod approvals;
 mod budgets;
 mod cache;
+mod causes;
 mod check;
+mod engines;
+mod folders;
 mod formats;
 mod hooks;
+mod imports;
 mod install;
 mod layers;
 mod ledger;

@@ -16,6 +16,8 @@ mod payload;
 mod profile;
 mod profiles;
 pub mod run;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use agent::{Agent, guarded, transcript_folders};

@@ -25,7 +25,8 @@ typedef enum { CALLGATE_DENY = 0, CALLGATE_ASK = 1, CALLGATE_PASS = 2, CALLGATE_
 
 void callgate_free(char *text);
 
-/* `options` is NULL, or has any of "home", "user_folder", "policies", "policy_text" and "prices". NULL on failure. */
+/* `options` is NULL, or has any of "home", "user_folder", "tilde", "policies", "policy_text" and "prices", which are
+ * those of Rust's Builder. NULL on failure. */
 callgate_gate *callgate_open(const char *options, char **out);
 void callgate_close(callgate_gate *gate);
 

@@ -1,7 +1,7 @@
 //! The gate, its sandbox and its stores.
 //!
 //! This is an inner part of `callgate`, and changes with it. Programs depend on that crate, which has the stable
-//! interface. `docs/architecture.md` gives the order of these modules: each uses only those before it.
+//! interface. No two of these modules use each other, and `tests/imports.rs` keeps it so.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 

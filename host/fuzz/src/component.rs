@@ -21,7 +21,7 @@ impl Component {
         let mut instance = gate.policies().engine().unwrap().instance().unwrap();
         let compiled = instance.compile(&[from_value(source).unwrap()]).unwrap();
         let machine = from_value(machine).unwrap();
-        let (policy, _) = instance.observing(View::blind(), |instance| instance.load(&compiled, &machine)).unwrap();
+        let policy = instance.load(&compiled, &machine, View::blind()).unwrap().policy;
         Self { gate, instance, policy }
     }
 

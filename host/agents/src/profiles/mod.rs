@@ -5,8 +5,6 @@ mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
-#[cfg(test)]
-mod tests;
 
 use crate::profile::Profile;
 

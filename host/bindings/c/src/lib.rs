@@ -19,10 +19,36 @@ use self::boundary::{Bytes, Out, Text, contain, given};
 struct Options {
     home: Option<PathBuf>,
     user_folder: Option<PathBuf>,
+    tilde: Option<PathBuf>,
     #[serde(default)]
     policies: Vec<PathBuf>,
     policy_text: Option<String>,
     prices: Option<PathBuf>,
+}
+
+impl Options {
+    fn builder(self) -> Builder {
+        let mut builder = Gate::builder();
+        for policy in self.policies {
+            builder = builder.policy(policy);
+        }
+        if let Some(text) = self.policy_text {
+            builder = builder.policy_text("policy_text", text);
+        }
+        if let Some(folder) = self.home {
+            builder = builder.home(folder);
+        }
+        if let Some(folder) = self.user_folder {
+            builder = builder.user_folder(folder);
+        }
+        if let Some(folder) = self.tilde {
+            builder = builder.tilde(folder);
+        }
+        if let Some(file) = self.prices {
+            builder = builder.prices(file);
+        }
+        builder
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -35,13 +61,7 @@ unsafe extern "C" fn callgate_free(text: *mut c_char) {
 extern "C" fn callgate_open(options: Text, out: Out) -> Option<Box<Gate>> {
     out.give(|| {
         let options: Options = serde_json::from_str(options.optional()?.unwrap_or("{}"))?;
-        let mut builder = options.policies.into_iter().fold(Gate::builder(), Builder::policy);
-        builder = options.home.into_iter().fold(builder, Builder::home);
-        builder = options.user_folder.into_iter().fold(builder, Builder::user_folder);
-        builder = options.prices.into_iter().fold(builder, Builder::prices);
-        builder =
-            options.policy_text.into_iter().fold(builder, |builder, text| builder.policy_text("policy_text", text));
-        Ok((Box::new(builder.build()?), "null".into()))
+        Ok((Box::new(options.builder().build()?), "null".into()))
     })
 }
 

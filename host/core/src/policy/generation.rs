@@ -9,7 +9,7 @@ use crate::cache::Compiled;
 use crate::decision::{Decision, Verdict};
 use crate::error::Error;
 use crate::modules::ModuleSet;
-use crate::sandbox::{Instance, LoadedPolicy, Sandbox};
+use crate::sandbox::{Instance, Loaded, LoadedPolicy, Sandbox};
 use crate::stage::{Stage, Stages};
 use crate::text;
 use crate::wit::{self, Call, Layer, Machine, Needs};
@@ -105,7 +105,7 @@ impl Generation {
         };
         let machine = sources.surroundings.machine(workspace);
         let mut instance = modules.engine.instance()?;
-        let (policy, mut seen) = instance.observing(View::noting(), |it| it.load(compiled.bytes(), &machine))?;
+        let Loaded { policy, mut seen } = instance.load(compiled.bytes(), &machine, View::noting())?;
         // Loading asks only about links.
         for answer in &mut seen.paths {
             answer.folder = false;
@@ -152,7 +152,7 @@ impl Generation {
             Some(spare) => spare,
             None => {
                 let mut instance = self.modules.engine.instance()?;
-                let (policy, _) = instance.observing(View::Live, |it| it.load(self.compiled.bytes(), &self.machine))?;
+                let policy = instance.load(self.compiled.bytes(), &self.machine, View::Live)?.policy;
                 (instance, policy)
             }
         };

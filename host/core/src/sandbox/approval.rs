@@ -6,19 +6,29 @@ use super::instance::Instance;
 use super::limits::{CALL_FUEL, POLICY_FUEL};
 use crate::error::Error;
 use crate::wit::{self, Call};
+use crate::world::{Observations, View};
 
 /// A policy inside an instance.
 #[derive(Clone, Copy)]
 pub struct LoadedPolicy(ResourceAny);
+
+pub struct Loaded {
+    pub policy: LoadedPolicy,
+    /// What the engine was told, if the view was noting it.
+    pub seen: Observations,
+}
 
 impl Instance {
     pub fn compile(&mut self, sources: &[wit::Source]) -> Result<Vec<u8>, Error> {
         self.in_approval(POLICY_FUEL, |guest, store| guest.call_compile(store, sources))?.map_err(Error::problem)
     }
 
-    pub fn load(&mut self, compiled: &[u8], machine: &wit::Machine) -> Result<LoadedPolicy, Error> {
-        let loaded = self.in_approval(CALL_FUEL, |guest, store| guest.policy().call_load(store, compiled, machine))?;
-        loaded.map(LoadedPolicy).map_err(Error::Engine)
+    /// A loaded policy serves many calls, and a fact holds for one, so loading is told only where paths lead.
+    pub fn load(&mut self, compiled: &[u8], machine: &wit::Machine, view: View) -> Result<Loaded, Error> {
+        let (policy, seen) = self.viewing(view, |instance| {
+            instance.in_approval(CALL_FUEL, |guest, store| guest.policy().call_load(store, compiled, machine))
+        })?;
+        Ok(Loaded { policy: LoadedPolicy(policy.map_err(Error::Engine)?), seen })
     }
 
     pub fn decide(&mut self, policy: LoadedPolicy, call: &Call) -> Result<wit::Decision, Error> {

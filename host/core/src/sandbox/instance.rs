@@ -68,8 +68,17 @@ impl Instance {
         view: View,
         work: impl FnMut(&mut Self) -> Result<T, Error>,
     ) -> Result<(T, Observations), Error> {
+        self.viewing(view, |instance| instance.answering(work))
+    }
+
+    /// Does some work with this view of the paths, and tells the engine no fact.
+    pub(super) fn viewing<T>(
+        &mut self,
+        view: View,
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<(T, Observations), Error> {
         self.store.data_mut().view = view;
-        let result = self.answering(work);
+        let result = work(self);
         let view = mem::take(&mut self.store.data_mut().view);
         Ok((result?, view.into_notes()))
     }

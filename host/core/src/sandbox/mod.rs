@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 use cap_std::fs::Dir;
 use wasmtime::component::Component;
 
-pub use self::approval::LoadedPolicy;
+pub use self::approval::{Loaded, LoadedPolicy};
 pub use self::engine::Engine;
 pub(crate) use self::inspect::kind_of;
 pub use self::inspect::{Inspected, MODULE_MEBIBYTES, ModuleKind};

@@ -7,22 +7,22 @@ use callgate_core::policy::{Choice, Guarded};
 use callgate_core::{Call, Decision, Error, Gate, Places, State, Verdict};
 use serde_json::json;
 
-use super::{ALL, gemini};
 use crate::agent::Agent;
 use crate::payload::Payload;
-use crate::profile::{Guard, Profile, Protocol, Settings, Transcripts, Trust};
+use crate::profile::{Guard, Profile, Protocol, Settings, Transcripts};
+use crate::profiles::{ALL, FALLBACK};
 
 const HOME: &str = "/home/dev";
 const WORKSPACE: &str = "/home/dev/app";
 
 /// An agent that the engine has never heard of.
 fn newcomer() -> Profile {
-    let like = &gemini::PROFILE;
+    let like = FALLBACK;
     Profile {
         name: "newcomer",
         folder: ".newcomer",
         protocol: Protocol { ..like.protocol },
-        settings: Settings { in_project: ".newcomer/hooks.json", trust: None::<Trust>, ..like.settings },
+        settings: Settings { in_project: ".newcomer/hooks.json", also_in_project: &[], trust: None, ..like.settings },
         transcripts: Transcripts { ..like.transcripts },
         guard: Guard {
             in_folder: &["settings.json"],
