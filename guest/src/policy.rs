@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::path::{Folders, absolute_folders};
-use crate::rules::{self, Aliases, Damaged, Hit, Index, Judge, Proposals};
+use crate::rules::{self, Aliases, Answer, Damaged, Hit, Index, Judge, Proposals, Reached, Request, View};
 use crate::shell::World;
 use crate::wit::{
     self, Activity, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing, Suggestion,
@@ -36,6 +36,28 @@ fn within_budget(ruling: Ruling, budget: Option<Ruling>) -> Ruling {
             Ruling { reason: format!("{} {}", ruling.reason, budget.reason), ..ruling }
         }
         _ => ruling,
+    }
+}
+
+/// The strictest of a call's steps so far. Of equal ones, the first is kept.
+#[derive(Default)]
+struct Strictest<'a>(Option<(Hit<'a>, &'a Step)>);
+
+impl<'a> Strictest<'a> {
+    fn add(&mut self, hit: Option<Hit<'a>>, step: &'a Step) {
+        if let Some(hit) = hit
+            && self.0.is_none_or(|(held, _)| hit.rank() > held.rank())
+        {
+            self.0 = Some((hit, step));
+        }
+    }
+
+    fn verdict(&self) -> Option<Verdict> {
+        self.0.map(|(hit, _)| hit.verdict)
+    }
+
+    fn ruling(&self, judge: &Judge, tool: &str) -> Ruling {
+        self.0.map_or_else(|| judge.no_action(), |(hit, step)| judge.ruling(hit, step, tool))
     }
 }
 
@@ -77,33 +99,27 @@ impl Policy {
         let world = World { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
         let steps = call::actions(call, &args, &world);
         let workspace = absolute_folders(&call.workspace);
-        let mut judging = Judge::new(&self.index, &self.aliases, &self.folders, &workspace, &args, resolve);
-        (judging.read_only, judging.activity) = (call.read_only, Some(activity(call)));
+        let request =
+            Request { workspace: &workspace, args: &args, read_only: call.read_only, activity: Some(activity(call)) };
+        let judging = Judge::new(&self.index, &self.aliases, &self.folders, request, resolve);
         Ok(judge(&judging, &steps)?)
     }
 
     /// The verdict of the call's strictest action.
     pub fn decide(&self, call: &Call, resolve: Resolve) -> Decision {
         let decided = self.with_steps(call, resolve, |judge, steps| {
-            let mut strictest: [Option<(Hit, &Step)>; 2] = [None; 2];
+            let mut enforced = Strictest::default();
+            let mut observed = Strictest::default();
             for step in steps {
-                for (held, hit) in strictest.iter_mut().zip(judge.step(step)?) {
-                    if hit.map(|hit| hit.rank()) > held.map(|(hit, _)| hit.rank()) {
-                        *held = hit.map(|hit| (hit, step));
-                    }
-                }
+                let hits = judge.step(step)?;
+                enforced.add(hits.enforced, step);
+                observed.add(hits.observed, step);
             }
-            let [enforced, unobserved] = strictest;
-            let ruling = enforced.map_or_else(|| judge.no_action(), |(hit, step)| judge.ruling(hit, step, &call.tool));
-            let [budget, any_budget] = [false, true].map(|observed| self.reached(activity(call), observed));
-            let ruling = within_budget(ruling, budget.map(|(ruling, ..)| ruling));
-            let any_budget = any_budget.map(|(ruling, ..)| ruling);
-            let would = unobserved.map(|(hit, _)| hit.verdict).max(any_budget.as_ref().map(|budget| budget.verdict));
-            let observed = would.filter(|verdict| *verdict != ruling.verdict).map(|_| {
-                let own =
-                    unobserved.map_or_else(|| judge.no_action(), |(hit, step)| judge.ruling(hit, step, &call.tool));
-                within_budget(own, any_budget)
-            });
+            let ruling = within_budget(enforced.ruling(judge, &call.tool), self.budget(activity(call)));
+            let observed_budget = self.reached(activity(call), View::Observed).map(|reached| reached.ruling);
+            let would_be = observed.verdict().max(observed_budget.as_ref().map(|budget| budget.verdict));
+            let differs = would_be.is_some_and(|verdict| verdict != ruling.verdict);
+            let observed = differs.then(|| within_budget(observed.ruling(judge, &call.tool), observed_budget));
             Ok(Decision { ruling, observed })
         });
         decided.unwrap_or_else(|why| Decision { ruling: failure(why), observed: None })
@@ -114,7 +130,7 @@ impl Policy {
         let inspected = self.with_steps(call, resolve, |judge, steps| {
             let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
             for step in steps {
-                let [Some(hit), _] = judge.step(step)? else { continue };
+                let Some(hit) = judge.step(step)?.enforced else { continue };
                 let (source, line) = judge.origin(hit);
                 let summary = step.action.summary() + if step.weight == Weight::Tentative { " (perhaps)" } else { "" };
                 if seen.insert((summary.clone(), hit.verdict)) {
@@ -128,7 +144,7 @@ impl Policy {
                     });
                 }
             }
-            if let Some((ruling, source, line)) = self.reached(activity(call), false) {
+            if let Some(Reached { ruling, source, line }) = self.reached(activity(call), View::Enforced) {
                 let (action, summary) = (wit::Action::Tool(call.tool.clone()), "spend more".into());
                 findings.push(Finding { action, summary, ruling, source: source.into(), line });
             }
@@ -163,16 +179,25 @@ impl Policy {
     /// # Errors
     /// When the call's arguments cannot be read.
     pub fn settle(&self, call: &Call, facts: &Facts, resolve: Resolve) -> Result<Standing, String> {
-        let (verdict, is_firm) = self.with_steps(call, resolve, |judge, steps| {
-            steps.iter().try_fold((None, false), |(verdict, is_firm), step| {
-                Ok((verdict.max(judge.step(step)?[0].map(|hit| hit.verdict)), is_firm || judge.is_firm(step)?))
-            })
+        let mut verdict = None;
+        let mut bars_lease = false;
+        self.with_steps(call, resolve, |judge, steps| {
+            for step in steps {
+                verdict = verdict.max(judge.step(step)?.enforced.map(|hit| hit.verdict));
+                bars_lease = bars_lease || judge.bars_lease(step)?;
+            }
+            Ok(())
         })?;
-        let budget =
-            self.budget(activity(call)).map(|ruling| ruling.verdict).max(facts.objected.then_some(Verdict::Ask));
-        let (verdict, is_firm) = (verdict.max(budget), is_firm || budget.is_some());
+        if let Some(budget) = self.budget(activity(call)) {
+            verdict = verdict.max(Some(budget.verdict));
+            bars_lease = true;
+        }
+        if facts.objected {
+            verdict = verdict.max(Some(Verdict::Ask));
+            bars_lease = true;
+        }
         let described = grants::describe(call, &self.folders.home)?;
-        let lease = described.lease.filter(|_| !is_firm);
+        let lease = described.lease.filter(|_| !bars_lease);
         let grant = grants::find(&described.identity, lease.as_ref(), facts).filter(|_| verdict == Some(Verdict::Ask));
         Ok(Standing {
             identity: described.identity,
@@ -183,8 +208,8 @@ impl Policy {
         })
     }
 
-    fn reached(&self, activity: &Activity, observed: bool) -> Option<(Ruling, &str, u32)> {
-        self.index.header.budget.reached(&self.index.header, activity, observed)
+    fn reached(&self, activity: &Activity, view: View) -> Option<Reached<'_>> {
+        self.index.header.budget.reached(&self.index.header, activity, view)
     }
 
     /// How much of a call's `activity` matters.
@@ -194,16 +219,16 @@ impl Policy {
 
     /// The strictest budget that is reached, or cannot be measured.
     pub fn budget(&self, activity: &Activity) -> Option<Ruling> {
-        self.reached(activity, false).map(|(ruling, ..)| ruling)
+        self.reached(activity, View::Enforced).map(|reached| reached.ruling)
     }
 
     /// Narrow allows for what was approved so many times, and never refused.
     pub fn suggest(&self, approved: &[Call], refused: &[Call], times: u32, resolve: Resolve) -> Vec<Suggestion> {
         let mut proposals = Proposals::default();
-        for (calls, is_approved) in [(approved, true), (refused, false)] {
+        for (calls, answer) in [(approved, Answer::Approved), (refused, Answer::Refused)] {
             for call in calls {
                 // A call that cannot be read proposes nothing.
-                let _ = self.with_steps(call, resolve, |judge, steps| proposals.add(judge, steps, is_approved));
+                let _ = self.with_steps(call, resolve, |judge, steps| proposals.add(judge, steps, answer));
             }
         }
         proposals.into_suggestions(times)

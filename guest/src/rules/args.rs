@@ -113,7 +113,10 @@ fn field(file: &File, name: &str, value: &Value, tests: &mut Vec<ArgTest>) -> Re
         (Some(min), Some(max)) if min > max => return Err(file.problem(value, "`min` is above `max`")),
         (min, max) => add(Test::Between(min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY))),
     }
-    file.switch(table, "exists").map(|exists| exists.map(Test::Exists).into_iter().for_each(add))
+    if let Some(exists) = file.switch(table, "exists")? {
+        add(Test::Exists(exists));
+    }
+    Ok(())
 }
 
 /// Collects the values at a dotted path, through lists. A list item that lacks it gives `None`.
@@ -159,10 +162,10 @@ impl Test {
         let string = json::string(raw);
         let text = string.as_deref().unwrap_or(raw);
         // Servers coerce and normalise, so a value of the wrong shape may still mean the same.
-        let is_odd = string.is_none() && raw.starts_with(['{', '[', '"']) && raw != "[]";
+        let is_mistyped = string.is_none() && raw.starts_with(['{', '[', '"']) && raw != "[]";
         let number = text.trim().parse::<f64>().ok().filter(|number| !number.is_nan());
         match self {
-            _ if is_odd => Fit::Maybe,
+            _ if is_mistyped => Fit::Maybe,
             Self::OneOf(values) => Fit::any(values.iter().map(|value| {
                 let wanted = json::string(value);
                 let wanted_text = wanted.as_deref().unwrap_or(value);

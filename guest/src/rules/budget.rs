@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::model::{Header, Origin};
+use super::model::{Header, Origin, View};
 use super::reading::{self, File, Read, Value};
 use crate::template;
 use crate::wild::Fit;
@@ -89,11 +89,18 @@ pub(super) struct Bound {
     max: f64,
 }
 
+/// Where a `when` stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    Rule,
+    Exception,
+}
+
 impl Bound {
     /// With no activity, it is taken to let its rule match.
-    pub(super) fn fit(&self, activity: Option<&Activity>, in_exception: bool) -> Fit {
+    pub(super) fn fit(&self, activity: Option<&Activity>, position: Position) -> Fit {
         match activity.map(|activity| self.measure.of(activity)) {
-            None => (!in_exception).into(),
+            None => (position == Position::Rule).into(),
             Some((known, None)) => (self.min..=self.max).contains(&known).into(),
             Some((least, Some(_))) if least > self.max => Fit::No,
             Some((least, Some(_))) if least >= self.min && self.max.is_infinite() => Fit::Yes,
@@ -146,13 +153,48 @@ pub(super) fn limits(file: &File, value: Option<&Value>, source: usize) -> Read<
     for &(name, measure) in measures {
         let Some(value) = table.get(name) else { continue };
         let origin = Origin { source, line: file.line(value) };
-        for (amount, verdict) in
-            pair(file, name, value, ["ask", "deny"])?.into_iter().zip([Verdict::Ask, Verdict::Deny])
-        {
-            limits.extend(amount.map(|amount| Limit { measure, amount, verdict, unmeasured, observe: false, origin }));
+        let [ask, deny] = pair(file, name, value, ["ask", "deny"])?;
+        for (amount, verdict) in [(ask, Verdict::Ask), (deny, Verdict::Deny)] {
+            if let Some(amount) = amount {
+                limits.push(Limit { measure, amount, verdict, unmeasured, observe: false, origin });
+            }
         }
     }
     Ok(limits)
+}
+
+/// What one limit says of an activity. The strictest is the greatest, and then one that is surely reached.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Breach {
+    verdict: Verdict,
+    is_sure: bool,
+    reason: String,
+}
+
+impl Limit {
+    fn breach(&self, activity: &Activity) -> Option<Breach> {
+        let (spent, doubt) = self.measure.of(activity);
+        let whose = if matches!(self.measure, Measure::Day(_)) { "Today's" } else { "This session's" };
+        let amount = || self.measure.show(self.amount);
+        let reached = (spent >= self.amount).then(|| {
+            let advice = if self.verdict == Verdict::Deny { " Stop, and tell the user what is left." } else { "" };
+            let spent = self.measure.show(spent);
+            let reason = format!("{whose} budget of {} is used up: {spent} so far.{advice}", amount());
+            Breach { verdict: self.verdict, is_sure: true, reason }
+        });
+        let unmeasured = self.unmeasured.zip(doubt).map(|(verdict, why)| {
+            let reason = format!("{whose} budget of {} cannot be checked: {why}.", amount());
+            Breach { verdict, is_sure: false, reason }
+        });
+        reached.max(unmeasured)
+    }
+}
+
+/// The ruling of a limit, and where the limit is written.
+pub(crate) struct Reached<'a> {
+    pub(crate) ruling: Ruling,
+    pub(crate) source: &'a str,
+    pub(crate) line: u32,
 }
 
 /// The limits of every layer. Each holds by itself, so no file can loosen another's.
@@ -188,33 +230,12 @@ impl Budget {
         }
     }
 
-    /// The ruling of the strictest limit that applies, with its source and line.
-    pub(crate) fn reached<'a>(
-        &self,
-        header: &'a Header,
-        activity: &Activity,
-        observed: bool,
-    ) -> Option<(Ruling, &'a str, u32)> {
-        let applying = self.limits.iter().filter(|limit| observed || !limit.observe).filter_map(|limit| {
-            let (spent, doubt) = limit.measure.of(activity);
-            let whose = if matches!(limit.measure, Measure::Day(_)) { "Today's" } else { "This session's" };
-            let amount = || limit.measure.show(limit.amount);
-            let reached = (spent >= limit.amount).then(|| {
-                let advice = if limit.verdict == Verdict::Deny { " Stop, and tell the user what is left." } else { "" };
-                let spent = limit.measure.show(spent);
-                (limit.verdict, true, format!("{whose} budget of {} is used up: {spent} so far.{advice}", amount()))
-            });
-            let unknown = limit.unmeasured.zip(doubt).map(|(verdict, why)| {
-                (verdict, false, format!("{whose} budget of {} cannot be checked: {why}.", amount()))
-            });
-            reached.max(unknown).map(|found| (found, limit.origin))
-        });
-        let ((verdict, _, reason), Origin { source, line }) =
-            applying.max_by(|(ours, _), (theirs, _)| ours.cmp(theirs))?;
-        Some((
-            Ruling { verdict, rule: "budget".into(), reason },
-            header.sources.get(source).map_or("", String::as_str),
-            line,
-        ))
+    /// The strictest limit that applies.
+    pub(crate) fn reached<'a>(&self, header: &'a Header, activity: &Activity, view: View) -> Option<Reached<'a>> {
+        let counted = self.limits.iter().filter(|limit| view == View::Observed || !limit.observe);
+        let breaches = counted.filter_map(|limit| Some((limit.breach(activity)?, limit.origin)));
+        let (breach, origin) = breaches.max_by(|(ours, _), (theirs, _)| ours.cmp(theirs))?;
+        let ruling = Ruling { verdict: breach.verdict, rule: "budget".into(), reason: breach.reason };
+        Some(Reached { ruling, source: header.source_of(origin), line: origin.line })
     }
 }

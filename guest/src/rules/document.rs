@@ -7,7 +7,7 @@ use toml::de::DeTable;
 use super::approvals::Approvals;
 use super::budget::{self, Limit};
 use super::condition;
-use super::model::{Condition, Example, Origin, Rule, Side, Target};
+use super::model::{Condition, Example, Fallback, Layer, Origin, Rule, Side, Target, View};
 use super::reading::{self, File, Read, Value, items};
 use crate::shell::Wrapper;
 use crate::template;
@@ -20,12 +20,26 @@ const RESERVED: &[&str] = &["default", "unknown", "budget", "error", "no-action"
 pub(super) struct Document {
     /// Each preset's name, and the line that names it.
     pub(super) extends: Vec<(String, u32)>,
-    pub(super) default: Option<(Verdict, u32)>,
+    pub(super) default: Option<Fallback>,
     pub(super) observe: bool,
     pub(super) wrappers: Vec<Wrapper>,
     pub(super) approvals: Approvals,
     pub(super) limits: Vec<Limit>,
     pub(super) rules: Vec<Written>,
+}
+
+impl Document {
+    /// The first view in which it counts.
+    pub(super) fn view(&self) -> View {
+        if self.observe { View::Observed } else { View::Enforced }
+    }
+
+    pub(super) fn into_rules(mut self) -> Vec<Written> {
+        for written in &mut self.rules {
+            written.rule.observe |= self.observe;
+        }
+        self.rules
+    }
 }
 
 /// A rule with all that was written about it.
@@ -75,13 +89,19 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
     }
     Ok(Document {
         extends: extends.collect::<Read<_>>()?,
-        default: file.verdict(table, "default")?.zip(table.get("default").map(|value| file.line(value))),
+        default: default(file, table, source)?,
         observe: file.switch(table, "observe")?.unwrap_or(false),
         wrappers: items(table.get("wrappers")).iter().map(|value| wrapper(file, value)).collect::<Read<_>>()?,
         approvals: Approvals::read(file, table.get("approvals"))?,
         limits: budget::limits(file, table.get("budget"), source)?,
         rules,
     })
+}
+
+fn default(file: &File, table: &DeTable, source: usize) -> Read<Option<Fallback>> {
+    let Some(value) = table.get("default") else { return Ok(None) };
+    let origin = Origin { source, line: file.line(value) };
+    Ok(file.verdict(table, "default")?.map(|verdict| Fallback { verdict, origin }))
 }
 
 fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
@@ -114,7 +134,7 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
     let rule = Rule {
         id,
         verdict,
-        layer: 0,
+        layer: Layer::User,
         origin: Origin { source, line },
         observe: file.switch(table, "observe")?.unwrap_or(false),
         certain: file.switch(table, "certain")?.unwrap_or(false),

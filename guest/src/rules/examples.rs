@@ -1,8 +1,8 @@
 //! Runs the examples in a policy's rules, and finds rules that can never matter.
 
 use super::index::{Damaged, Index};
-use super::judge::Judge;
-use super::model::{Anchor, Example, FlagPattern, PROJECT, PathPattern, Rule, Target};
+use super::judge::{Judge, Request};
+use super::model::{Anchor, Example, FlagPattern, PathPattern, Rule, Target, View};
 use super::places::Aliases;
 use crate::action::{Action, McpName, PathUse};
 use crate::call::{self, tools};
@@ -55,7 +55,7 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
             report.failures.push(problem(example.line, format!("{message}: {shown}")));
         }
         if !rule.preset
-            && let Some(why) = tester.why_idle(number, rule, targets)?
+            && let Some(why) = tester.why_redundant(number, rule, targets)?
         {
             report.warnings.push(problem(rule.origin.line, format!("can never matter: {why}")));
         }
@@ -98,8 +98,8 @@ impl Tester<'_> {
     /// The rules that match an action, with their numbers.
     fn matching(&self, action: &Action, args: &Object, read_only: bool) -> Result<Vec<(usize, Fit)>, Damaged> {
         let aliases = Aliases::default();
-        let mut judge = Judge::new(self.index, &aliases, &self.folders, &self.workspace, args, &nowhere);
-        judge.read_only = read_only;
+        let request = Request { workspace: &self.workspace, args, read_only, activity: None };
+        let judge = Judge::new(self.index, &aliases, &self.folders, request, &nowhere);
         let mut found = Vec::new();
         judge.places(action, |place| judge.matches(action, place, |number, _, fit| found.push((number, fit))))?;
         Ok(found)
@@ -118,17 +118,17 @@ impl Tester<'_> {
         }
         let mut best = Fit::No;
         for action in &actions {
-            best = self
-                .matching(action, &args, example.read_only)?
-                .into_iter()
-                .filter(|(rule, _)| *rule == number)
-                .fold(best, |best, (_, fit)| best.max(fit));
+            for (rule, fit) in self.matching(action, &args, example.read_only)? {
+                if rule == number {
+                    best = best.max(fit);
+                }
+            }
         }
         Ok(best)
     }
 
-    fn why_idle(&self, number: usize, rule: &Rule, targets: &[&Target]) -> Result<Option<String>, Damaged> {
-        if rule.verdict < Verdict::Ask && rule.layer == PROJECT {
+    fn why_redundant(&self, number: usize, rule: &Rule, targets: &[&Target]) -> Result<Option<String>, Damaged> {
+        if !rule.layer.may_give(rule.verdict) {
             return Ok(Some("a project that is not trusted can only ask and deny. Run `callgate policy trust`".into()));
         }
         let is_judged_by_effect = |target: &&Target| matches!(target, Target::Tool(name) if tools::kind(name).is_some_and(|kind| kind != tools::Kind::Download));
@@ -137,7 +137,7 @@ impl Tester<'_> {
                 "this tool is judged by what it does. Allow that with `run`, `read`, `write` or `fetch`".into(),
             ));
         }
-        let default = self.index.header.defaults[1][rule.layer];
+        let default = self.index.header.default_of(rule.layer, View::Observed);
         if rule.verdict == Verdict::Allow && default.is_some_and(|default| default.verdict == Verdict::Allow) {
             return Ok(Some("the default already allows everything".into()));
         }
@@ -151,14 +151,16 @@ impl Tester<'_> {
             {
                 let other = self.index.rule(other_number)?;
                 // Of two alike in one layer, the later one is reported.
-                let wins = other.verdict > rule.verdict && (other.layer != PROJECT || other.verdict >= Verdict::Ask)
+                let wins = other.verdict > rule.verdict && other.layer.may_give(other.verdict)
                     || other.verdict == rule.verdict && other.layer == rule.layer && other_number < number;
                 let is_plain = !other.observe
                     && !other.filter.looks_further()
                     && !other.except.iter().any(|exception| exception.filter.looks_further());
                 let is_unsure =
                     !other.except.is_empty() && matches!(&action, Action::Path(used) if is_open_ended(&used.path));
-                covering = covering.or((wins && is_plain && !is_unsure).then_some(other));
+                if covering.is_none() && wins && is_plain && !is_unsure {
+                    covering = Some(other);
+                }
             }
             let Some(covering) = covering else { return Ok(None) };
             winner = Some(covering);

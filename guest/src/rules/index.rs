@@ -135,7 +135,6 @@ pub(crate) struct Index {
 
 impl Index {
     pub(crate) fn load(bytes: Vec<u8>) -> Result<Self, Damaged> {
-        let (rules, clauses) = (Vec::new(), Vec::new());
         let mut index = Self {
             header: Header::default(),
             bytes,
@@ -143,15 +142,18 @@ impl Index {
             postings_at: 0,
             ends_at: 0,
             records_at: 0,
-            rules,
-            clauses,
+            rules: Vec::new(),
+            clauses: Vec::new(),
         };
-        let [buckets, postings, records] = [index.word(0)?, index.word(1)?, index.word(2)?];
+        let buckets = index.word(0)?;
+        let postings = index.word(1)?;
+        let records = index.word(2)?;
         if !buckets.is_power_of_two() || buckets.max(postings).max(records) > index.bytes.len() / 4 {
             return Err(Damaged);
         }
         (index.buckets, index.postings_at) = (buckets, 4 + buckets);
-        (index.ends_at, index.records_at) = (index.postings_at + postings, index.postings_at + postings + records);
+        index.ends_at = index.postings_at + postings;
+        index.records_at = index.ends_at + records;
         index.header = index.record(0)?;
         let Header { rules, clauses, .. } = index.header;
         let is_whole = index.word(index.records_at - 1)?.checked_add(4 * index.records_at) == Some(index.bytes.len());
@@ -187,7 +189,6 @@ impl Index {
 
     pub(super) fn rule(&self, at: usize) -> Result<&Rule, Damaged> {
         self.cached(self.rules.get(at), at.saturating_add(1))
-            .and_then(|rule| if rule.layer < super::model::LAYERS { Ok(rule) } else { Err(Damaged) })
     }
 
     pub(super) fn clause(&self, at: usize) -> Result<&Clause, Damaged> {

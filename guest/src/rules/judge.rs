@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::index::{Damaged, Index};
-use super::model::{ADMIN, Anchor, Fallback, GUARD, LAYERS, Origin, PROJECT, Rule};
+use super::model::{Anchor, Fallback, Layer, PerLayer, PerView, Rule, View};
 use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
 use crate::action::{Action, Step, Weight};
@@ -62,8 +62,8 @@ impl Hit<'_> {
 /// The strictest rules of each layer that match an action, surely and perhaps.
 #[derive(Default)]
 struct Tally<'a> {
-    sure: [Option<&'a Rule>; LAYERS],
-    doubtful: [Option<&'a Rule>; LAYERS],
+    sure: PerLayer<Option<&'a Rule>>,
+    doubtful: PerLayer<Option<&'a Rule>>,
 }
 
 impl<'a> Tally<'a> {
@@ -77,16 +77,22 @@ impl<'a> Tally<'a> {
     }
 }
 
+/// What rules can ask of a call, besides its actions.
+pub(crate) struct Request<'a> {
+    pub(crate) workspace: &'a [WildString],
+    pub(crate) args: &'a Object<'a>,
+    /// The call's tool is annotated as only reading.
+    pub(crate) read_only: bool,
+    /// Absent for a rule's examples, which are about what it matches and not when.
+    pub(crate) activity: Option<&'a Activity>,
+}
+
 /// Judges the actions of one call.
 pub(crate) struct Judge<'a> {
     pub(super) index: &'a Index,
     aliases: &'a Aliases,
     pub(super) roots: Roots<'a>,
-    pub(super) args: &'a Object<'a>,
-    /// The call's tool is annotated as only reading.
-    pub(crate) read_only: bool,
-    /// Absent for a rule's examples, which are about what it matches and not when.
-    pub(crate) activity: Option<&'a Activity>,
+    pub(super) request: Request<'a>,
     resolve: Resolve<'a>,
     workspace_aliases: OnceCell<Vec<Alias>>,
 }
@@ -96,61 +102,58 @@ impl<'a> Judge<'a> {
         index: &'a Index,
         aliases: &'a Aliases,
         folders: &'a Folders,
-        workspace: &'a [WildString],
-        args: &'a Object<'a>,
+        request: Request<'a>,
         resolve: Resolve<'a>,
     ) -> Self {
-        Self {
-            index,
-            aliases,
-            roots: Roots { folders, workspace },
-            args,
-            read_only: false,
-            activity: None,
-            resolve,
-            workspace_aliases: OnceCell::new(),
-        }
+        let roots = Roots { folders, workspace: request.workspace };
+        Self { index, aliases, roots, request, resolve, workspace_aliases: OnceCell::new() }
     }
 
-    /// The hit as enforced, and as it would be if nothing were only observed.
-    pub(crate) fn step(&self, step: &Step) -> Result<[Option<Hit<'a>>; 2], Damaged> {
-        let mut hits = [None; 2];
+    pub(crate) fn step(&self, step: &Step) -> Result<PerView<Option<Hit<'a>>>, Damaged> {
         let observes = self.index.header.observes;
+        let mut hits = PerView::default();
         self.places(&step.action, |place| {
-            let mut tallies = [Tally::default(), Tally::default()];
+            let mut tallies = PerView::<Tally>::default();
             self.matches(&step.action, place, |_, rule, fit| {
                 if !rule.observe {
-                    tallies[0].add(rule, fit);
+                    tallies.enforced.add(rule, fit);
                 }
                 if observes {
-                    tallies[1].add(rule, fit);
+                    tallies.observed.add(rule, fit);
                 }
             })?;
-            for mode in 0..=usize::from(observes) {
-                hits[mode] = Hit::stricter(hits[mode], self.verdict(step, &tallies[mode], mode));
+            hits.enforced = Hit::stricter(hits.enforced, self.verdict(step, &tallies.enforced, View::Enforced));
+            hits.observed = if observes {
+                Hit::stricter(hits.observed, self.verdict(step, &tallies.observed, View::Observed))
+            } else {
+                hits.enforced
+            };
+            Ok(())
+        })?;
+        Ok(hits)
+    }
+
+    /// Whether only a decision on this very call can let the action through.
+    pub(crate) fn bars_lease(&self, step: &Step) -> Result<bool, Damaged> {
+        let mut bars_lease = matches!(step.action, Action::Unknown(_));
+        self.places(&step.action, |place| {
+            let mut has_admin_rule = false;
+            self.matches(&step.action, place, |_, rule, fit| {
+                if rule.observe {
+                    return;
+                }
+                let is_admins = rule.layer == Layer::Admin;
+                // A deny that gives only an ask is one that the call may yet meet.
+                bars_lease |= rule.verdict == Verdict::Deny || rule.verdict == Verdict::Ask && is_admins;
+                has_admin_rule |= is_admins && fit == Fit::Yes;
+            })?;
+            if !has_admin_rule && step.weight != Weight::Named {
+                let default = self.index.header.defaults.enforced.admin;
+                bars_lease |= default.is_some_and(|default| default.verdict >= Verdict::Ask);
             }
             Ok(())
         })?;
-        Ok(if observes { hits } else { [hits[0]; 2] })
-    }
-
-    /// Whether only a decision on this very call can let the action through, and no lease.
-    pub(crate) fn is_firm(&self, step: &Step) -> Result<bool, Damaged> {
-        let mut is_firm = matches!(step.action, Action::Unknown(_));
-        self.places(&step.action, |place| {
-            let mut admin = None;
-            self.matches(&step.action, place, |_, rule, fit| {
-                // A deny that gives only an ask is one that the call may yet meet.
-                is_firm |= !rule.observe
-                    && (rule.verdict == Verdict::Deny || rule.verdict == Verdict::Ask && rule.layer == ADMIN);
-                admin = admin.or((!rule.observe && rule.layer == ADMIN && fit == Fit::Yes).then_some(rule.verdict));
-            })?;
-            let default =
-                self.index.header.defaults[0][ADMIN].filter(|_| admin.is_none() && step.weight != Weight::Named);
-            is_firm |= default.is_some_and(|default| default.verdict >= Verdict::Ask);
-            Ok(())
-        })?;
-        Ok(is_firm)
+        Ok(bars_lease)
     }
 
     /// Visits each place that a path action touches, or visits once for any other action.
@@ -173,27 +176,36 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    fn verdict(&self, step: &Step, tally: &Tally<'a>, mode: usize) -> Option<Hit<'a>> {
+    fn verdict(&self, step: &Step, tally: &Tally<'a>, view: View) -> Option<Hit<'a>> {
         let header = &self.index.header;
-        let (only_watching, lenient) = (mode == 0 && header.enforces_nothing, mode == 0 && header.lenient_silence);
+        let only_observes = view == View::Enforced && header.enforces_nothing;
+        let needs_allow = step.weight != Weight::Named;
         let mut hit = None;
-        // Of equal verdicts the first is kept, and the guard's reason is the least telling.
-        for layer in (0..LAYERS).rev() {
-            let by_rule = tally.sure[layer].map(|rule| Hit { verdict: rule.verdict, cause: Cause::Rule(rule) });
-            let default = header.defaults[mode][layer].filter(|_| step.weight != Weight::Named);
-            let own =
-                by_rule.or(default.map(|default| Hit { verdict: default.verdict, cause: Cause::Default(default) }));
-            hit = Hit::stricter(hit, own.filter(|own| layer != PROJECT || own.verdict >= Verdict::Ask));
+        // Of equal hits, the first is kept.
+        for layer in Layer::ALL {
+            let own = match (tally.sure[layer], header.default_of(layer, view)) {
+                (Some(rule), _) => Hit { verdict: rule.verdict, cause: Cause::Rule(rule) },
+                (None, Some(default)) if needs_allow => {
+                    Hit { verdict: default.verdict, cause: Cause::Default(default) }
+                }
+                _ => continue,
+            };
+            if layer.may_give(own.verdict) {
+                hit = Hit::stricter(hit, Some(own));
+            }
         }
-        if hit.is_none() && step.weight != Weight::Named {
-            hit = Some(Hit { verdict: if lenient { Verdict::Pass } else { Verdict::Ask }, cause: Cause::Silence });
+        if hit.is_none() && needs_allow {
+            let is_lenient = view == View::Enforced && header.lenient_silence;
+            hit = Some(Hit { verdict: if is_lenient { Verdict::Pass } else { Verdict::Ask }, cause: Cause::Silence });
         }
-        for rule in tally.doubtful.iter().rev().flatten().filter(|rule| !(only_watching && rule.layer == GUARD)) {
+        for layer in Layer::ALL {
+            let Some(rule) = tally.doubtful[layer] else { continue };
             let doubt = Hit { verdict: rule.verdict.min(Verdict::Ask), cause: Cause::Doubt(rule) };
-            hit =
-                Hit::stricter(hit, Some(doubt).filter(|doubt| rule.layer != PROJECT || doubt.verdict >= Verdict::Ask));
+            if layer.may_give(doubt.verdict) && !(only_observes && layer == Layer::Guard) {
+                hit = Hit::stricter(hit, Some(doubt));
+            }
         }
-        if matches!(step.action, Action::Unknown(_)) && !only_watching {
+        if matches!(step.action, Action::Unknown(_)) && !only_observes {
             hit = Hit::stricter(hit, Some(Hit { verdict: Verdict::Ask, cause: Cause::Unknown }));
         }
         let most = if step.weight == Weight::Tentative { Verdict::Ask } else { Verdict::Deny };
@@ -208,14 +220,12 @@ impl<'a> Judge<'a> {
 
     /// The file or preset that a hit comes from, and the line.
     pub(crate) fn origin(&self, hit: Hit) -> (&str, u32) {
-        let (Cause::Default(Fallback { origin, .. })
-        | Cause::Rule(&Rule { origin, .. })
-        | Cause::Doubt(&Rule { origin, .. })) = hit.cause
-        else {
-            return ("", 0);
+        let origin = match hit.cause {
+            Cause::Default(default) => default.origin,
+            Cause::Rule(rule) | Cause::Doubt(rule) => rule.origin,
+            Cause::Silence | Cause::Unknown => return ("", 0),
         };
-        let Origin { source, line } = origin;
-        (self.index.header.sources.get(source).map_or("", String::as_str), line)
+        (self.index.header.source_of(origin), origin.line)
     }
 
     pub(crate) fn ruling(&self, hit: Hit, step: &Step, tool: &str) -> Ruling {
@@ -223,7 +233,9 @@ impl<'a> Judge<'a> {
             template::render(&rule.reason, |name| match name.trim() {
                 "tool_name" => Some(template::quote(tool)),
                 "target" => Some(template::quote(&step.action.target())),
-                name => Some(template::quote(&template::argument(self.args.nested(name.strip_prefix("args.")?)))),
+                name => {
+                    Some(template::quote(&template::argument(self.request.args.nested(name.strip_prefix("args.")?))))
+                }
             })
         };
         let summary = || step.action.summary();

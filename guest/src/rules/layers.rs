@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use toml::de::DeTable;
+
 use super::approvals::Approvals;
 use super::document::{self, Document, Written};
 use super::index;
-use super::model::{ADMIN, Anchor, Fallback, GUARD, Header, Origin, PROJECT, PathPattern, Side, Target, USER};
+use super::model::{Anchor, Fallback, Header, Layer, PathPattern, Side, Target, View};
 use super::reading::{File, Read, suggest};
 use crate::json::without_bom;
 use crate::template;
-use crate::wit::{Access, Layer, Problem, Source};
+use crate::wit::{self, Access, Problem, Source};
 
 const PRESETS: &[(&str, &str)] = &[
     ("balanced", include_str!("../../../policies/balanced.toml")),
@@ -32,13 +34,14 @@ const GUARDED_FOLDERS: usize = 64;
 pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
     let mut compiler = Compiler::default();
     let guard =
-        Source { layer: Layer::Admin, name: "guard".into(), text: Some(GUARD_POLICY.into()), supplement: false };
-    compiler.layer(GUARD, &[&guard], false)?;
-    let of = |layer: Layer| sources.iter().filter(|source| source.layer == layer).collect::<Vec<_>>();
-    let adds_to_balanced = sources.iter().all(|source| source.layer == Layer::Project || source.supplement);
-    for (index, layer) in [(ADMIN, Layer::Admin), (USER, Layer::User), (PROJECT, Layer::Project)] {
-        compiler.layer(index, &of(layer), index == USER && adds_to_balanced)?;
-    }
+        Source { layer: wit::Layer::Admin, name: "guard".into(), text: Some(GUARD_POLICY.into()), supplement: false };
+    let of = |layer: wit::Layer| sources.iter().filter(|source| source.layer == layer).collect::<Vec<_>>();
+    let only_adds = sources.iter().all(|source| source.layer == wit::Layer::Project || source.supplement);
+    let users_base = if only_adds { Base::Balanced } else { Base::Empty };
+    compiler.layer(Layer::Guard, &[&guard], Base::Empty)?;
+    compiler.layer(Layer::Admin, &of(wit::Layer::Admin), Base::Empty)?;
+    compiler.layer(Layer::User, &of(wit::Layer::User), users_base)?;
+    compiler.layer(Layer::Project, &of(wit::Layer::Project), Base::Empty)?;
     let Compiler { mut header, rules, enforces, .. } = compiler;
     header.enforces_nothing = !enforces;
     header.observes |= header.lenient_silence || rules.iter().any(|written| written.rule.observe);
@@ -47,7 +50,14 @@ pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
 
 /// Checks one source by itself.
 pub(crate) fn check(source: &Source) -> Result<(), Problem> {
-    Compiler::default().layer(USER, &[source], false)
+    Compiler::default().layer(Layer::User, &[source], Base::Empty)
+}
+
+/// What a layer starts from when no source has chosen, with `extends` or `default`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Base {
+    Empty,
+    Balanced,
 }
 
 #[derive(Default)]
@@ -59,10 +69,16 @@ struct Compiler {
     has_base: bool,
 }
 
+/// A policy file that has been read.
+struct Parsed<'a> {
+    file: File<'a>,
+    table: DeTable<'a>,
+    document: Document,
+}
+
 struct Preset {
     name: &'static str,
     document: Document,
-    source: usize,
     /// A source names it directly, so its default stands beside the files' own.
     direct: bool,
     /// No other preset extends it, so its default can count.
@@ -76,32 +92,27 @@ impl Compiler {
     }
 
     /// Adds a preset and those that it extends, once each. It is observed only if every user of it is.
-    fn preset(&mut self, presets: &mut Vec<Preset>, name: &str, observe: bool) -> Result<usize, String> {
+    fn preset(&mut self, presets: &mut Vec<Preset>, name: &str, view: View) -> Result<usize, String> {
         let Some(&(name, text)) = PRESETS.iter().find(|(known, _)| *known == name) else {
             let names: Vec<&str> = PRESETS.iter().map(|(name, _)| *name).collect();
             return Err(format!("there is no preset `{}`. {}", template::quote(name), suggest(name, &names)));
         };
+        let observe = view == View::Observed;
         if !presets.iter().any(|preset| preset.name == name) {
             let (file, source) = (File::new(name, text), self.source(format!("preset {name}")));
             let read = document::parse(&file, text).and_then(|table| document::read(&file, &table, source));
             let document = read.map_err(|problem| format!("preset {name}:{}: {}", problem.line, problem.message))?;
-            presets.push(Preset {
-                name,
-                document: Document { observe, ..document },
-                source,
-                direct: false,
-                outer: false,
-            });
+            presets.push(Preset { name, document: Document { observe, ..document }, direct: false, outer: false });
         }
         let at = presets.iter().position(|preset| preset.name == name).unwrap_or(0);
         presets[at].document.observe &= observe;
         for (base, _) in presets[at].document.extends.clone() {
-            self.preset(presets, &base, observe)?;
+            self.preset(presets, &base, view)?;
         }
         Ok(at)
     }
 
-    fn layer(&mut self, layer: usize, sources: &[&Source], may_add_balanced: bool) -> Read<()> {
+    fn layer(&mut self, layer: Layer, sources: &[&Source], base: Base) -> Read<()> {
         let (mut presets, mut files) = (Vec::new(), Vec::new());
         for source in sources {
             let fault = |line, message: String| Problem {
@@ -110,7 +121,7 @@ impl Compiler {
                 message: message.trim_end().into(),
             };
             let Some(text) = source.text.as_deref().map(without_bom) else {
-                let at = self.preset(&mut presets, &source.name, false).map_err(|why| fault(0, why))?;
+                let at = self.preset(&mut presets, &source.name, View::Enforced).map_err(|why| fault(0, why))?;
                 presets[at].direct = true;
                 continue;
             };
@@ -118,37 +129,37 @@ impl Compiler {
             let table = document::parse(&file, text)?;
             let document = document::read(&file, &table, index)?;
             for (name, line) in &document.extends {
-                let at = self.preset(&mut presets, name, document.observe).map_err(|why| fault(*line, why))?;
+                let at = self.preset(&mut presets, name, document.view()).map_err(|why| fault(*line, why))?;
                 presets[at].outer = true;
             }
             self.has_base |= document.default.is_some();
-            files.push((file, table, document, index));
+            files.push(Parsed { file, table, document });
         }
         self.has_base |= !presets.is_empty();
-        if may_add_balanced && !self.has_base {
-            let observe = !files.is_empty() && files.iter().all(|(_, _, document, _)| document.observe);
-            let at = self.preset(&mut presets, "balanced", observe).map_err(|message| Problem {
+        if base == Base::Balanced && !self.has_base {
+            let observe = !files.is_empty() && files.iter().all(|parsed| parsed.document.observe);
+            let view = if observe { View::Observed } else { View::Enforced };
+            let at = self.preset(&mut presets, "balanced", view).map_err(|message| Problem {
                 source: String::new(),
                 line: 0,
                 message,
             })?;
             presets[at].outer = true;
         }
-        let own = files.iter().map(|(_, _, document, source)| (document, *source));
-        let named = |wanted: fn(&Preset) -> bool| {
-            presets.iter().filter(move |preset| wanted(preset)).map(|preset| (&preset.document, preset.source))
-        };
-        self.settings(
-            layer,
-            &own.chain(named(|preset| preset.direct)).collect::<Vec<_>>(),
-            &named(|preset| preset.outer).collect::<Vec<_>>(),
-        );
+        let direct = presets.iter().filter(|preset| preset.direct).map(|preset| &preset.document);
+        let own: Vec<&Document> = files.iter().map(|parsed| &parsed.document).chain(direct).collect();
+        let extended: Vec<&Document> =
+            presets.iter().filter(|preset| preset.outer).map(|preset| &preset.document).collect();
+        self.settings(layer, &own, &extended);
 
-        let mut rules: Vec<Written> = presets.into_iter().flat_map(|preset| taken(preset.document, true)).collect();
+        let mut rules: Vec<Written> = presets.into_iter().flat_map(|preset| preset.document.into_rules()).collect();
+        for written in &mut rules {
+            written.rule.preset = true;
+        }
         let (mut changed, mut disabled) = (BTreeSet::new(), BTreeSet::new());
-        for (file, table, ..) in &files {
+        for Parsed { file, table, .. } in &files {
             // A project that is not trusted cannot change the user's presets, and that is no error.
-            if layer == PROJECT && rules.is_empty() {
+            if layer == Layer::Project && rules.is_empty() {
                 continue;
             }
             for (at, change) in document::overrides(file, table, &rules)? {
@@ -156,38 +167,33 @@ impl Compiler {
                 if let Some(verdict) = change.verdict {
                     rule.verdict = if changed.insert(at) { verdict } else { verdict.max(rule.verdict) };
                 }
-                disabled.extend((!change.enabled).then_some(at));
+                if !change.enabled {
+                    disabled.insert(at);
+                }
                 rule.observe |= change.observe;
                 rule.except.extend(change.except);
                 examples.clear();
             }
         }
         let kept = rules.into_iter().enumerate().filter(|(at, _)| !disabled.contains(at)).map(|(_, written)| written);
-        let own = files.into_iter().flat_map(|(_, _, document, _)| taken(document, layer == GUARD));
+        let own = files.into_iter().flat_map(|parsed| parsed.document.into_rules());
         self.add(layer, kept.chain(own).collect());
         Ok(())
     }
 
     /// A file's own default replaces those of the presets that it extends.
-    fn settings(&mut self, layer: usize, own: &[(&Document, usize)], extended: &[(&Document, usize)]) {
-        for (mode, defaults) in self.header.defaults.iter_mut().enumerate() {
-            let strictest = |documents: &[(&Document, usize)]| {
-                let counted = documents.iter().filter(|(document, _)| mode == 1 || !document.observe);
-                let stated = counted.filter_map(|&(document, source)| {
-                    document.default.map(|(verdict, line)| Fallback { verdict, origin: Origin { source, line } })
-                });
-                stated.max_by_key(|fallback| fallback.verdict)
-            };
-            defaults[layer] = strictest(own).or_else(|| strictest(extended));
+    fn settings(&mut self, layer: Layer, own: &[&Document], extended: &[&Document]) {
+        let default = |view| strictest_default(own, view).or_else(|| strictest_default(extended, view));
+        self.header.defaults.enforced[layer] = default(View::Enforced);
+        self.header.defaults.observed[layer] = default(View::Observed);
+        if layer != Layer::Project {
+            let stated = own.iter().map(|document| document.approvals).reduce(Approvals::stricter);
+            self.header.approvals = self.header.approvals.or(stated.unwrap_or_default());
         }
-        if layer != PROJECT {
-            let stated = own.iter().fold(Approvals::default(), |all, (document, _)| all.stricter(document.approvals));
-            self.header.approvals = self.header.approvals.or(stated);
-        }
-        for (document, _) in own.iter().chain(extended) {
+        for document in own.iter().chain(extended) {
             self.header.observes |= document.observe;
             self.header.budget.add(&document.limits, document.observe);
-            if matches!(layer, ADMIN | USER) {
+            if matches!(layer, Layer::Admin | Layer::User) {
                 self.enforces |= !document.observe;
                 self.header.lenient_silence |= document.observe;
                 self.header.wrappers.extend(document.wrappers.iter().cloned());
@@ -195,10 +201,11 @@ impl Compiler {
         }
     }
 
-    fn add(&mut self, layer: usize, rules: Vec<Written>) {
+    fn add(&mut self, layer: Layer, rules: Vec<Written>) {
         let mut folders = BTreeSet::new();
         for mut written in rules {
             written.rule.layer = layer;
+            written.rule.preset |= layer == Layer::Guard;
             let filters = written.rule.except.iter().map(|exception| &exception.filter).chain([&written.rule.filter]);
             filters.for_each(|filter| self.header.budget.note(&filter.when));
             if Side::of(written.rule.verdict) == Side::Strict {
@@ -219,12 +226,9 @@ impl Compiler {
     }
 }
 
-fn taken(document: Document, preset: bool) -> impl Iterator<Item = Written> {
-    document.rules.into_iter().map(move |mut written| {
-        written.rule.observe |= document.observe;
-        written.rule.preset = preset;
-        written
-    })
+fn strictest_default(documents: &[&Document], view: View) -> Option<Fallback> {
+    let counted = documents.iter().filter(|document| view == View::Observed || !document.observe);
+    counted.filter_map(|document| document.default).max_by_key(|default| default.verdict)
 }
 
 /// What must not be written must not be deleted or moved either.

@@ -1,5 +1,6 @@
 //! Finds the rules that match an action.
 
+use super::budget::Position;
 use super::commands;
 use super::index::{Damaged, Key, extension};
 use super::judge::Judge;
@@ -80,7 +81,7 @@ impl<'a> Judge<'a> {
                 under(Key::RUN.with(run.name()), is_plain.then_some(&mut operands.map(WildStr::as_str)))
             }
             (Action::Path(used), Some(place)) => {
-                let segments = place.spellings(true).flat_map(crate::path::segments);
+                let segments = place.spellings(Side::Strict).flat_map(crate::path::segments);
                 let mut texts = segments
                     .flat_map(|name| std::iter::once(name).chain(extension(name).filter(|end| end.len() < name.len())))
                     .map(WildStr::as_str);
@@ -89,7 +90,7 @@ impl<'a> Judge<'a> {
                     (place.is_exact && !self.reaches_beneath(used.reach, place)).then_some(&mut texts),
                 )
             }
-            (Action::Fetch(url), _) => match Url::split(url).filter(|url| !names::is_murky(url.path)) {
+            (Action::Fetch(url), _) => match Url::split(url).filter(|url| !names::is_ambiguous(url.path)) {
                 Some(url) => {
                     under(Key::FETCH, Some(&mut url.host.split('.').chain(url.path.split('/')).map(WildStr::as_str)))
                 }
@@ -113,31 +114,31 @@ impl<'a> Judge<'a> {
         let mut fit = self.target_fit(&clause.target, &rule.filter, action, place, side);
         let with_late = matches!(&clause.target, Target::Run(pattern) if pattern.ends_late);
         if fit != Fit::No {
-            fit =
-                fit.min(self.filter_fit(&rule.filter, action, with_late, side)).min(self.when_fit(&rule.filter, false));
+            fit = fit.min(self.filter_fit(&rule.filter, action, with_late, side));
+            fit = fit.min(self.when_fit(&rule.filter, Position::Rule));
         }
         for exception in &rule.except {
             if fit == Fit::No {
                 break;
             }
             let (filter, side) = (&exception.filter, side.opposite());
-            let named = match exception.targets.is_empty() {
+            let mut excepted = match exception.targets.is_empty() {
                 true if filter.exact => self.target_fit(&clause.target, filter, action, place, side),
                 true => Fit::Yes,
                 false => Fit::any(
                     exception.targets.iter().map(|target| self.target_fit(target, filter, action, place, side)),
                 ),
             };
-            let named = named.min(self.when_fit(filter, true));
-            fit = fit.min(
-                match if named == Fit::No { named } else { named.min(self.filter_fit(filter, action, with_late, side)) }
-                {
-                    Fit::Yes => Fit::No,
-                    // For such a rule, the exception has to be certain too.
-                    Fit::Maybe if !rule.certain || side == Side::Strict => Fit::Maybe,
-                    Fit::Maybe | Fit::No => Fit::Yes,
-                },
-            );
+            excepted = excepted.min(self.when_fit(filter, Position::Exception));
+            if excepted != Fit::No {
+                excepted = excepted.min(self.filter_fit(filter, action, with_late, side));
+            }
+            fit = fit.min(match excepted {
+                Fit::Yes => Fit::No,
+                // For such a rule, the exception has to be certain too.
+                Fit::Maybe if !rule.certain || side == Side::Strict => Fit::Maybe,
+                Fit::Maybe | Fit::No => Fit::Yes,
+            });
         }
         match (&clause.target, action) {
             (Target::Run(pattern), Action::Run(run))
@@ -165,19 +166,25 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn when_fit(&self, filter: &Filter, in_exception: bool) -> Fit {
-        filter.when.iter().fold(Fit::Yes, |fit, bound| fit.min(bound.fit(self.activity, in_exception)))
+    fn when_fit(&self, filter: &Filter, position: Position) -> Fit {
+        filter.when.iter().map(|bound| bound.fit(self.request.activity, position)).min().unwrap_or(Fit::Yes)
     }
 
     fn filter_fit(&self, filter: &Filter, action: &Action, with_late: bool, side: Side) -> Fit {
-        let own = match action {
+        let mut fit = match action {
             Action::Run(run) => commands::filter_fit(filter, run, with_late, side),
             Action::Path(used) => {
                 filter.recursive.is_none_or(|wanted| wanted == matches!(used.reach, Reach::Tree | Reach::Search)).into()
             }
-            Action::Mcp(_) => filter.read_only.is_none_or(|wanted| wanted == self.read_only).into(),
+            Action::Mcp(_) => filter.read_only.is_none_or(|wanted| wanted == self.request.read_only).into(),
             _ => Fit::Yes,
         };
-        filter.args.iter().fold(own, |fit, test| if fit == Fit::No { fit } else { fit.min(test.fit(self.args, side)) })
+        for test in &filter.args {
+            if fit == Fit::No {
+                break;
+            }
+            fit = fit.min(test.fit(self.request.args, side));
+        }
+        fit
     }
 }

@@ -1,5 +1,7 @@
 //! A policy as it is compiled.
 
+use std::ops::{Index, IndexMut};
+
 use serde::{Deserialize, Serialize};
 
 use super::approvals::Approvals;
@@ -9,12 +11,81 @@ use crate::shell::Wrapper;
 use crate::wild::WildString;
 use crate::wit::{Access, Verdict};
 
-/// The layers, as indices. The first protects callgate itself under every policy.
-pub(super) const GUARD: usize = 0;
-pub(super) const ADMIN: usize = 1;
-pub(super) const USER: usize = 2;
-pub(super) const PROJECT: usize = 3;
-pub(super) const LAYERS: usize = 4;
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+pub(super) enum Layer {
+    /// Protects callgate itself under every policy.
+    Guard,
+    Admin,
+    User,
+    /// A project that is not trusted. One that is has joined the user's layer.
+    Project,
+}
+
+impl Layer {
+    /// In the order in which their reasons are preferred. The guard's is the least telling.
+    pub(super) const ALL: [Self; 4] = [Self::Project, Self::User, Self::Admin, Self::Guard];
+
+    /// Whether such a verdict counts when this layer gives it.
+    pub(super) fn may_give(self, verdict: Verdict) -> bool {
+        self != Self::Project || verdict >= Verdict::Ask
+    }
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct PerLayer<T> {
+    pub(super) guard: T,
+    pub(super) admin: T,
+    pub(super) user: T,
+    pub(super) project: T,
+}
+
+impl<T> Index<Layer> for PerLayer<T> {
+    type Output = T;
+
+    fn index(&self, layer: Layer) -> &T {
+        match layer {
+            Layer::Guard => &self.guard,
+            Layer::Admin => &self.admin,
+            Layer::User => &self.user,
+            Layer::Project => &self.project,
+        }
+    }
+}
+
+impl<T> IndexMut<Layer> for PerLayer<T> {
+    fn index_mut(&mut self, layer: Layer) -> &mut T {
+        match layer {
+            Layer::Guard => &mut self.guard,
+            Layer::Admin => &mut self.admin,
+            Layer::User => &mut self.user,
+            Layer::Project => &mut self.project,
+        }
+    }
+}
+
+/// Whether what is marked `observe` counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum View {
+    /// It does not. This view gives a call its verdict.
+    Enforced,
+    /// It counts like the rest. This view says what the verdict would be.
+    Observed,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(crate) struct PerView<T> {
+    pub(crate) enforced: T,
+    pub(crate) observed: T,
+}
+
+impl<T> PerView<T> {
+    fn of(&self, view: View) -> &T {
+        match view {
+            View::Enforced => &self.enforced,
+            View::Observed => &self.observed,
+        }
+    }
+}
 
 /// Which way a match errs. A deny must catch every spelling, and an allow only what it surely names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,8 +121,7 @@ pub(super) struct Fallback {
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Header {
     pub(super) sources: Vec<String>,
-    /// Each layer's default: as enforced, and as it would be if nothing were only observed.
-    pub(super) defaults: [[Option<Fallback>; LAYERS]; 2],
+    pub(super) defaults: PerView<PerLayer<Option<Fallback>>>,
     pub(crate) wrappers: Vec<Wrapper>,
     pub(crate) approvals: Approvals,
     pub(crate) budget: Budget,
@@ -67,11 +137,22 @@ pub(crate) struct Header {
     pub(super) clauses: usize,
 }
 
+impl Header {
+    pub(super) fn default_of(&self, layer: Layer, view: View) -> Option<Fallback> {
+        self.defaults.of(view)[layer]
+    }
+
+    /// The name of the file or preset.
+    pub(super) fn source_of(&self, origin: Origin) -> &str {
+        self.sources.get(origin.source).map_or("", String::as_str)
+    }
+}
+
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) struct Rule {
     pub(super) id: String,
     pub(super) verdict: Verdict,
-    pub(super) layer: usize,
+    pub(super) layer: Layer,
     pub(super) origin: Origin,
     pub(super) observe: bool,
     /// What only might match it is let go.

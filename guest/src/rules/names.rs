@@ -45,7 +45,7 @@ pub(super) fn url_fit(pattern: &UrlPattern, url: &WildStr, side: Side) -> Fit {
         return Fit::No;
     }
     let is_covered = paths::covers(pattern.path.split('/').skip(1), url.path, side);
-    match takes_any_path || !is_murky(url.path) {
+    match takes_any_path || !is_ambiguous(url.path) {
         true => is_covered.into(),
         false if is_covered && side == Side::Strict => Fit::Yes,
         false => Fit::Maybe,
@@ -53,7 +53,7 @@ pub(super) fn url_fit(pattern: &UrlPattern, url: &WildStr, side: Side) -> Fit {
 }
 
 /// Whether the client or the server could read the path as another one.
-pub(super) fn is_murky(path: &WildStr) -> bool {
+pub(super) fn is_ambiguous(path: &WildStr) -> bool {
     !path.is_exact() || ["%2f", "%5c", "%7b", "..;", "["].iter().any(|odd| path.fold_case().contains(odd))
 }
 

@@ -55,12 +55,20 @@ pub(super) fn covers<'p>(mut pattern: impl Iterator<Item = &'p WildStr> + Clone,
     }
 }
 
-/// Whether some path fits both. Only unknown text is taken to lead into a dot folder that a pattern
-/// looks for anywhere: otherwise every `find . -name '*.py'` would meet `**/.git/hooks/**`.
-fn overlaps(pattern: &[&WildStr], path: &WildStr, is_unknown: bool) -> bool {
-    let shy = !is_unknown && pattern.first() == Some(&DEEP) && pattern.last() == Some(&DEEP);
+/// Whether a path's `**` can lead into a dot folder that a pattern looks for anywhere.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum DotFolders {
+    Entered,
+    /// For a known glob. Otherwise every `find . -name '*.py'` would meet `**/.git/hooks/**`.
+    Skipped,
+}
+
+/// Whether some path fits both.
+fn overlaps(pattern: &[&WildStr], path: &WildStr, dot_folders: DotFolders) -> bool {
+    let looks_anywhere = pattern.first() == Some(&DEEP) && pattern.last() == Some(&DEEP);
+    let skips_dots = looks_anywhere && dot_folders == DotFolders::Skipped;
     let agree = |&ours: &&WildStr, &theirs: &&WildStr| match theirs {
-        _ if theirs == DEEP => !(shy && ours.starts_with('.')),
+        _ if theirs == DEEP => !(skips_dots && ours.starts_with('.')),
         _ if theirs.is_exact() => segment_covers(ours, theirs, Side::Strict),
         _ => wild::overlaps(&ours.fold_case(), &theirs.fold_case()),
     };
@@ -87,18 +95,19 @@ impl Roots<'_> {
     }
 
     pub(super) fn holds(&self, anchor: Anchor, place: &Place) -> bool {
-        self.of(anchor).iter().any(|root| place.spellings(false).any(|path| beneath(path, root).is_some()))
+        self.of(anchor).iter().any(|root| place.spellings(Side::Lenient).any(|path| beneath(path, root).is_some()))
     }
 
     fn outside(&self, place: &Place, side: Side) -> Fit {
         let inside = |path: &WildStr| self.workspace.iter().any(|root| beneath(path, root).is_some());
-        let may_enter =
-            |root: &WildString| overlaps(&segments(root).chain([DEEP]).collect::<Vec<_>>(), &place.path, true);
-        match &place.face {
-            Some(face)
+        let may_enter = |root: &WildString| {
+            overlaps(&segments(root).chain([DEEP]).collect::<Vec<_>>(), &place.path, DotFolders::Entered)
+        };
+        match &place.nominal {
+            Some(nominal)
                 if side == Side::Strict
-                    && !inside(face)
-                    && !face.strip_prefix("/").is_some_and(|rest| rest.starts_with_any(&[Deep])) =>
+                    && !inside(nominal)
+                    && !nominal.strip_prefix("/").is_some_and(|rest| rest.starts_with_any(&[Deep])) =>
             {
                 Fit::Yes
             }
@@ -110,13 +119,13 @@ impl Roots<'_> {
     }
 
     /// A home or a workspace that happens to be in a temporary folder is not temporary.
-    fn is_kept(&self, temp: &WildStr, place: &Place) -> bool {
+    fn is_permanent(&self, temp: &WildStr, place: &Place) -> bool {
         let mut kept = self
             .of(Anchor::Home)
             .iter()
             .chain(self.workspace)
             .filter(|root| beneath(temp, root).is_none_or(|rest| rest.is_empty()));
-        kept.any(|root| place.spellings(false).any(|path| beneath(path, root).is_some()))
+        kept.any(|root| place.spellings(Side::Lenient).any(|path| beneath(path, root).is_some()))
     }
 
     pub(super) fn fit(&self, pattern: &PathPattern, place: &Place, side: Side) -> Fit {
@@ -129,23 +138,24 @@ impl Roots<'_> {
         {
             return Fit::Yes;
         }
-        if place.is_exact && place.spellings(true).all(|path| last_names_differ(&pattern.rest, path)) {
+        if place.is_exact && place.spellings(Side::Strict).all(|path| last_names_differ(&pattern.rest, path)) {
             return Fit::No;
         }
         let mut best = Fit::No;
         for root in self.of(pattern.anchor) {
             let whole = segments(root).chain(segments(&pattern.rest));
-            let face = place.face.as_deref().filter(|_| side == Side::Strict);
-            if place.spellings(side == Side::Strict).chain(face).any(|path| covers(whole.clone(), path, side)) {
-                if pattern.anchor == Anchor::Temp && self.is_kept(root, place) {
+            let nominal = place.nominal.as_deref().filter(|_| side == Side::Strict);
+            if place.spellings(side).chain(nominal).any(|path| covers(whole.clone(), path, side)) {
+                if pattern.anchor == Anchor::Temp && self.is_permanent(root, place) {
                     continue;
                 }
                 return Fit::Yes;
             }
             if !place.is_exact {
                 let whole: Vec<&WildStr> = whole.collect();
-                best = best
-                    .max(Fit::maybe(place.spellings(true).any(|path| overlaps(&whole, path, place.face.is_some()))));
+                let dot_folders = if place.nominal.is_some() { DotFolders::Entered } else { DotFolders::Skipped };
+                let may_match = place.spellings(Side::Strict).any(|path| overlaps(&whole, path, dot_folders));
+                best = best.max(Fit::maybe(may_match));
             }
         }
         best
@@ -162,11 +172,11 @@ impl Roots<'_> {
                 if start.is_empty() && whole[0] == DEEP {
                     continue;
                 }
-                for path in place.spellings(true) {
+                for path in place.spellings(Side::Strict) {
                     if covers(start.iter().copied(), path, Side::Strict) {
                         return most;
                     }
-                    best = best.max(Fit::maybe(!place.is_exact && overlaps(start, path, true)));
+                    best = best.max(Fit::maybe(!place.is_exact && overlaps(start, path, DotFolders::Entered)));
                 }
             }
         }

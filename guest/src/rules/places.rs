@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::model::{Anchor, Header};
+use super::model::{Anchor, Header, Side};
 use crate::action::PathUse;
 use crate::path::{Folders, beneath, normalize};
 use crate::wild::Wildcard::{Any, Split};
@@ -55,7 +55,7 @@ pub(super) struct Place<'a> {
     guarded: usize,
     pub(super) is_exact: bool,
     /// For a path with unknown text: the path if that text is a plain name.
-    pub(super) face: Option<WildString>,
+    pub(super) nominal: Option<WildString>,
 }
 
 impl<'a> Place<'a> {
@@ -65,33 +65,34 @@ impl<'a> Place<'a> {
         let climbs = |segment: &WildStr| {
             segment.starts_with('.') && !segment.is_exact() && wild::fit(plain(".."), segment) != wild::Fit::No
         };
-        let is_lost = path.len() > limits::PATH_BYTES
-            || is_magic(&tidy)
+        let is_unresolvable = path.len() > limits::PATH_BYTES
+            || is_magic_link(&tidy)
             || tidy.len() < path.len()
                 && path
                     .match_indices("/..")
                     .take(64)
-                    .any(|(at, _)| is_magic(&WildString::concat([&normalize(&path[..at]), plain("/x")])))
+                    .any(|(at, _)| is_magic_link(&WildString::concat([&normalize(&path[..at]), plain("/x")])))
             || !is_exact && path.split('/').rev().skip(1).any(climbs);
-        if !is_lost && (is_exact || !path.is_unknown()) {
+        if !is_unresolvable && (is_exact || !path.is_unknown()) {
             let path = if is_exact { tidy } else { Cow::Owned(normalize(&path.without_classes()).into_owned()) };
-            return Self { path, others: Vec::new(), guarded: 0, is_exact, face: None };
+            return Self { path, others: Vec::new(), guarded: 0, is_exact, nominal: None };
         }
         let path = path.without_classes();
-        let last_unknown = path.rfind(|c| Any.is(c)).filter(|_| !is_lost && !path.has(Split));
+        let last_unknown = path.rfind(|c| Any.is(c)).filter(|_| !is_unresolvable && !path.has(Split));
         let tail = last_unknown.map_or(EMPTY, |at| &path[at + 1..]);
-        let face = if path.len() > limits::PATH_BYTES { EMPTY } else { &path };
-        let face = face.replace(UNKNOWN, NAME).replace(SPLIT, NAME);
+        let nominal = if path.len() > limits::PATH_BYTES { EMPTY } else { &path };
+        let nominal = nominal.replace(UNKNOWN, NAME).replace(SPLIT, NAME);
         let anywhere = |name: &WildStr, tail| WildString::concat([SLASH, DEEP, SLASH, name, tail]);
-        let face = normalize(&if face.starts_with('/') { face } else { anywhere(&face, EMPTY) }).into_owned();
+        let nominal =
+            normalize(&if nominal.starts_with('/') { nominal } else { anywhere(&nominal, EMPTY) }).into_owned();
         let path = Cow::Owned(normalize(&anywhere(NAME, tail)).into_owned());
-        Self { path, others: Vec::new(), guarded: 0, is_exact: false, face: Some(face) }
+        Self { path, others: Vec::new(), guarded: 0, is_exact: false, nominal: Some(nominal) }
     }
 
     /// Where the path leads through links, if that is another place.
     pub(super) fn real(&self, used: &PathUse, resolve: Resolve) -> Option<Place<'static>> {
         let path = used.path.as_text();
-        if self.face.is_some() {
+        if self.nominal.is_some() {
             return None;
         }
         // Only the folders of a glob can be followed, and deleting a link leaves its target alone.
@@ -111,7 +112,7 @@ impl<'a> Place<'a> {
         };
         for Alias { name, real } in aliases.system.iter().chain(workspace) {
             let found: Vec<WildString> = self
-                .spellings(true)
+                .spellings(Side::Strict)
                 .take(8)
                 .filter_map(|path| swap(path, real, name).or_else(|| swap(path, name, real)))
                 .collect();
@@ -125,14 +126,14 @@ impl<'a> Place<'a> {
         }
     }
 
-    pub(super) fn spellings(&self, guarded: bool) -> impl Iterator<Item = &WildStr> {
-        let count = self.others.len() - if guarded { 0 } else { self.guarded };
+    pub(super) fn spellings(&self, side: Side) -> impl Iterator<Item = &WildStr> {
+        let count = self.others.len() - if side == Side::Strict { 0 } else { self.guarded };
         std::iter::once(&*self.path).chain(self.others[..count].iter().map(WildString::as_text))
     }
 }
 
 /// Whether the path leads to wherever the process that opens it happens to be.
-fn is_magic(path: &WildStr) -> bool {
+fn is_magic_link(path: &WildStr) -> bool {
     let of_process =
         |name: &WildStr| matches!(name.as_str(), "cwd" | "root" | "fd" | "task" | "map_files") || !name.is_exact();
     let mut names = crate::path::segments(path).skip(2);

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use super::index::Damaged;
 use super::judge::Judge;
-use super::model::USER;
+use super::model::Layer;
 use super::names::Url;
 use crate::action::{Action, McpName, Step, Weight};
 use crate::invocation::Invocation;
@@ -22,6 +22,13 @@ const LEADING: usize = 2;
 
 /// A key of a rule, and its pattern.
 type Target = (&'static str, String);
+
+/// What a person said to a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Approved,
+    Refused,
+}
 
 #[derive(Default)]
 struct Proposal {
@@ -86,19 +93,20 @@ fn target(action: &Action) -> Option<Target> {
 
 impl Proposals {
     /// Takes the actions of one call that a person decided.
-    pub(crate) fn add(&mut self, judge: &Judge, steps: &[Step], is_approved: bool) -> Result<(), Damaged> {
+    pub(crate) fn add(&mut self, judge: &Judge, steps: &[Step], answer: Answer) -> Result<(), Damaged> {
         let mut counted = BTreeSet::new();
         for step in steps.iter().filter(|step| step.weight == Weight::Full) {
-            let (Some(target), [Some(hit), _]) = (target(&step.action), judge.step(step)?) else { continue };
-            let rule = hit.rule().filter(|rule| rule.layer == USER);
+            let Some(hit) = judge.step(step)?.enforced else { continue };
+            let Some(target) = target(&step.action) else { continue };
+            let rule = hit.rule().filter(|rule| rule.layer == Layer::User);
             if !matches!(hit.verdict, Verdict::Pass | Verdict::Ask)
                 || rule.is_none() && !hit.is_default()
-                || judge.is_firm(step)?
+                || judge.bars_lease(step)?
             {
                 continue;
             }
             let proposal = self.0.entry(target.clone()).or_default();
-            proposal.is_refused |= !is_approved;
+            proposal.is_refused |= answer == Answer::Refused;
             proposal.approvals += u32::from(counted.insert(target));
             proposal.asking.extend(rule.map(|rule| (rule.id.clone(), rule.preset)));
             if let Action::Run(run) = &step.action {
@@ -117,7 +125,9 @@ impl Proposals {
             let mut members = vec![format!("{key} = {pattern:?}")];
             if key == "run" {
                 members.push(format!("only_flags = {:?}", Vec::from_iter(&found.flags)));
-                members.extend((!found.has_more_operands).then(|| "exact = true".into()));
+                if !found.has_more_operands {
+                    members.push("exact = true".into());
+                }
             }
             let mut toml = format!(
                 "# Approved {} times.\n[[rule]]\nverdict = \"allow\"\n{}\n",
