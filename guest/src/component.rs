@@ -173,6 +173,6 @@ impl runner::Guest for Engine {
 
 impl crate::wit::Guest for Engine {
     fn parse_only(command: String) -> bool {
-        rable::parse(&command, false).is_ok()
+        crate::shell::parse(&command).is_ok()
     }
 }

@@ -52,7 +52,7 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
         };
         let lease = server.clone().filter(|_| is_sure).map(Cover::Server);
         return Ok(Described {
-            identity: Identity { key: key(&format!("mcp {tool}"), "", &canonical(&args, 0)), server },
+            identity: Identity { key: key(&format!("mcp {tool}"), "", &canonical(&args)), server },
             lease,
             file: None,
         });
@@ -98,8 +98,8 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
     });
     let key = match (&patch, category) {
         (Some(patch), _) => key("patch", &cwd, patch.trim()),
-        (None, Some(category)) => key(category, &cwd, &canonical(&args, 0)),
-        (None, None) => key(&format!("tool {}", call.tool), &cwd, &canonical(&args, 0)),
+        (None, Some(category)) => key(category, &cwd, &canonical(&args)),
+        (None, None) => key(&format!("tool {}", call.tool), &cwd, &canonical(&args)),
     };
     Ok(Described {
         identity: Identity { key, server: None },
@@ -108,7 +108,15 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
     })
 }
 
-/// The id of the decision that applies: a refusal first, then the call's own grant, then a lease.
+/// Of the decisions that cover a call, the earliest here applies.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    Refusal,
+    Grant,
+    Lease,
+}
+
+/// The id of the decision that applies.
 pub(crate) fn find(identity: &Identity, lease: Option<&Cover>, facts: &Facts) -> Option<String> {
     let holding = facts
         .grants
@@ -116,10 +124,11 @@ pub(crate) fn find(identity: &Identity, lease: Option<&Cover>, facts: &Facts) ->
         .filter(|grant| grant.expires > facts.now && grant.scope.as_ref().is_none_or(|scope| *scope == facts.scope));
     let ranked = holding.filter_map(|grant| match &grant.cover {
         Cover::Call(Identity { key, server }) => {
+            let precedence = if grant.refuses { Precedence::Refusal } else { Precedence::Grant };
             let same_server = server.is_none() || identity.server.is_none() || *server == identity.server;
-            (*key == identity.key && same_server).then_some((u8::from(!grant.refuses), grant))
+            (*key == identity.key && same_server).then_some((precedence, grant))
         }
-        cover => (Some(cover) == lease).then_some((2, grant)),
+        cover => (Some(cover) == lease).then_some((Precedence::Lease, grant)),
     });
     ranked.min_by_key(|(rank, _)| *rank).map(|(_, grant)| grant.id.clone())
 }

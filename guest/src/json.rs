@@ -80,7 +80,11 @@ impl<'de> Deserialize<'de> for Object<'de> {
 }
 
 /// Compact JSON with sorted keys. Numbers keep their digits, so large ones stay distinct.
-pub(crate) fn canonical(object: &Object, depth: usize) -> String {
+pub(crate) fn canonical(object: &Object) -> String {
+    canonical_at(object, 0)
+}
+
+fn canonical_at(object: &Object, depth: usize) -> String {
     fn value(raw: &str, depth: usize) -> String {
         if depth > crate::limits::NESTING {
             raw.into()
@@ -89,7 +93,7 @@ pub(crate) fn canonical(object: &Object, depth: usize) -> String {
         } else if let Some(items) = items(raw) {
             format!("[{}]", items.iter().map(|item| value(item.get(), depth + 1)).collect::<Vec<_>>().join(","))
         } else {
-            Object::parse(raw).map_or_else(|_| raw.into(), |object| canonical(&object, depth + 1))
+            Object::parse(raw).map_or_else(|_| raw.into(), |object| canonical_at(&object, depth + 1))
         }
     }
     let sorted: BTreeMap<&str, &str> = object.0.iter().map(|(key, raw)| (key.as_ref(), raw.get())).collect();

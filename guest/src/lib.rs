@@ -23,7 +23,6 @@ mod redact;
 mod rules;
 pub mod runner;
 mod secrets;
-
 mod shell;
 mod stream;
 mod template;

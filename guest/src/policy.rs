@@ -6,7 +6,7 @@ use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::path::{Folders, absolute_folders};
 use crate::rules::{self, Aliases, Answer, Damaged, Hit, Index, Judge, Proposals, Reached, Request, View};
-use crate::shell::World;
+use crate::shell::Context;
 use crate::wit::{
     self, Activity, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing, Suggestion,
     TestReport, Verdict,
@@ -96,8 +96,8 @@ impl Policy {
         let args = Object::parse(&text).map_err(|error| {
             format!("the tool's arguments are not a JSON object ({})", template::quote(&error.to_string()))
         })?;
-        let world = World { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
-        let steps = call::actions(call, &args, &world);
+        let context = Context { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
+        let steps = call::actions(call, &args, &context);
         let workspace = absolute_folders(&call.workspace);
         let request =
             Request { workspace: &workspace, args: &args, read_only: call.read_only, activity: Some(activity(call)) };
@@ -128,7 +128,8 @@ impl Policy {
     /// The call's actions in order, without repeats, each with its own ruling.
     pub fn inspect(&self, call: &Call, resolve: Resolve) -> Vec<Finding> {
         let inspected = self.with_steps(call, resolve, |judge, steps| {
-            let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
+            let mut findings = Vec::new();
+            let mut seen = BTreeSet::new();
             for step in steps {
                 let Some(hit) = judge.step(step)?.enforced else { continue };
                 let (source, line) = judge.origin(hit);
@@ -145,7 +146,8 @@ impl Policy {
                 }
             }
             if let Some(Reached { ruling, source, line }) = self.reached(activity(call), View::Enforced) {
-                let (action, summary) = (wit::Action::Tool(call.tool.clone()), "spend more".into());
+                let action = wit::Action::Tool(call.tool.clone());
+                let summary = "spend more".into();
                 findings.push(Finding { action, summary, ruling, source: source.into(), line });
             }
             Ok(findings)

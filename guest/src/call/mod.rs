@@ -1,7 +1,6 @@
 //! Turns a tool call into actions.
 
 pub(crate) mod mcp;
-
 pub(crate) mod tools;
 
 use std::borrow::Cow;
@@ -11,7 +10,7 @@ use crate::action::{Action, PathUse, Step, Weight};
 use crate::json::{self, Object};
 use crate::patch;
 use crate::path::{self, posix};
-use crate::shell::{self, World};
+use crate::shell::{self, Context};
 use crate::wild::{self, UNKNOWN, WildStr, WildString, globs};
 use crate::wit::{Access, Call, Reach};
 
@@ -28,11 +27,12 @@ pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
 }
 
 /// The actions of a call. There is always at least one.
-pub(crate) fn actions(call: &Call, args: &Object, world: &World) -> Vec<Step> {
+pub(crate) fn actions(call: &Call, args: &Object, context: &Context) -> Vec<Step> {
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first());
     let cwd = start.map(|cwd| posix(cwd)).filter(|cwd| cwd.starts_with('/'));
-    let mut reader = Reader { args, world, cwd: cwd.as_deref().unwrap_or(UNKNOWN), steps: Vec::with_capacity(6) };
-    let (mcp, kind) = (mcp::name(call), tools::kind(&call.tool));
+    let mut reader = Reader { args, context, cwd: cwd.as_deref().unwrap_or(UNKNOWN), steps: Vec::with_capacity(6) };
+    let mcp = mcp::name(call);
+    let kind = tools::kind(&call.tool);
     let known = mcp.is_some() || kind.is_some_and(|kind| kind != Kind::Download);
     if call.server.is_none() || kind.is_none() {
         let weight = if known { Weight::Named } else { Weight::Full };
@@ -54,7 +54,7 @@ pub(crate) fn actions(call: &Call, args: &Object, world: &World) -> Vec<Step> {
 
 struct Reader<'a> {
     args: &'a Object<'a>,
-    world: &'a World<'a>,
+    context: &'a Context<'a>,
     cwd: &'a WildStr,
     steps: Vec<Step>,
 }
@@ -104,7 +104,8 @@ impl<'a> Reader<'a> {
             let Some(value) = self.args.get(key) else { continue };
             for item in json::items(value.get()).unwrap_or_else(|| vec![value]) {
                 match json::string(item.get()) {
-                    Some(text) => found.extend((!text.is_empty()).then_some(text)),
+                    Some(text) if text.is_empty() => {}
+                    Some(text) => found.push(text),
                     None => self.unknown(&format!("the argument `{key}` is not text")),
                 }
             }
@@ -115,7 +116,7 @@ impl<'a> Reader<'a> {
     fn absolute(&self, path: &str) -> WildString {
         let path = posix(path.strip_prefix("file://").unwrap_or(path));
         match path.strip_prefix("~") {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => WildString::concat([self.world.home(), rest]),
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => WildString::concat([self.context.home(), rest]),
             _ => path::join(self.cwd, &path),
         }
     }
@@ -125,7 +126,7 @@ impl<'a> Reader<'a> {
         let cleaned = path.split('\0').next().unwrap_or(path).trim();
         for path in std::iter::once(path).chain((cleaned != path).then_some(cleaned)) {
             let path = self.absolute(path);
-            let folder = access == Access::Delete && reach == Reach::One && (self.world.resolve)(&path).folder;
+            let folder = access == Access::Delete && reach == Reach::One && (self.context.resolve)(&path).folder;
             let reach = if folder { Reach::Tree } else { reach };
             self.steps.push(Step { action: Action::Path(PathUse { access, path, reach }), weight });
         }
@@ -209,7 +210,7 @@ impl<'a> Reader<'a> {
                 Some(Cow::Owned(quoted.join(" ")))
             };
             match json::string(value.get()).or_else(argv) {
-                Some(command) => shell::read(&command, cwd, self.world, &mut self.steps),
+                Some(command) => shell::read(&command, cwd, self.context, &mut self.steps),
                 None => self.unknown("the command is not text"),
             }
         }

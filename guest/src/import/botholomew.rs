@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Draft, entries, escaped, toml};
+use crate::wit::Verdict;
 
 pub(super) fn convert(approvals: &Value, draft: &mut Draft) -> Result<(), String> {
     let mut allowed = Vec::new();
@@ -28,13 +29,13 @@ pub(super) fn convert(approvals: &Value, draft: &mut Draft) -> Result<(), String
     draft.policy = "# Imported from botholomew: every MCP call is asked about, unless it is allowed here.\nversion = 1\ndefault = \"pass\"\n".into();
     let patterns: Vec<&str> = allowed.iter().map(|(_, pattern)| pattern.as_str()).collect();
     let except = if patterns.is_empty() { String::new() } else { format!("\nexcept.mcp = {}", toml(patterns)) };
-    let before = draft.rules;
-    draft.rule("botholomew, which asks about every other MCP call", "ask", &format!("mcp = \"*/*\"{except}"));
-    if draft.rules == before {
-        return Err(draft.left_out.pop().unwrap_or_default());
-    }
+    draft.try_rule(
+        "botholomew, which asks about every other MCP call",
+        Verdict::Ask,
+        &format!("mcp = \"*/*\"{except}"),
+    )?;
     for (entry, pattern) in &allowed {
-        draft.rule(entry, "allow", &format!("mcp = {}", toml(pattern.as_str())));
+        draft.rule(entry, Verdict::Allow, &format!("mcp = {}", toml(pattern.as_str())));
     }
     if approvals["auto_allow_read_only"] == true {
         draft.note("auto_allow_read_only", "left out: hooks are not told a tool's annotations");

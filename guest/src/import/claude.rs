@@ -2,25 +2,29 @@
 
 use serde_json::Value;
 
-use super::{Draft, entries, escaped, toml};
+use super::{Draft, entries, escaped, name_of, toml};
+use crate::wit::Verdict;
 
 pub(super) fn convert(permissions: &Value, draft: &mut Draft) -> Result<(), String> {
     let settings = permissions.as_object().ok_or("`permissions` must be an object")?;
     draft.policy = "# Imported from Claude Code. What no rule covers is left to the agent's own prompts.\nversion = 1\ndefault = \"pass\"\n".into();
-    for verdict in ["deny", "ask", "allow"] {
-        for entry in entries(permissions, verdict)? {
-            match conditions(entry, verdict == "allow") {
+    for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
+        let name = name_of(verdict);
+        for entry in entries(permissions, name)? {
+            match conditions(entry, verdict) {
                 Ok((body, change)) => {
                     draft.rule(entry, verdict, &body);
-                    change.into_iter().for_each(|change| draft.note(entry, change));
+                    if let Some(change) = change {
+                        draft.note(entry, change);
+                    }
                 }
-                Err(why) => draft.note(entry, &format!("this {verdict} was left out: {why}")),
+                Err(why) => draft.note(entry, &format!("this {name} was left out: {why}")),
             }
         }
     }
     if !entries(permissions, "allow")?.is_empty() {
         // A command needs an allow for its files too, and Claude Code reads the workspace unasked.
-        draft.rule("", "allow", "read = \"{workspace}/**\"\nwrite = \"/dev/null\"");
+        draft.rule("", Verdict::Allow, "read = \"{workspace}/**\"\nwrite = \"/dev/null\"");
     }
     for key in settings.keys().filter(|key| !matches!(key.as_str(), "allow" | "ask" | "deny")) {
         draft.note(key, "left out: callgate has no such setting");
@@ -29,7 +33,7 @@ pub(super) fn convert(permissions: &Value, draft: &mut Draft) -> Result<(), Stri
 }
 
 /// The TOML for one entry, and how its meaning changed.
-fn conditions(entry: &str, allows: bool) -> Result<(String, Option<&'static str>), &'static str> {
+fn conditions(entry: &str, verdict: Verdict) -> Result<(String, Option<&'static str>), &'static str> {
     let (tool, detail) = match entry.split_once('(') {
         Some((tool, rest)) => (tool, rest.strip_suffix(')').ok_or("its parenthesis is not closed")?.trim()),
         None => (entry, ""),
@@ -37,10 +41,10 @@ fn conditions(entry: &str, allows: bool) -> Result<(String, Option<&'static str>
     let detail = if detail == "*" { "" } else { detail };
     let body = match (tool, detail) {
         ("Bash", "") => "run = \"*\"".into(),
-        ("Bash", _) => return command(detail, allows),
-        ("Read", _) => format!("read = {}", paths(detail, allows)),
-        ("Edit" | "Write" | "MultiEdit" | "NotebookEdit", _) => format!("write = {}", paths(detail, allows)),
-        ("Grep", "") if allows => "read = \"{workspace}/**\"".into(),
+        ("Bash", _) => return command(detail, verdict),
+        ("Read", _) => format!("read = {}", paths(detail, verdict)),
+        ("Edit" | "Write" | "MultiEdit" | "NotebookEdit", _) => format!("write = {}", paths(detail, verdict)),
+        ("Grep", "") if verdict == Verdict::Allow => "read = \"{workspace}/**\"".into(),
         ("WebFetch", "") => "fetch = \"*\"".into(),
         ("WebFetch", _) => {
             format!("fetch = {}", toml(escaped(detail.strip_prefix("domain:").ok_or("only `domain:` is understood")?)))
@@ -60,7 +64,8 @@ fn conditions(entry: &str, allows: bool) -> Result<(String, Option<&'static str>
     Ok((body, None))
 }
 
-fn command(text: &str, allows: bool) -> Result<(String, Option<&'static str>), &'static str> {
+fn command(text: &str, verdict: Verdict) -> Result<(String, Option<&'static str>), &'static str> {
+    let allows = verdict == Verdict::Allow;
     let start = text.strip_suffix(":*").or_else(|| text.strip_suffix(" *"));
     let line = start.unwrap_or(text).trim();
     if line.contains(['$', '(', '\n']) || line.starts_with('*') {
@@ -96,7 +101,8 @@ fn command(text: &str, allows: bool) -> Result<(String, Option<&'static str>), &
 }
 
 /// Claude Code's paths follow gitignore: `//` is the root, `/` the project, and a folder covers its files.
-fn paths(pattern: &str, allows: bool) -> String {
+fn paths(pattern: &str, verdict: Verdict) -> String {
+    let allows = verdict == Verdict::Allow;
     let path = match pattern.strip_prefix("//") {
         _ if pattern.is_empty() => return toml(if allows { "{workspace}/**" } else { "**" }),
         Some(absolute) => format!("/{absolute}"),

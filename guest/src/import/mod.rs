@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::json::without_bom;
 use crate::template;
-use crate::wit::{Imported, Layer, Source};
+use crate::wit::{Imported, Layer, Source, Verdict};
 
 /// Converts JSON that holds Claude Code's `permissions` or botholomew's `allowed_tools`.
 ///
@@ -55,21 +55,44 @@ fn entries<'a>(object: &'a Value, key: &str) -> Result<Vec<&'a str>, String> {
     list.ok_or_else(fault)?.iter().map(|entry| entry.as_str().map(str::trim).ok_or_else(fault)).collect()
 }
 
+fn name_of(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Allow => "allow",
+        Verdict::Pass => "pass",
+        Verdict::Ask => "ask",
+        Verdict::Deny => "deny",
+    }
+}
+
+fn note(entry: &str, why: &str) -> String {
+    format!("{}: {why}", template::quote(entry))
+}
+
 impl Draft {
     fn note(&mut self, entry: &str, why: &str) {
-        self.left_out.push(format!("{}: {why}", template::quote(entry)));
+        self.left_out.push(note(entry, why));
+    }
+
+    /// Adds a rule, and notes it if it is left out.
+    fn rule(&mut self, entry: &str, verdict: Verdict, body: &str) {
+        if let Err(note) = self.try_rule(entry, verdict, body) {
+            self.left_out.push(note);
+        }
     }
 
     /// Adds a rule, unless it would not compile. `body` holds its conditions.
-    fn rule(&mut self, entry: &str, verdict: &str, body: &str) {
-        let mut rule = format!("\n[[rule]]\nid = \"{verdict}-{}\"\nverdict = \"{verdict}\"\n{body}\n", self.rules + 1);
-        if verdict != "allow" {
+    fn try_rule(&mut self, entry: &str, verdict: Verdict, body: &str) -> Result<(), String> {
+        let name = name_of(verdict);
+        let mut rule = format!("\n[[rule]]\nid = \"{name}-{}\"\nverdict = \"{name}\"\n{body}\n", self.rules + 1);
+        if verdict != Verdict::Allow {
             let _ = writeln!(rule, "reason = {}", toml(format!("Imported from {}.", template::quote(entry))));
         }
         let source = Source { layer: Layer::User, name: String::new(), text: Some(rule.clone()), supplement: false };
-        match crate::rules::check(&source) {
-            Ok(()) => (self.rules, self.policy) = (self.rules + 1, std::mem::take(&mut self.policy) + &rule),
-            Err(problem) => self.note(entry, &format!("this {verdict} was left out: {}", problem.message)),
+        if let Err(problem) = crate::rules::check(&source) {
+            return Err(note(entry, &format!("this {name} was left out: {}", problem.message)));
         }
+        self.rules += 1;
+        self.policy.push_str(&rule);
+        Ok(())
     }
 }

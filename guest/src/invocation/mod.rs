@@ -53,6 +53,23 @@ pub(crate) struct Operand {
     pub(crate) doubtful: bool,
 }
 
+/// The table's entries in which an option is looked up.
+#[derive(Clone, Copy, Default)]
+struct Tables {
+    own: Option<&'static Program>,
+    /// The program whose subcommand `own` is, if its options can follow the subcommand.
+    parent: Option<&'static Program>,
+}
+
+/// What a word of options makes of the word after it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum NextWord {
+    Free,
+    Value,
+    /// The option is not listed, so it may take a value.
+    PerhapsValue,
+}
+
 pub(crate) struct Invocation {
     pub(crate) words: Vec<WildString>,
     /// Where the program's name starts in the first word.
@@ -120,12 +137,16 @@ impl Invocation {
     }
 
     fn sort(&mut self, words: &[WildString]) {
-        let mut tables = [self.program, None];
-        let (mut at, mut ended, mut doubtful, mut late) = (1, false, false, false);
+        let mut tables = Tables { own: self.program, parent: None };
+        let mut at = 1;
+        let mut ended = false;
+        let mut doubtful = false;
+        let mut late = false;
         while let Some(word) = words.get(at) {
             at += 1;
             if word == "--" && !ended {
-                (ended, doubtful) = (true, false);
+                ended = true;
+                doubtful = false;
                 if self.program.is_some_and(|program| program.wraps_after_dashes) {
                     self.command_at = self.command_at.or(Some(at));
                 }
@@ -133,40 +154,41 @@ impl Invocation {
             }
             self.may_have_more |= !ended && word.may_be_option();
             if !ended && word.len() > 1 && word.starts_with('-') {
-                let (used, open) = self.option(words, at - 1, tables, late);
-                self.may_have_more |= used && words.get(at).is_some_and(|value| value.has(Split));
-                (at, doubtful) = (at + usize::from(used), open);
+                let next = self.option(words, at - 1, tables, late);
+                doubtful = next == NextWord::PerhapsValue;
+                if next == NextWord::Value {
+                    self.may_have_more |= words.get(at).is_some_and(|value| value.has(Split));
+                    at += 1;
+                }
                 continue;
             }
             self.operands.push(Operand { at: at - 1, doubtful: std::mem::take(&mut doubtful) });
-            let Some(program) = tables[0] else { continue };
+            let Some(program) = tables.own else { continue };
             let own = self.operands.len() - self.subcommands;
             if own == 1 && word.starts_with('+') && program.plus_options {
                 self.operands.pop();
                 at += usize::from(word == "+o" || word == "+O");
             } else if let Some(sub) = program.subcommand(word).filter(|_| own == 1) {
-                tables = [Some(sub), Some(program).filter(|program| !program.ordered)];
-                (self.program, self.subcommands) = (Some(sub), self.operands.len());
+                tables = Tables { own: Some(sub), parent: Some(program).filter(|program| !program.ordered) };
+                self.program = Some(sub);
+                self.subcommands = self.operands.len();
             } else if program.assigns && word.contains('=') && !word.starts_unknown() {
                 continue;
             } else if program.wraps.map_or(program.ordered, |skipped| program.assigns || own > skipped) {
                 self.command_at = self.command_at.or(program.wraps.map(|_| at - 1));
-                (tables, late, ended) = ([None, None], program.subcommands.is_empty(), false);
+                tables = Tables::default();
+                late = program.subcommands.is_empty();
+                ended = false;
                 self.ends_late |= late;
             }
         }
     }
 
-    /// Reads one word of options. Says whether it used the next word, and whether it might have.
-    fn option(
-        &mut self,
-        words: &[WildString],
-        at: usize,
-        tables: [Option<&'static Program>; 2],
-        late: bool,
-    ) -> (bool, bool) {
+    /// Reads one word of options.
+    fn option(&mut self, words: &[WildString], at: usize, tables: Tables, late: bool) -> NextWord {
         let word = &words[at];
-        let find = |name: &str| tables.iter().flatten().find_map(|program| program.option(name));
+        let find =
+            |name: &str| [tables.own, tables.parent].into_iter().flatten().find_map(|program| program.option(name));
         let listed = |name| Cow::Borrowed(plain(name));
         let next = (at + 1 < words.len()).then_some((at + 1, 0));
         let flag = |name: Cow<'static, WildStr>, option: Option<&'static Opt>, value| {
@@ -177,23 +199,23 @@ impl Invocation {
             .bytes()
             .position(|byte| byte == b'=')
             .map_or((&word[..], None), |end| (&word[..end], Some((at, end + 1))));
-        let single_dash = tables[0].is_some_and(|program| program.single_dash);
+        let single_dash = tables.own.is_some_and(|program| program.single_dash);
         if word.starts_with("--") || single_dash || name.len() > 2 && find(name).is_some() {
             self.may_have_more |= !name.is_exact();
             let name = if single_dash && name.starts_with("--") { &name[1..] } else { name };
-            let Some((name, option)) = find(name).or_else(|| tables[0]?.abbreviated(name)) else {
+            let Some((name, option)) = find(name).or_else(|| tables.own?.abbreviated(name)) else {
                 self.flags.push(flag(Cow::Owned(name.into()), None, attached));
-                return (false, attached.is_none());
+                return if attached.is_none() { NextWord::PerhapsValue } else { NextWord::Free };
             };
             let uses_next = attached.is_none() && option.takes == Takes::Value;
             self.flags.push(flag(listed(name), Some(option), if uses_next { next } else { attached }));
-            return (uses_next, false);
+            return if uses_next { NextWord::Value } else { NextWord::Free };
         }
-        let guessed = tables[0].is_none() && word.len() > 2;
+        let guessed = tables.own.is_none() && word.len() > 2;
         if guessed {
             self.flags.push(flag(Cow::Owned(name.into()), None, attached));
         }
-        let mut open = false;
+        let mut may_take_value = false;
         for (offset, letter) in name.char_indices().skip(1).take(64) {
             let end = offset + letter.len_utf8();
             let as_written = &name[offset..end];
@@ -201,28 +223,27 @@ impl Invocation {
             let mut spelled = [b'-'; 5];
             let length = 1 + letter.encode_utf8(&mut spelled[1..]).len();
             let spelled = str::from_utf8(&spelled[..length]).unwrap_or_default();
-            open = false;
+            may_take_value = false;
             match find(spelled) {
                 Some((name, option)) if option.takes != Takes::Nothing => {
                     let uses_next = end == word.len() && option.takes == Takes::Value;
-                    let start = end
-                        + usize::from(
-                            tables[0].is_some_and(|program| program.whole_names) && word[end..].starts_with('='),
-                        );
+                    let skips_equals =
+                        tables.own.is_some_and(|program| program.whole_names) && word[end..].starts_with('=');
+                    let start = end + usize::from(skips_equals);
                     self.flags.push(flag(listed(name), Some(option), if uses_next { next } else { Some((at, start)) }));
-                    return (uses_next, false);
+                    return if uses_next { NextWord::Value } else { NextWord::Free };
                 }
                 Some((name, option)) => self.flags.push(flag(listed(name), Some(option), None)),
                 None => {
-                    open = end == word.len() && !letter.is_ascii_digit();
+                    may_take_value = end == word.len() && !letter.is_ascii_digit();
                     let value = attached.filter(|_| end == name.len());
                     let name = Cow::Owned(WildString::concat([plain("-"), as_written]));
                     self.flags.push(Flag { guessed, ..flag(name, None, value) });
                 }
             }
         }
-        self.may_have_more |= name.len() > 65 && tables[0].is_some();
-        (false, open)
+        self.may_have_more |= name.len() > 65 && tables.own.is_some();
+        if may_take_value { NextWord::PerhapsValue } else { NextWord::Free }
     }
 
     pub(crate) fn words(&self) -> &[WildString] {

@@ -28,7 +28,8 @@ fn rate_name(key: &str) -> Option<String> {
     let (mut rest, kind) = PER_TOKEN.iter().find_map(|(start, kind)| Some((key.strip_prefix(start)?, kind)))?;
     let mut name = (*kind).to_owned();
     if let Some((thousands, after)) = rest.strip_prefix("_above_").and_then(|rest| rest.split_once("k_tokens")) {
-        (name, rest) = (format!("{name}@{}", thousands.parse::<u32>().ok()?), after);
+        name = format!("{name}@{}", thousands.parse::<u32>().ok()?);
+        rest = after;
     }
     match rest {
         "" => Some(name),
@@ -78,7 +79,8 @@ fn row(model: &str, entry: Json) -> Result<Option<String>, String> {
 /// # Errors
 /// When it is not JSON, has a price that is no number, or prices no model.
 pub fn compile_prices(json: &str) -> Result<String, String> {
-    let (json, mut tape) = (without_bom(json), Tape::default());
+    let json = without_bom(json);
+    let mut tape = Tape::default();
     let table =
         tape.parse(json.as_bytes()).ok_or_else(|| match serde_json::from_str::<serde::de::IgnoredAny>(json) {
             Err(error) => format!("it is not valid JSON: {error}"),

@@ -8,12 +8,41 @@
 mod import;
 
 pub use self::import::compile_prices;
-use crate::stream::{Counts, Service};
+use crate::stream::{Request, Service};
 
 const BUILT_IN: &str = include_str!("../../prices.txt");
-const KINDS: [&str; 5] = ["input", "output", "read", "write", "write_1h"];
-/// The kind whose rate stands in for each that a row lacks.
-const STAND_INS: [Option<usize>; 5] = [None, None, Some(0), Some(0), Some(3)];
+
+/// What a rate is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Input,
+    Output,
+    Read,
+    Write,
+    Write1h,
+}
+
+impl Kind {
+    fn named(name: &str) -> Option<Self> {
+        match name {
+            "input" => Some(Self::Input),
+            "output" => Some(Self::Output),
+            "read" => Some(Self::Read),
+            "write" => Some(Self::Write),
+            "write_1h" => Some(Self::Write1h),
+            _ => None,
+        }
+    }
+
+    /// The kind whose rate is used when a row lacks this one.
+    fn fallback(self) -> Option<Self> {
+        match self {
+            Self::Input | Self::Output => None,
+            Self::Read | Self::Write => Some(Self::Input),
+            Self::Write1h => Some(Self::Write),
+        }
+    }
+}
 
 /// The date and source of the built-in prices.
 pub fn price_source() -> &'static str {
@@ -21,7 +50,7 @@ pub fn price_source() -> &'static str {
 }
 
 struct Rate {
-    kind: usize,
+    kind: Kind,
     above: u64,
     service: Service,
     usd: f64,
@@ -51,7 +80,7 @@ fn row(table: &str, model: &str) -> Option<Price> {
             "fast" => price.fast = Some(usd),
             "us" => price.us = Some(usd),
             _ => price.rates.push(Rate {
-                kind: KINDS.iter().position(|kind| *kind == name)?,
+                kind: Kind::named(name)?,
                 above: (above.parse::<f64>().ok()? * 1e3) as u64,
                 service: Service::named(service.as_bytes()),
                 usd,
@@ -98,22 +127,29 @@ impl Price {
         own.and_then(within).or_else(|| within(BUILT_IN)).or_else(fallback)
     }
 
-    fn rate(&self, kind: usize, prompt: u64, service: Service) -> f64 {
+    fn rate(&self, kind: Kind, prompt: u64, service: Service) -> f64 {
         let applying = self.rates.iter().filter(|rate| {
             rate.kind == kind
                 && (rate.above == 0 || prompt > rate.above)
                 && [service, Service::Standard].contains(&rate.service)
         });
         let best = applying.max_by_key(|rate| (rate.service == service, rate.above)).map(|rate| rate.usd);
-        best.or_else(|| Some(self.rate(STAND_INS[kind]?, prompt, service))).unwrap_or(0.0)
+        best.or_else(|| Some(self.rate(kind.fallback()?, prompt, service))).unwrap_or(0.0)
     }
 
     /// `prompt` chooses the tier: past its bound, all of a request's tokens cost more.
-    pub(crate) fn cost(&self, counts: Counts, prompt: u64, service: Service, in_us: bool) -> f64 {
+    pub(crate) fn cost(&self, request: &Request, prompt: u64) -> f64 {
+        let Request { counts, service, in_us, .. } = *request;
         let service = if self.is_fast { Service::Fast } else { service };
         let long = counts.write_1h.min(counts.write);
-        let tokens = [counts.input, counts.output, counts.read, counts.write - long, long];
-        let sum: f64 = (0..KINDS.len()).map(|kind| tokens[kind] as f64 * self.rate(kind, prompt, service)).sum();
+        let tokens = [
+            (Kind::Input, counts.input),
+            (Kind::Output, counts.output),
+            (Kind::Read, counts.read),
+            (Kind::Write, counts.write - long),
+            (Kind::Write1h, long),
+        ];
+        let sum: f64 = tokens.into_iter().map(|(kind, count)| count as f64 * self.rate(kind, prompt, service)).sum();
         let factors = [self.fast.filter(|_| service == Service::Fast), self.us.filter(|_| in_us)];
         sum * factors.into_iter().flatten().product::<f64>() / 1e6
     }

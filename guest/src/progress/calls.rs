@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::json::Object;
-use crate::stream::{Change, End, Lane, Start, Tape, todos};
+use crate::stream::{Actor, Change, End, Passage, Start, Tape, TextKind, todos};
 use crate::template;
 use crate::wit::progress::{CallStatus, SubAgent, Text, ToolCall};
 
@@ -61,47 +61,47 @@ pub(super) struct Calls {
     places: BTreeMap<String, Vec<usize>>,
     /// The pieces of arguments so far, by call.
     chunks: BTreeMap<String, String>,
-    sub_agents: Vec<SubAgent>,
+    pub(super) sub_agents: Vec<SubAgent>,
     /// The sub-agent that works under each of LangGraph's namespaces.
     namespaces: Vec<(String, String)>,
-    texts: Vec<Text>,
+    pub(super) texts: Vec<Text>,
     text_places: BTreeMap<(Option<String>, bool, String), usize>,
     /// A text with no key can go on.
-    is_saying: bool,
+    has_open_text: bool,
+}
+
+/// How much of a text a passage is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Piece,
+    Whole,
 }
 
 /// A call of which nothing is known yet.
 pub(super) fn blank(id: String, name: String, time: u64) -> ToolCall {
-    let (cwd, output, error) = Default::default();
-    let (server, args, approval_message, ended, sub_agent) = Default::default();
-    let status = CallStatus::Running;
     ToolCall {
         id,
         name,
-        server,
-        args,
-        cwd,
-        status,
-        output,
-        error,
-        approval_message,
+        server: None,
+        args: None,
+        cwd: String::new(),
+        status: CallStatus::Running,
+        output: String::new(),
+        error: String::new(),
+        approval_message: None,
         prompted: false,
         started: time,
-        ended,
-        sub_agent,
+        ended: None,
+        sub_agent: None,
     }
 }
 
 impl Calls {
-    pub(super) fn kept(&self, keeps_calls: bool) -> (Vec<ToolCall>, Vec<SubAgent>, Vec<Text>) {
-        (if keeps_calls { self.list.clone() } else { Vec::new() }, self.sub_agents.clone(), self.texts.clone())
-    }
-
     /// The sub-agent that an event belongs to.
-    pub(super) fn owner(&self, lane: &Lane) -> Option<String> {
-        match lane {
-            Lane::SubAgent(id) => Some(id.clone()),
-            Lane::Namespace(first, true) => {
+    pub(super) fn owner(&self, actor: &Actor) -> Option<String> {
+        match actor {
+            Actor::SubAgent(id) => Some(id.clone()),
+            Actor::Namespace { first, is_nested: true } => {
                 self.namespaces.iter().rev().find(|(known, _)| known == first).map(|(_, id)| id.clone())
             }
             _ => None,
@@ -109,12 +109,12 @@ impl Calls {
     }
 
     /// Ids are unique in a session, but for LangGraph's, which are only so for one owner.
-    fn find(&self, lane: &Lane, id: &str) -> Option<usize> {
-        let owner = self.owner(lane);
+    fn find(&self, actor: &Actor, id: &str) -> Option<usize> {
+        let owner = self.owner(actor);
         let is_it = |at: &usize| {
-            self.list
-                .get(*at)
-                .is_some_and(|call| call.id == id && (call.sub_agent == owner || !matches!(lane, Lane::Namespace(..))))
+            self.list.get(*at).is_some_and(|call| {
+                call.id == id && (call.sub_agent == owner || !matches!(actor, Actor::Namespace { .. }))
+            })
         };
         match self.places.is_empty() {
             _ if id.is_empty() => None,
@@ -125,7 +125,7 @@ impl Calls {
 
     /// A start that comes again resumes a waiting call, and fills in missing arguments.
     pub(super) fn restart(&mut self, start: Start) {
-        if let Some(call) = self.find(&start.lane, &start.id).and_then(|at| self.list.get_mut(at)) {
+        if let Some(call) = self.find(&start.actor, &start.id).and_then(|at| self.list.get_mut(at)) {
             call.args = call.args.take().or(start.args);
             if call.status == CallStatus::WaitingApproval {
                 call.status = CallStatus::Running;
@@ -134,18 +134,21 @@ impl Calls {
     }
 
     pub(super) fn start(&mut self, start: Start, message: Option<String>, cwd: &str, time: u64, is_kept: bool) {
-        (self.count, self.is_saying) = (self.count.saturating_add(1), false);
-        let sub_agent = self.owner(&start.lane);
-        let delegates = match &start.lane {
-            Lane::Namespace(first, false) if start.name == "task" => {
-                self.namespaces.drain(..if is_kept { 0 } else { self.namespaces.len().saturating_sub(OPEN) });
+        self.count = self.count.saturating_add(1);
+        self.has_open_text = false;
+        let sub_agent = self.owner(&start.actor);
+        let delegates = match &start.actor {
+            Actor::Namespace { first, is_nested: false } if start.name == "task" => {
+                if !is_kept {
+                    self.namespaces.drain(..self.namespaces.len().saturating_sub(OPEN));
+                }
                 self.namespaces.push((
                     if first.is_empty() { format!("tools:{}", start.id) } else { first.clone() },
                     start.id.clone(),
                 ));
                 true
             }
-            lane => matches!(lane, Lane::Main) && matches!(start.name.as_str(), "Task" | "Agent" | "task"),
+            actor => matches!(actor, Actor::Main) && matches!(start.name.as_str(), "Task" | "Agent" | "task"),
         };
         if delegates && is_kept {
             let args = start.args.as_deref().and_then(|args| Object::parse(args).ok()).unwrap_or_default();
@@ -177,8 +180,8 @@ impl Calls {
         });
     }
 
-    pub(super) fn add_arguments(&mut self, lane: &Lane, id: String, chunk: &str) {
-        let Some(call) = self.find(lane, &id).and_then(|at| self.list.get_mut(at)).filter(|call| call.ended.is_none())
+    pub(super) fn add_arguments(&mut self, actor: &Actor, id: String, chunk: &str) {
+        let Some(call) = self.find(actor, &id).and_then(|at| self.list.get_mut(at)).filter(|call| call.ended.is_none())
         else {
             return;
         };
@@ -189,18 +192,23 @@ impl Calls {
         }
     }
 
-    pub(super) fn add_output(&mut self, lane: &Lane, id: &str, chunk: &str) {
-        if let Some(call) = self.find(lane, id).and_then(|at| self.list.get_mut(at)) {
+    pub(super) fn add_output(&mut self, actor: &Actor, id: &str, chunk: &str) {
+        if let Some(call) = self.find(actor, id).and_then(|at| self.list.get_mut(at)) {
             call.output.push_str(chunk);
         }
     }
 
     /// Gives what the call does to the session's todos.
     pub(super) fn end(&mut self, end: End, time: u64, is_kept: bool) -> Option<Change> {
-        let at = self.find(&end.lane, &end.id)?;
+        let at = self.find(&end.actor, &end.id)?;
         let call = self.list.get_mut(at).filter(|call| call.ended.is_none())?;
-        (call.status, call.ended, call.prompted) = (end.status, Some(time), end.prompted);
-        *(if end.status == CallStatus::Completed { &mut call.output } else { &mut call.error }) = end.text;
+        call.status = end.status;
+        call.ended = Some(time);
+        call.prompted = end.prompted;
+        match end.status {
+            CallStatus::Completed => call.output = end.text,
+            _ => call.error = end.text,
+        }
         // Claude Code's tasks are the whole session's. Any other list is its own agent's.
         let counts = end.status == CallStatus::Completed
             && todos::is_tool(&call.name)
@@ -213,14 +221,17 @@ impl Calls {
         change
     }
 
-    /// Adds to a text, or with `is_whole`, replaces it.
-    pub(super) fn say(&mut self, lane: &Lane, key: String, thinking: bool, content: String, is_whole: bool) {
+    pub(super) fn add_text(&mut self, Passage { actor, key, kind, content }: Passage, extent: Extent) {
         if content.is_empty() {
             return;
         }
-        let (sub_agent, next) = (self.owner(lane), self.texts.len());
-        let goes_on = self.is_saying && !is_whole && self.texts.last().is_some_and(|last| last.thinking == thinking);
-        self.is_saying = key.is_empty() && !is_whole;
+        let sub_agent = self.owner(&actor);
+        let next = self.texts.len();
+        let thinking = kind == TextKind::Thinking;
+        let is_whole = extent == Extent::Whole;
+        let goes_on =
+            self.has_open_text && !is_whole && self.texts.last().is_some_and(|last| last.thinking == thinking);
+        self.has_open_text = key.is_empty() && !is_whole;
         let at = if key.is_empty() {
             next - usize::from(goes_on)
         } else {

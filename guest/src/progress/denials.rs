@@ -30,7 +30,8 @@ fn identity(tool: &str, args: &str) -> Grant {
 
 impl Denial {
     fn read(line: Json) -> Option<Self> {
-        let (call, token) = (line.get("call"), line.get("token").text());
+        let call = line.get("call");
+        let token = line.get("token").text();
         let status = match (line.get("verdict").word(), line.get("kind").word()) {
             // An ask with no request went to the agent's own prompt, whose answer the stream shows.
             (b"ask", _) if line.get("request").exists() => CallStatus::WaitingApproval,
@@ -39,8 +40,8 @@ impl Denial {
             (_, b"" | b"approval") => CallStatus::WaitingApproval,
             _ => CallStatus::Denied,
         };
-        let (tool, args) =
-            (call.get("tool").or(|| line.get("toolName")).name(), call.get("args").or(|| line.get("input")));
+        let tool = call.get("tool").or(|| line.get("toolName")).name();
+        let args = call.get("args").or(|| line.get("input"));
         Some(Self {
             session: line.get("session").name(),
             id: call.get("id").name(),
@@ -62,7 +63,8 @@ impl Denial {
 impl Reducer {
     /// Joins JSON lines of the runner's denial ledger, or of callgate's, to the calls that were kept.
     pub fn join(&mut self, denials: &str, now: u64) {
-        let (mut tape, mut joined) = (Tape::default(), BTreeSet::new());
+        let mut tape = Tape::default();
+        let mut joined = BTreeSet::new();
         for line in denials.lines().filter(|_| self.options.calls) {
             let Some(denial) = tape.parse(without_bom(line).as_bytes()).and_then(Denial::read) else { continue };
             let at = match denial.session.is_empty() {
@@ -83,9 +85,11 @@ impl Reducer {
                     calls.len() - 1
                 });
             let call = &mut calls[at];
-            (call.status, call.output) = (denial.status, String::new());
+            call.status = denial.status;
+            call.output = String::new();
             if denial.status == CallStatus::WaitingApproval {
-                (call.error, call.ended) = (String::new(), None);
+                call.error = String::new();
+                call.ended = None;
                 call.approval_message = denial.message.or(call.approval_message.take());
             } else if let Some(message) = denial.message {
                 call.error = message;

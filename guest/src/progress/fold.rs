@@ -1,9 +1,11 @@
 //! Applies one event.
 
+use super::calls::{Calls, Extent};
 use super::seen::hash;
-use super::usage::day_of;
+use super::todos::Todos;
+use super::usage::{Spent, day_of};
 use super::{LATEST, Reducer, Session, State};
-use crate::stream::{Agent, Counts, Event, Lane, Request, Service, Start};
+use crate::stream::{Actor, Agent, Counts, Event, Request, Service, Start};
 
 impl State {
     /// The index of the session with this id, which is made if it is new.
@@ -11,18 +13,16 @@ impl State {
         if let Some(&known) = self.by_id.get(id) {
             return known;
         }
-        let (spent, todos, calls) = Default::default();
-        let (agent, project) = (self.source.agent.unwrap_or(Agent::Cursor), String::new());
         self.sessions.push(Session {
             id: id.into(),
-            agent,
-            project,
+            agent: self.source.agent.unwrap_or(Agent::Cursor),
+            project: String::new(),
             started: time,
             updated: time,
             is_copy: false,
-            spent,
-            todos,
-            calls,
+            spent: Spent::default(),
+            todos: Todos::default(),
+            calls: Calls::default(),
         });
         self.by_id.insert(id.into(), self.sessions.len() - 1);
         self.sessions.len() - 1
@@ -37,7 +37,8 @@ impl State {
             .unwrap_or_else(|| self.enter(&self.name.clone(), time));
         self.source.session = Some(at);
         let session = &mut self.sessions[at];
-        (session.started, session.updated) = (session.started.min(time), session.updated.max(time));
+        session.started = session.started.min(time);
+        session.updated = session.updated.max(time);
         if session.project.is_empty() {
             session.project.clone_from(&self.source.folder);
         }
@@ -56,17 +57,20 @@ impl State {
 
 impl Reducer {
     pub(super) fn apply(&mut self, event: Event, now: u64) {
-        let (state, keeps_calls) = (&mut self.state, self.options.calls);
+        let state = &mut self.state;
+        let keeps_calls = self.options.calls;
         let time = state.source.time.unwrap_or(now).min(LATEST);
         match event {
             Event::Line { agent, time } => {
-                (state.source.agent, state.source.time) = (Some(agent), time.or(state.source.time))
+                state.source.agent = Some(agent);
+                state.source.time = time.or(state.source.time);
             }
             Event::Session(id) => {
                 let earlier = state.source.session.and_then(|at| state.sessions.get(at));
                 if earlier.is_none_or(|session| session.id != id) {
-                    let source = &mut state.source;
-                    (source.folder, source.shows_requests, source.sum) = Default::default();
+                    state.source.folder.clear();
+                    state.source.shows_requests = false;
+                    state.source.sum = Counts::default();
                     state.source.session = Some(state.enter(&id, time));
                 }
             }
@@ -96,8 +100,8 @@ impl Reducer {
                 self.state.session(time).spent.report(total, day_of(time, self.options.utc_offset));
             }
             Event::Started(start) => self.start(start, time),
-            Event::Arguments { lane, id, chunk } => state.session(time).calls.add_arguments(&lane, id, &chunk),
-            Event::Output { lane, id, chunk } => state.session(time).calls.add_output(&lane, &id, &chunk),
+            Event::Arguments { actor, id, chunk } => state.session(time).calls.add_arguments(&actor, id, &chunk),
+            Event::Output { actor, id, chunk } => state.session(time).calls.add_output(&actor, &id, &chunk),
             Event::Ended(end) => {
                 let session = state.session(time);
                 if let Some(change) = session.calls.end(end, time, keeps_calls) {
@@ -105,12 +109,8 @@ impl Reducer {
                 }
             }
             Event::Todos(change) => state.session(time).todos.apply(change, time),
-            Event::Text { lane, key, thinking, piece } => {
-                state.session(time).calls.say(&lane, key, thinking, piece, false)
-            }
-            Event::Message { lane, key, thinking, content } => {
-                state.session(time).calls.say(&lane, key, thinking, content, true)
-            }
+            Event::Text(passage) => state.session(time).calls.add_text(passage, Extent::Piece),
+            Event::Message(passage) => state.session(time).calls.add_text(passage, Extent::Whole),
         }
     }
 
@@ -123,12 +123,14 @@ impl Reducer {
 
     fn request(&mut self, mut request: Request, time: u64) {
         self.name_model(&mut request.model);
-        let (at, options) = (self.state.current(time), &self.options);
+        let at = self.state.current(time);
+        let options = &self.options;
         let State { sessions, seen, source, .. } = &mut self.state;
         if request.service == Service::Standard {
             request.service = source.service;
         }
-        let (spent, key) = (&mut sessions[at].spent, hash(at as u64, request.id.as_bytes()));
+        let spent = &mut sessions[at].spent;
+        let key = hash(at as u64, request.id.as_bytes());
         if !request.id.is_empty() {
             if let Some(charge) = seen.recent(key) {
                 return spent.raise(charge, request, &self.pricer);
@@ -136,7 +138,7 @@ impl Reducer {
             // A session that is forked copies its lines under a new id, and keeps their times.
             let is_new = seen.insert(key, options.bounded);
             let timed = source.time.filter(|_| !options.bounded).map(|time| hash(!time, request.id.as_bytes()));
-            if !(timed.is_none_or(|key| seen.insert(key, false)) && is_new) {
+            if !(timed.is_none_or(|key| seen.insert_unbounded(key)) && is_new) {
                 return;
             }
         }
@@ -172,8 +174,10 @@ impl Reducer {
         let at = self.state.current(time);
         let State { sessions, seen, source, .. } = &mut self.state;
         let calls = &mut sessions[at].calls;
-        let owner =
-            matches!(start.lane, Lane::Namespace(..)).then(|| calls.owner(&start.lane)).flatten().unwrap_or_default();
+        let owner = match start.actor {
+            Actor::Namespace { .. } => calls.owner(&start.actor).unwrap_or_default(),
+            _ => String::new(),
+        };
         let key = hash(hash(at as u64, owner.as_bytes()), start.id.as_bytes());
         if start.id.is_empty() || seen.insert(key, self.options.bounded) {
             let message = self.gating.message(&start);

@@ -75,12 +75,14 @@ impl Reducer {
     }
 
     fn line(&mut self, line: &[u8], now: u64) {
-        let (line, lines) = (trimmed(line), &mut self.state.source.lines);
+        let line = trimmed(line);
+        let lines = &mut self.state.source.lines;
         if line.is_empty() {
             return;
         }
         if !std::mem::replace(&mut lines.has_content, true) && matches!(line, b"{" | b"[") {
-            (lines.is_document, lines.carry) = (true, line.into());
+            lines.is_document = true;
+            lines.carry = line.into();
         } else if !self.take(line, now) {
             self.state.source.lines.note_broken();
         }
@@ -100,9 +102,11 @@ impl Reducer {
         let mut carry = std::mem::take(&mut self.state.source.lines.carry);
         if trimmed(&carry).ends_with(b"}") | trimmed(&carry).ends_with(b"]") && self.take(trimmed(&carry), now) {
             carry.clear();
-            (self.state.source.lines.is_document, self.state.source.lines.has_content) = (false, true);
+            self.state.source.lines.is_document = false;
+            self.state.source.lines.has_content = true;
         }
-        let (known, lines) = (self.state.source.agent.is_some(), &mut self.state.source.lines);
+        let known = self.state.source.agent.is_some();
+        let lines = &mut self.state.source.lines;
         let unfinished = lines.is_too_long || !trimmed(&carry).is_empty();
         lines.carry = carry;
         Reading {
@@ -118,10 +122,14 @@ impl Reducer {
     pub fn decode(&mut self, bytes: &[u8]) -> Vec<u8> {
         let mut ends = memchr::memchr_iter(b'\n', bytes);
         let first = ends.next().map_or(bytes.len(), |end| end + 1);
-        let (mut start, mut lines, mut values) = (first, 0, 0);
+        let mut start = first;
+        let mut lines = 0;
+        let mut values = 0;
         let is_sound = ends.all(|end| {
             let line = trimmed(&bytes[start..end]);
-            (start, lines, values) = (end + 1, lines + 1, values + u64::from(!line.is_empty()));
+            start = end + 1;
+            lines += 1;
+            values += u64::from(!line.is_empty());
             line.is_empty() || self.decoder.decode(&mut self.tape, line)
         });
         let events = std::mem::take(&mut self.decoder.events);
@@ -146,7 +154,8 @@ impl Reducer {
             // No document has such lines, and this keeps it from being read without them.
             lines.keep(b"?");
         } else if count > 0 {
-            (lines.ended, lines.has_content) = (lines.ended.saturating_add(count), true);
+            lines.ended = lines.ended.saturating_add(count);
+            lines.has_content = true;
             events.into_iter().for_each(|event| self.apply(event, now));
         }
         self.feed(tail, now);

@@ -120,7 +120,6 @@ impl Reducer {
     pub fn summary(&self) -> Summary {
         let publish = |session: &Session| {
             let rows = session.spent.rows(&self.pricer);
-            let (calls, sub_agents, texts) = session.calls.kept(self.options.calls);
             progress::Session {
                 id: session.id.clone(),
                 agent: session.agent.name().into(),
@@ -133,9 +132,9 @@ impl Reducer {
                 dirty: session.todos.is_dirty,
                 call_count: session.calls.count,
                 turns: session.spent.turns(),
-                calls,
-                sub_agents,
-                texts,
+                calls: if self.options.calls { session.calls.list.clone() } else { Vec::new() },
+                sub_agents: session.calls.sub_agents.clone(),
+                texts: session.calls.texts.clone(),
             }
         };
         let sessions: Vec<_> = self.state.sessions.iter().filter(|session| !session.is_copy).map(publish).collect();

@@ -35,7 +35,7 @@ impl Seen {
     /// Says whether the key is new.
     pub(super) fn insert(&mut self, key: u64, is_bounded: bool) -> bool {
         if !is_bounded {
-            return self.all.insert(key);
+            return self.insert_unbounded(key);
         }
         let is_new = !self.window.contains(&key.to_le_bytes());
         if is_new {
@@ -43,6 +43,10 @@ impl Seen {
             self.window.push_back(key.to_le_bytes());
         }
         is_new
+    }
+
+    pub(super) fn insert_unbounded(&mut self, key: u64) -> bool {
+        self.all.insert(key)
     }
 
     pub(super) fn remember(&mut self, key: u64, charge: Charge) {

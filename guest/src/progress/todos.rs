@@ -18,6 +18,13 @@ pub(super) struct Todos {
     is_hidden: bool,
 }
 
+/// Whether an item keeps what it does not state from the one with its id.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Write {
+    Merge,
+    Replace,
+}
+
 impl Todos {
     pub(super) fn list(&self) -> Option<Vec<Todo>> {
         (!self.is_hidden).then(|| self.items.clone())
@@ -27,20 +34,21 @@ impl Todos {
         let is_outline = matches!(change, Change::Outline(_));
         match change {
             Change::Hidden => {
-                (self.is_hidden, self.is_exact) = (!self.is_dirty || self.is_exact, false);
+                self.is_hidden = !self.is_dirty || self.is_exact;
+                self.is_exact = false;
                 return;
             }
             Change::Outline(_) if self.is_exact => return,
             Change::Merge(items) if items.is_empty() || self.items.len() + items.len() > 2 * limits::TODOS => return,
             Change::Remove(id) => self.items.retain(|todo| todo.id != id),
-            Change::Merge(items) => self.write(items, true, now),
+            Change::Merge(items) => self.write(items, Write::Merge, now),
             Change::Replace(items) => {
                 self.items.clear();
-                self.write(items, false, now);
+                self.write(items, Write::Replace, now);
             }
             Change::Snapshot(items) | Change::Outline(items) => {
                 let old: BTreeMap<_, _> = self.items.drain(..).map(|todo| (todo.id.clone(), todo)).collect();
-                self.write(items, false, now);
+                self.write(items, Write::Replace, now);
                 for (todo, old) in self.items.iter_mut().filter_map(|todo| old.get(&todo.id).map(|old| (todo, old))) {
                     todo.created_at.clone_from(&old.created_at);
                     if (&todo.content, todo.status) == (&old.content, old.status) {
@@ -49,10 +57,13 @@ impl Todos {
                 }
             }
         }
-        (self.is_dirty, self.is_exact, self.is_hidden) = (true, !is_outline, false);
+        self.is_dirty = true;
+        self.is_exact = !is_outline;
+        self.is_hidden = false;
     }
 
-    fn write(&mut self, items: Vec<Item>, is_merge: bool, now: u64) {
+    fn write(&mut self, items: Vec<Item>, write: Write, now: u64) {
+        let is_merge = write == Write::Merge;
         let now = format!("{:.3}", timestamp(now));
         let mut places: BTreeMap<String, usize> = self.items.iter().map(|todo| todo.id.clone()).zip(0..).collect();
         let mut free = self.items.len();

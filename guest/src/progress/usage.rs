@@ -12,6 +12,13 @@ use crate::wit::progress::{Row, Turn, Usage};
 
 const DAY: u64 = 86_400_000;
 
+#[derive(Clone, Copy)]
+struct Cost {
+    usd: f64,
+    /// The price is the table's default, and not the model's own.
+    is_fallback: bool,
+}
+
 /// Looks each model up once.
 pub(super) struct Pricer {
     own: Option<String>,
@@ -23,14 +30,13 @@ impl Pricer {
         Self { own, known: RefCell::default() }
     }
 
-    /// The cost of a request, and whether its price is a fallback.
-    fn cost(&self, request: &Request, prompt: u64) -> Option<(f64, bool)> {
+    fn cost(&self, request: &Request, prompt: u64) -> Option<Cost> {
         let mut known = self.known.borrow_mut();
         if !known.contains_key(&request.model) {
             known.insert(request.model.clone(), Price::of(&request.model, self.own.as_deref()));
         }
         let price = known.get(&request.model)?.as_ref()?;
-        Some((price.cost(request.counts, prompt, request.service, request.in_us), price.is_fallback))
+        Some(Cost { usd: price.cost(request, prompt), is_fallback: price.is_fallback })
     }
 }
 
@@ -47,11 +53,12 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, counts: Counts, turns: u64, cost: Option<(f64, bool)>) {
+    fn add(&mut self, counts: Counts, turns: u64, cost: Option<Cost>) {
         self.counts = self.counts.with(counts, u64::saturating_add);
         self.turns = self.turns.saturating_add(turns);
-        if let Some((usd, is_fallback)) = cost {
-            (self.usd, self.is_fallback) = (Some(self.usd.unwrap_or(0.0) + usd), is_fallback);
+        if let Some(Cost { usd, is_fallback }) = cost {
+            self.usd = Some(self.usd.unwrap_or(0.0) + usd);
+            self.is_fallback = is_fallback;
         }
     }
 
@@ -136,19 +143,24 @@ pub(super) fn day_of(time: u64, utc_offset: i32) -> u64 {
 }
 
 fn counted<'a>(rows: impl Iterator<Item = &'a Tally>) -> Tally {
-    rows.fold(Tally::default(), |mut all, row| {
+    let mut all = Tally::default();
+    for row in rows {
         all.add(row.counts, row.turns, None);
-        all
-    })
+    }
+    all
 }
 
 impl Spent {
     /// With a `time`, the request also gets a record of its own.
     pub(super) fn charge(&mut self, request: &Request, day: u64, time: Option<u64>, pricer: &Pricer) -> Charge {
-        let (row, cost) = (row_at(&mut self.rows, day, &request.model), pricer.cost(request, request.counts.prompt));
-        self.turns.extend(time.map(|time| Tally { time, model: request.model.clone(), ..Tally::default() }));
-        let turn = time.map(|_| self.turns.len() - 1);
-        let charge = Charge { row, turn, counts: request.counts, usd: cost.map_or(0.0, |(usd, _)| usd) };
+        let row = row_at(&mut self.rows, day, &request.model);
+        let cost = pricer.cost(request, request.counts.prompt);
+        let mut turn = None;
+        if let Some(time) = time {
+            turn = Some(self.turns.len());
+            self.turns.push(Tally { time, model: request.model.clone(), ..Tally::default() });
+        }
+        let charge = Charge { row, turn, counts: request.counts, usd: cost.map_or(0.0, |cost| cost.usd) };
         self.tallies(&charge).for_each(|tally| tally.add(request.counts, 1, cost));
         charge
     }
@@ -168,14 +180,15 @@ impl Spent {
         let cost = pricer.cost(&request, request.counts.prompt);
         for tally in self.tallies(charge) {
             tally.counts = tally.counts.with(charge.counts, u64::saturating_sub);
-            tally.add(request.counts, 0, cost.map(|(usd, is_fallback)| (usd - charge.usd, is_fallback)));
+            tally.add(request.counts, 0, cost.map(|cost| Cost { usd: cost.usd - charge.usd, ..cost }));
         }
-        (charge.counts, charge.usd) = (request.counts, cost.map_or(0.0, |(usd, _)| usd));
+        charge.counts = request.counts;
+        charge.usd = cost.map_or(0.0, |cost| cost.usd);
     }
 
     pub(super) fn report(&mut self, total: Total, day: u64) {
         match self.totals.iter_mut().find(|(_, known)| known.run == total.run && known.model == total.model) {
-            Some(known) if known.1.counts.total() > total.counts.total() => {}
+            Some((_, known)) if known.counts.total() > total.counts.total() => {}
             Some(known) => *known = (day, total),
             None => self.totals.push((day, total)),
         }

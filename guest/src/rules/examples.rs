@@ -9,7 +9,7 @@ use crate::call::{self, tools};
 use crate::invocation::Invocation;
 use crate::json::Object;
 use crate::path::{self, Folders};
-use crate::shell::{self, World};
+use crate::shell::{self, Context};
 use crate::template;
 use crate::wild::Wildcard::{Deep, Name};
 use crate::wild::{self, DEEP, EMPTY, Fit, SLASH, SPLIT, WildStr, WildString, plain};
@@ -109,9 +109,9 @@ impl Tester<'_> {
         let call = call_of(example);
         let text = call::object_text(&call.args);
         let args = Object::parse(&text).unwrap_or_default();
-        let world = World { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve: &nowhere };
+        let context = Context { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve: &nowhere };
         let mut actions: Vec<Action> =
-            call::actions(&call, &args, &world).into_iter().map(|step| step.action).collect();
+            call::actions(&call, &args, &context).into_iter().map(|step| step.action).collect();
         if example.tool.is_empty() && !example.text.contains(char::is_whitespace) {
             actions.retain(|action| !matches!(action, Action::Tool(_)));
             actions.extend(targets.iter().filter_map(|target| bare(target, &wild::literal(&example.text))));

@@ -89,13 +89,15 @@ pub(super) fn write(mut header: Header, written: Vec<Written>) -> postcard::Resu
     let buckets = (lists.len() / 2 + 1).next_power_of_two();
     let mut lists: Vec<(Key, Vec<usize>)> = lists.into_iter().collect();
     lists.sort_by_key(|(key, _)| bucket_of(*key, buckets));
-    let (mut starts, mut postings) = (Vec::new(), Vec::new());
+    let mut starts = Vec::new();
+    let mut postings = Vec::new();
     for (key, list) in lists {
         starts.resize(bucket_of(key, buckets) + 1, postings.len());
         postings.extend([key.0 as usize, list.len()].into_iter().chain(list));
     }
     starts.resize(buckets + 1, postings.len());
-    (header.rules, header.clauses) = (written.len(), clauses().count());
+    header.rules = written.len();
+    header.clauses = clauses().count();
     let mut records = postcard::to_allocvec(&header)?;
     let mut ends = vec![records.len()];
     let mut add = |record: postcard::Result<Vec<u8>>| {
@@ -151,7 +153,8 @@ impl Index {
         if !buckets.is_power_of_two() || buckets.max(postings).max(records) > index.bytes.len() / 4 {
             return Err(Damaged);
         }
-        (index.buckets, index.postings_at) = (buckets, 4 + buckets);
+        index.buckets = buckets;
+        index.postings_at = 4 + buckets;
         index.ends_at = index.postings_at + postings;
         index.records_at = index.ends_at + records;
         index.header = index.record(0)?;

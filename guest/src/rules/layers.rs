@@ -99,7 +99,8 @@ impl Compiler {
         };
         let observe = view == View::Observed;
         if !presets.iter().any(|preset| preset.name == name) {
-            let (file, source) = (File::new(name, text), self.source(format!("preset {name}")));
+            let file = File::new(name, text);
+            let source = self.source(format!("preset {name}"));
             let read = document::parse(&file, text).and_then(|table| document::read(&file, &table, source));
             let document = read.map_err(|problem| format!("preset {name}:{}: {}", problem.line, problem.message))?;
             presets.push(Preset { name, document: Document { observe, ..document }, direct: false, outer: false });
@@ -113,7 +114,8 @@ impl Compiler {
     }
 
     fn layer(&mut self, layer: Layer, sources: &[&Source], base: Base) -> Read<()> {
-        let (mut presets, mut files) = (Vec::new(), Vec::new());
+        let mut presets = Vec::new();
+        let mut files = Vec::new();
         for source in sources {
             let fault = |line, message: String| Problem {
                 source: source.name.clone(),
@@ -125,7 +127,8 @@ impl Compiler {
                 presets[at].direct = true;
                 continue;
             };
-            let (file, index) = (File::new(&source.name, text), self.source(source.name.clone()));
+            let file = File::new(&source.name, text);
+            let index = self.source(source.name.clone());
             let table = document::parse(&file, text)?;
             let document = document::read(&file, &table, index)?;
             for (name, line) in &document.extends {
@@ -156,7 +159,8 @@ impl Compiler {
         for written in &mut rules {
             written.rule.preset = true;
         }
-        let (mut changed, mut disabled) = (BTreeSet::new(), BTreeSet::new());
+        let mut changed = BTreeSet::new();
+        let mut disabled = BTreeSet::new();
         for Parsed { file, table, .. } in &files {
             // A project that is not trusted cannot change the user's presets, and that is no error.
             if layer == Layer::Project && rules.is_empty() {

@@ -121,7 +121,8 @@ impl<'a> Judge<'a> {
             if fit == Fit::No {
                 break;
             }
-            let (filter, side) = (&exception.filter, side.opposite());
+            let filter = &exception.filter;
+            let side = side.opposite();
             let mut excepted = match exception.targets.is_empty() {
                 true if filter.exact => self.target_fit(&clause.target, filter, action, place, side),
                 true => Fit::Yes,

@@ -69,7 +69,8 @@ pub(super) fn mcp_fit(server: &WildStr, tool: &WildStr, name: &McpName, side: Si
         McpName::Split { server: None, .. } if server == NAME => Fit::Yes,
         McpName::Split { .. } => Fit::Maybe,
         McpName::Joined { name, separator } => Fit::any(name.match_indices(*separator).take(64).map(|(at, _)| {
-            let (start, end) = (&name[..at], &name[at + 1..]);
+            let start = &name[..at];
+            let end = &name[at + 1..];
             // `github/*` must not allow the tools of a server called `github-evil`.
             let is_clear = side == Side::Strict || tool.is_exact() || server == NAME || !end.contains(*separator);
             Fit::from(name_fit(server, start, side) && name_fit(tool, end, side)).min(if is_clear {

@@ -48,7 +48,8 @@ pub(super) fn covers<'p>(mut pattern: impl Iterator<Item = &'p WildStr> + Clone,
                     if from.next().is_none() {
                         return false;
                     }
-                    (pattern, names) = (after.clone(), from.clone());
+                    pattern = after.clone();
+                    names = from.clone();
                 }
             },
         }

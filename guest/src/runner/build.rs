@@ -107,9 +107,10 @@ pub fn build_state(policies: &str, decisions: &str, auto_approve_all: bool) -> R
             }
         }
         if action == Choice::ApproveAll {
-            match category(&tool_name) {
-                _ if !server.is_empty() => state.leased_servers.push(server),
-                category => state.leased_categories.extend(category.map(Into::into)),
+            if !server.is_empty() {
+                state.leased_servers.push(server);
+            } else if let Some(category) = category(&tool_name) {
+                state.leased_categories.push(category.name().into());
             }
         }
     }

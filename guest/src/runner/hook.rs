@@ -14,11 +14,34 @@ const APPROVAL: &str = "STIGMER_APPROVAL_REQUIRED: A person has to approve this 
 const BLOCKED: &str = "STIGMER_APPROVAL_REQUIRED: This call cannot run. Do not retry it or try another \
     way to the same effect. Carry on without it, or say what is left undone.";
 
+/// Why a call is denied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Denial {
+    FailClosed,
+    Disabled,
+    Refused,
+    Unattended,
+    Approval,
+}
+
+impl Denial {
+    /// Its `kind` in the runner's ledger.
+    fn name(self) -> &'static str {
+        match self {
+            Self::FailClosed => "fail-closed",
+            Self::Disabled => "disabled",
+            Self::Refused => "refused",
+            Self::Unattended => "unattended",
+            Self::Approval => "approval",
+        }
+    }
+}
+
 /// Decides a request. `state` is absent when there is no state file.
 pub fn decide(state: Option<&str>, request: &str) -> Outcome {
     read_and_decide(state, request).unwrap_or_else(|why| {
-        let line = json!({"toolName": "", "token": "", "kind": "fail-closed", "reason": why});
-        deny("fail-closed", &format!("callgate blocked this call: {why}"), &line)
+        let line = json!({"toolName": "", "token": "", "kind": Denial::FailClosed.name(), "reason": why});
+        deny(Denial::FailClosed, &format!("callgate blocked this call: {why}"), &line)
     })
 }
 
@@ -36,8 +59,8 @@ fn read_and_decide(state: Option<&str>, request: &str) -> Result<Outcome, String
     let fallback = format!("Tool requires approval: {tool}");
 
     let Some(state) = state else {
-        let line = json!({"toolName": tool, "token": "", "kind": "fail-closed", "reason": "there is no state file"});
-        return Ok(deny("fail-closed", &fallback, &line));
+        let line = json!({"toolName": tool, "token": "", "kind": Denial::FailClosed.name(), "reason": "there is no state file"});
+        return Ok(deny(Denial::FailClosed, &fallback, &line));
     };
     let state: State =
         serde_json::from_str(without_bom(state)).map_err(|error| format!("the state file is unreadable ({error})"))?;
@@ -51,21 +74,21 @@ fn read_and_decide(state: Option<&str>, request: &str) -> Result<Outcome, String
         true => Grant::mcp(&server, tool, &input),
         false => Grant::built_in(tool, if shell_event { &request } else { &input }),
     };
-    let refuse = |kind: &str, message: &str| {
-        let mut line = json!({"toolName": tool, "token": call.token(), "kind": kind});
+    let refuse = |kind: Denial, message: &str| {
+        let mut line = json!({"toolName": tool, "token": call.token(), "kind": kind.name()});
         for (key, value) in [("mcpServerSlug", &call.mcp_server_slug), ("contentDigest", &call.content_digest)] {
             if !value.is_empty() {
                 line[key] = value.as_str().into();
             }
         }
-        if kind == "approval" {
+        if kind == Denial::Approval {
             line["input"] = serde_json::from_str(&input_text).unwrap_or(Value::Null);
         }
         Ok(deny(kind, message, &line))
     };
 
     if state.disabled_tools.iter().any(|off| off == tool || *off == format!("{server}/{tool}")) {
-        return refuse("disabled", &format!("Tool is disabled: {tool}"));
+        return refuse(Denial::Disabled, &format!("Tool is disabled: {tool}"));
     }
     if state.auto_approve_all {
         return Ok(allow("auto-approve"));
@@ -74,7 +97,7 @@ fn read_and_decide(state: Option<&str>, request: &str) -> Result<Outcome, String
         return Ok(allow("grant"));
     }
     if state.refused_calls.iter().any(|refused| refused.covers(&call, is_mcp)) {
-        return refuse("refused", &format!("A person declined this call: {tool}"));
+        return refuse(Denial::Refused, &format!("A person declined this call: {tool}"));
     }
     let leased = match is_mcp {
         true if server.is_empty() => {
@@ -82,7 +105,7 @@ fn read_and_decide(state: Option<&str>, request: &str) -> Result<Outcome, String
                 && policies.iter().all(|(owner, _)| state.leased_servers.iter().any(|leased| leased == owner))
         }
         true => state.leased_servers.iter().any(|leased| *leased == server),
-        false => state.leased_categories.iter().any(|leased| Some(leased.as_str()) == category(tool)),
+        false => state.leased_categories.iter().any(|leased| category(tool).is_some_and(|own| own.name() == leased)),
     };
     if leased {
         return Ok(allow("lease"));
@@ -96,7 +119,7 @@ fn read_and_decide(state: Option<&str>, request: &str) -> Result<Outcome, String
         None => return Ok(allow("not-gated")),
     };
     let message = message.map_or(fallback, |message| render(message, tool, &input));
-    refuse(if state.unattended { "unattended" } else { "approval" }, &message)
+    refuse(if state.unattended { Denial::Unattended } else { Denial::Approval }, &message)
 }
 
 /// The policies that can apply, each with its server. With no server named, that of any can.
@@ -137,12 +160,12 @@ fn allow(rule: &str) -> Outcome {
     Outcome { reply: json!({"permission": "allow"}).to_string(), allowed: true, rule: rule.into(), denial: None }
 }
 
-fn deny(kind: &str, message: &str, line: &Value) -> Outcome {
-    let advice = if kind == "approval" { APPROVAL } else { BLOCKED };
+fn deny(kind: Denial, message: &str, line: &Value) -> Outcome {
+    let advice = if kind == Denial::Approval { APPROVAL } else { BLOCKED };
     Outcome {
         reply: json!({"permission": "deny", "agent_message": advice, "user_message": message}).to_string(),
         allowed: false,
-        rule: kind.into(),
+        rule: kind.name().into(),
         denial: Some(line.to_string()),
     }
 }

@@ -59,11 +59,29 @@ pub(crate) struct Grant {
 }
 
 /// The hook and the event stream name one tool differently, so tools are compared by category.
-pub(super) fn category(tool: &str) -> Option<&'static str> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Category {
+    Write,
+    Delete,
+    Shell,
+}
+
+impl Category {
+    /// As `leasedCategories` spells it.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Write => "write",
+            Self::Delete => "delete",
+            Self::Shell => "shell",
+        }
+    }
+}
+
+pub(super) fn category(tool: &str) -> Option<Category> {
     match tools::kind(tool)? {
-        Kind::Write | Kind::Editor => Some("write"),
-        Kind::Delete => Some("delete"),
-        Kind::Shell => Some("shell"),
+        Kind::Write | Kind::Editor => Some(Category::Write),
+        Kind::Delete => Some(Category::Delete),
+        Kind::Shell => Some(Category::Shell),
         _ => None,
     }
 }
@@ -71,7 +89,7 @@ pub(super) fn category(tool: &str) -> Option<&'static str> {
 impl Grant {
     pub(crate) fn built_in(tool: &str, input: &Object) -> Self {
         let keys: &[&str] = match category(tool) {
-            Some("shell") => &["command"],
+            Some(Category::Shell) => &["command"],
             _ => &["file_path", "path", "target_notebook", "command"],
         };
         let value = keys.iter().find_map(|key| input.string(key).filter(|text| !text.is_empty()));
@@ -79,7 +97,7 @@ impl Grant {
             tool_name: tool.into(),
             mcp_server_slug: String::new(),
             arg_key: value.unwrap_or_default().into_owned(),
-            content_digest: if category(tool) == Some("write") { edit_digest(input) } else { String::new() },
+            content_digest: if category(tool) == Some(Category::Write) { edit_digest(input) } else { String::new() },
         }
     }
 
@@ -88,7 +106,7 @@ impl Grant {
             tool_name: tool.into(),
             mcp_server_slug: server.into(),
             arg_key: String::new(),
-            content_digest: sha256(&canonical(input, 0)),
+            content_digest: sha256(&canonical(input)),
         }
     }
 
@@ -106,7 +124,7 @@ impl Grant {
             "" => Some(String::new()),
             rest => rest
                 .strip_prefix('\n')
-                .filter(|digest| digest.len() == 64 && category(&self.tool_name) == Some("write"))
+                .filter(|digest| digest.len() == 64 && category(&self.tool_name) == Some(Category::Write))
                 .map(Into::into),
         }
     }

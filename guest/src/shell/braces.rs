@@ -1,13 +1,15 @@
 //! Brace expansion: `a{b,c}` and `{1..3}`.
 
-use super::guard;
+use super::guard::{self, Quoting};
 use crate::limits;
 use crate::wild::Symbol::Char;
 use crate::wild::{self, DIGITS, WildStr, WildString};
 
 /// The words that a word's braces give, still quoted. `None` if there are too many.
 pub(super) fn expand(word: &WildStr) -> Option<Vec<WildString>> {
-    let (mut done, mut todo, mut work) = (Vec::new(), vec![word.to_owned()], 0);
+    let mut done = Vec::new();
+    let mut todo = vec![word.to_owned()];
+    let mut work = 0;
     while let Some(word) = todo.pop() {
         match first_group(&word, &mut work) {
             Some((open, close, items)) => {
@@ -31,7 +33,7 @@ pub(super) fn expand(word: &WildStr) -> Option<Vec<WildString>> {
 /// The next position after the character, quote or expansion at `at`.
 fn step(word: &str, at: usize) -> usize {
     match word.as_bytes()[at] {
-        b'\\' | b'\'' | b'"' | b'`' | b'$' => guard::end_of(word, at, false).unwrap_or(word.len()),
+        b'\\' | b'\'' | b'"' | b'`' | b'$' => guard::end_of(word, at, Quoting::Unquoted).unwrap_or(word.len()),
         _ => at + 1,
     }
 }
@@ -41,7 +43,9 @@ fn first_group(word: &WildStr, work: &mut usize) -> Option<(usize, usize, Vec<Wi
     let mut open = 0;
     while open < bytes.len() && *work <= limits::COMMAND_BYTES * 4 {
         if bytes[open] == b'{' && !(open == 0 && word.starts_with("{}")) {
-            let (mut at, mut level, mut cuts) = (open + 1, 0, vec![open]);
+            let mut at = open + 1;
+            let mut level = 0;
+            let mut cuts = vec![open];
             while at < bytes.len() {
                 match bytes[at] {
                     b'{' => level += 1,
@@ -70,7 +74,8 @@ fn first_group(word: &WildStr, work: &mut usize) -> Option<(usize, usize, Vec<Wi
 
 fn sequence(text: &str) -> Option<Vec<WildString>> {
     let mut parts = text.get(..text.len().min(64))?.split("..");
-    let (from, to) = (parts.next()?, parts.next()?);
+    let from = parts.next()?;
+    let to = parts.next()?;
     let stride = parts.next().map_or(Some(1), |stride| stride.parse::<i64>().ok())?.unsigned_abs().max(1);
     let range = |from: i64, to: i64| {
         let count = (from.abs_diff(to) / stride).saturating_add(1);

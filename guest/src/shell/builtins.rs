@@ -1,11 +1,14 @@
 //! The builtins that change the shell, or hand it more code.
 
+use std::rc::Rc;
+
+use super::command::Caller;
+use super::files::Links;
 use super::state::Variable;
+use super::variables::Assigned;
 use super::walk::Failure;
 use super::{Reader, Stream, files, variables};
 use crate::action::Weight;
-use std::rc::Rc;
-
 use crate::invocation::{Flag, Invocation};
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
@@ -60,31 +63,24 @@ pub(super) fn is_builtin(name: &str) -> bool {
 }
 
 impl Reader<'_> {
-    pub(super) fn builtin(&mut self, run: &Invocation, weight: Weight, seen_through: &mut bool) -> Failure {
-        let (name, arguments) = (run.words[0].as_str(), &run.words[1..]);
+    pub(super) fn builtin(&mut self, run: &Invocation, weight: Weight, is_transparent: &mut bool) -> Failure {
+        let name = run.words[0].as_str();
+        let arguments = &run.words[1..];
         match name {
             "cd" | "pushd" | "popd" => return self.change_folder(run),
             "command" | "builtin" | "exec" => {
                 let at = run.command_at.filter(|_| !run.has("-v") && !run.has("-V"))?;
-                *seen_through = true;
-                return self.nested(|reader| reader.run(run.words[at..].to_vec(), weight, name != "exec"));
+                *is_transparent = true;
+                let caller = if name == "exec" { Caller::Program } else { Caller::Shell };
+                return self.nested(|reader| reader.run(run.words[at..].to_vec(), weight, caller));
             }
-            "exit" => self.state.gone |= arguments.len() < 2 && !run.may_have_more && run.flags.is_empty(),
+            "exit" => self.state.exited |= arguments.len() < 2 && !run.may_have_more && run.flags.is_empty(),
             "break" | "continue" | "return" => self.escape(name, arguments),
             "eval" => {
                 let words = arguments.strip_prefix(&[plain("--").into()]).unwrap_or(arguments);
                 self.code(&WildString::join(words.iter().map(WildString::as_text), ' '));
             }
-            "trap" => {
-                if let Some(text) = run.own_operands().next().filter(|text| *text != "-") {
-                    self.trap(
-                        text,
-                        run.own_operands()
-                            .skip(1)
-                            .all(|signal| signal != "DEBUG" && signal != "ERR" && signal != "RETURN"),
-                    );
-                }
-            }
+            "trap" => self.trap(run),
             "source" | "." => self.source(run),
             "export" | "local" | "declare" | "typeset" | "readonly" => self.declare(run),
             "unset" | "read" | "mapfile" | "readarray" | "getopts" | "wait" => self.take_names(run),
@@ -115,7 +111,8 @@ impl Reader<'_> {
     }
 
     fn change_folder(&mut self, run: &Invocation) -> Failure {
-        let (name, operands) = (run.name(), run.own_operands().collect::<Vec<_>>());
+        let name = run.name();
+        let operands = run.own_operands().collect::<Vec<_>>();
         let here = self.scalar("PWD");
         let has_odd_flag = run.flags.iter().any(|flag| !flag.is("-P") && !flag.is("-L"));
         let target = match (name.as_str(), &operands[..]) {
@@ -126,7 +123,8 @@ impl Reader<'_> {
             ("cd" | "pushd", [target]) if !target.starts_with(['+', '-']) => (*target).into(),
             _ => UNKNOWN.into(),
         };
-        let failure = self.enter(&target, run.has("-P"));
+        let links = if run.has("-P") { Links::Physical } else { Links::Logical };
+        let failure = self.enter(&target, links);
         if target == UNKNOWN {
             self.state.edit().folder_stack.clear();
         } else if name == "pushd" {
@@ -136,7 +134,8 @@ impl Reader<'_> {
     }
 
     fn escape(&mut self, name: &str, arguments: &[WildString]) {
-        if if name == "return" { self.calls == 0 } else { self.loops == 0 } {
+        let enclosing = if name == "return" { self.calls } else { self.loops };
+        if enclosing == 0 {
             return;
         }
         match &mut self.escaped {
@@ -144,15 +143,18 @@ impl Reader<'_> {
             none => *none = Some(self.state.clone()),
         }
         self.spend(self.state.size());
-        self.state.gone |= arguments.len() < 2;
+        self.state.exited |= arguments.len() < 2;
     }
 
     /// A trap runs later, when the shell may be anywhere.
-    fn trap(&mut self, text: &WildStr, at_the_end: bool) {
+    fn trap(&mut self, run: &Invocation) {
+        let mut operands = run.own_operands();
+        let Some(text) = operands.next().filter(|text| *text != "-") else { return };
+        let runs_between = operands.any(|signal| matches!(signal.as_str(), "DEBUG" | "ERR" | "RETURN"));
         let before = self.state.clone();
         self.subshell(|reader| {
             reader.code(text);
-            if !at_the_end && (reader.state.cwd != before.cwd || reader.state.scope != before.scope) {
+            if runs_between && (reader.state.cwd != before.cwd || reader.state.scope != before.scope) {
                 reader.unknown("a trap changes the shell between commands");
             }
         });
@@ -185,7 +187,7 @@ impl Reader<'_> {
                         self.unknown("a declaration expands its value again");
                     }
                     let earlier = self.state.variable(target).cloned();
-                    let variable = self.store(target, vec![value.into()], false);
+                    let variable = self.store(target, Assigned::Scalar(value.into()));
                     // Outside a function `local` fails, and the old value stays.
                     if name == "local" && self.calls == 0 {
                         self.restore(variable, earlier);
@@ -237,8 +239,9 @@ impl Reader<'_> {
         }
         let reads_a_line = name == "read"
             && run.flags.iter().all(|flag| flag.is("-r") || flag.is("-d") && run.value(flag) == Some(EMPTY));
-        if let (true, Stream::Paths(paths), [variable]) =
-            (reads_a_line, &self.input, &run.own_operands().collect::<Vec<_>>()[..])
+        if reads_a_line
+            && let Stream::Paths(paths) = &self.input
+            && let [variable] = run.own_operands().collect::<Vec<_>>()[..]
             && paths.len() == 1
         {
             self.assign(variable, paths.clone());

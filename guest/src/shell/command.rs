@@ -12,6 +12,13 @@ use crate::wild::{SPLIT, WildString, plain};
 
 const RESERVED: &[&str] = &["]]", "then", "else", "elif", "fi", "do", "done", "esac", "in", "}", "{", "[[", "!"];
 
+/// What starts a command. Only the shell has builtins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    Shell,
+    Program,
+}
+
 impl Reader<'_> {
     pub(super) fn simple(&mut self, assignments: &[Node], nodes: &[Node], redirects: &[Node]) -> Failure {
         let first = nodes.first().map_or("", |node| self.raw(node).as_str());
@@ -110,7 +117,7 @@ impl Reader<'_> {
     /// Runs a function of that name if there is one, and the builtin or program if there may not be.
     fn dispatch(&mut self, words: Vec<WildString>) -> Failure {
         let Some(bodies) = self.state.scope.functions.get(words[0].as_str()).cloned() else {
-            return self.run(words, Weight::Full, true);
+            return self.run(words, Weight::Full, Caller::Shell);
         };
         let start = self.state.clone();
         let mut ends = Vec::new();
@@ -118,7 +125,7 @@ impl Reader<'_> {
             self.state = start.clone();
             match body {
                 Some(body) => self.call(body, &words[1..]),
-                None => ends.extend(self.run(words.clone(), Weight::Full, true)),
+                None => ends.extend(self.run(words.clone(), Weight::Full, Caller::Shell)),
             }
             ends.push(self.state.clone());
         }
@@ -130,7 +137,7 @@ impl Reader<'_> {
     }
 
     /// Runs a program, or a builtin if the shell itself runs the words.
-    pub(super) fn run(&mut self, words: Vec<WildString>, weight: Weight, in_shell: bool) -> Failure {
+    pub(super) fn run(&mut self, words: Vec<WildString>, weight: Weight, caller: Caller) -> Failure {
         self.commands += 1;
         self.output = Stream::Unknown;
         let first = words.first()?;
@@ -142,7 +149,7 @@ impl Reader<'_> {
             // If the word is empty, the next one is the program.
             if first == SPLIT && words.len() > 1 {
                 self.subshell(|reader| {
-                    drop(reader.nested(|reader| reader.run(words[1..].to_vec(), Weight::Named, in_shell)))
+                    drop(reader.nested(|reader| reader.run(words[1..].to_vec(), Weight::Named, caller)))
                 });
             }
             if !file_name(first).is_exact() {
@@ -164,22 +171,23 @@ impl Reader<'_> {
         if let Stream::Text(text) = &self.input {
             invocation.input = Some(text.clone());
         }
-        let is_builtin =
-            in_shell && !invocation.words[0].contains('/') && super::builtins::is_builtin(&invocation.words[0]);
+        let is_builtin = caller == Caller::Shell
+            && !invocation.words[0].contains('/')
+            && super::builtins::is_builtin(&invocation.words[0]);
         invocation.altered = !is_builtin && self.state.scope.altered_by.is_some();
         // The run comes before its effects, and is filled in once they have been read.
         let slot = self.steps.len();
         self.steps.push(Action::Tool(String::new()).into());
-        let mut seen_through = false;
+        let mut is_transparent = false;
         let failure = if is_builtin {
-            self.builtin(&invocation, weight, &mut seen_through)
+            self.builtin(&invocation, weight, &mut is_transparent)
         } else {
-            seen_through = self.program(&mut invocation, weight);
+            is_transparent = self.program(&mut invocation, weight);
             None
         };
         let weight = match weight {
             _ if invocation.altered || invocation.flags.iter().any(|flag| flag.alters) => Weight::Full,
-            _ if seen_through && invocation.is_bare() => Weight::Named,
+            _ if is_transparent && invocation.is_bare() => Weight::Named,
             weight => weight,
         };
         self.steps[slot] = Step { action: Action::Run(invocation), weight };

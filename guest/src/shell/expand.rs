@@ -2,6 +2,7 @@
 
 use rable::ast::{Node, NodeKind};
 
+use super::guard::Quoting;
 use super::{Reader, Stream, braces, files, guard, parsed, quotes};
 use crate::path::file_name;
 use crate::wild::Symbol::{Char, Wild};
@@ -22,6 +23,10 @@ pub(super) enum Place {
 impl Place {
     pub(super) fn is_quoted(self) -> bool {
         matches!(self, Self::Quoted | Self::Document)
+    }
+
+    fn quoting(self) -> Quoting {
+        if self.is_quoted() { Quoting::Quoted } else { Quoting::Unquoted }
     }
 }
 
@@ -118,9 +123,11 @@ fn finish_glob(word: &WildStr, star: Wildcard) -> WildString {
 
 fn is_special(byte: u8) -> bool {
     static TABLE: [bool; 256] = {
-        let (mut table, mut rest) = ([false; 256], b"'\"\\$`*?[]{~()<>;&| \t\n".as_slice());
+        let mut table = [false; 256];
+        let mut rest = b"'\"\\$`*?[]{~()<>;&| \t\n".as_slice();
         while let [byte, tail @ ..] = rest {
-            (table[*byte as usize], rest) = (true, tail);
+            table[*byte as usize] = true;
+            rest = tail;
         }
         table
     };
@@ -225,7 +232,7 @@ impl Reader<'_> {
     pub(super) fn tilde<'t>(&mut self, raw: &'t WildStr, fields: &mut Fields) -> &'t WildStr {
         let Some(rest) = raw.strip_prefix("~") else { return raw };
         let (user, after) = rest.split_at(rest.find(['/', ':']).unwrap_or(rest.len()));
-        let home = self.world.home();
+        let home = self.context.home();
         let folder = match user.as_str() {
             _ if user.bytes().any(is_special) => return raw,
             "" => self.scalar("HOME"),
@@ -258,7 +265,7 @@ impl Reader<'_> {
                 }
                 [b'$', b'"', ..] => at + 1,
                 [b'$', b'\'' | b'(' | b'{' | b'[', ..] | [b'\'' | b'"' | b'`', ..] | [b'<' | b'>', b'(', ..] => {
-                    let Some(end) = guard::end_of(text, at, place.is_quoted()) else {
+                    let Some(end) = guard::end_of(text, at, place.quoting()) else {
                         fields.word.push(Split);
                         return self.unknown("a quote or substitution has no end that callgate can find");
                     };
@@ -294,7 +301,7 @@ impl Reader<'_> {
                 self.nested(|reader| reader.arithmetic(inner(2)));
                 fields.word.push(Digits);
             }
-            [b'$', b'(', b'(', ..] if guard::end_of(text, 2, false) == Some(text.len() - 1) => {
+            [b'$', b'(', b'(', ..] if guard::end_of(text, 2, Quoting::Unquoted) == Some(text.len() - 1) => {
                 self.nested(|reader| reader.arithmetic(&text[3..text.len() - 2]));
                 fields.word.push(Digits);
             }

@@ -15,13 +15,22 @@ pub(super) const PIPE: &WildStr = plain("/dev/fd/63");
 /// The most links and new folders that are tracked in one command.
 const TRACKED: usize = 64;
 
+/// How a change of folder reads `..` after a link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Links {
+    /// As text, like `cd -L`.
+    Logical,
+    /// From where the link leads, like `cd -P` and every program.
+    Physical,
+}
+
 #[derive(Default)]
 pub(super) struct Disk {
     folders: Vec<WildString>,
     /// Each link that the command makes or moves, and where it can lead.
     links: Vec<(WildString, WildString)>,
     /// Something was removed or locked, so a folder that exists now may be gone later.
-    pub(super) disturbed: bool,
+    pub(super) may_lack_folders: bool,
 }
 
 /// The work that a path brings later, in the unit of [`crate::limits::WORK_BYTES`]. The index finds the few rules
@@ -50,7 +59,7 @@ impl Reader<'_> {
         if is_stream || path.is_empty() || !self.spend(path.len() + self.state.cwd.len()) {
             return;
         }
-        self.disk.disturbed |= access == Access::Delete;
+        self.disk.may_lack_folders |= access == Access::Delete;
         self.absolute_path(access, join(&self.state.cwd, path), reach, weight);
         if is_relative(path) && weight == Weight::Full {
             for folder in self.state.scope.other_folders.clone() {
@@ -94,7 +103,7 @@ impl Reader<'_> {
     /// Whether moving this path can move a link, or a folder with links in it.
     pub(super) fn may_hold_link(&self, path: &WildStr) -> bool {
         let path = join(&self.state.cwd, path);
-        let location = path.is_exact().then(|| (self.world.resolve)(&path));
+        let location = path.is_exact().then(|| (self.context.resolve)(&path));
         !self.disk.links.is_empty() && self.disk.links.len() < TRACKED / 2
             || location.is_some_and(|location| location.folder || location.real.is_some())
     }
@@ -108,20 +117,20 @@ impl Reader<'_> {
     pub(super) fn is_folder(&self, path: &WildStr) -> bool {
         let path = join(&self.state.cwd, path);
         self.disk.folders.iter().any(|made| *made == *normalize(&path))
-            || path.is_exact() && (self.world.resolve)(&path).folder
+            || path.is_exact() && (self.context.resolve)(&path).folder
     }
 
     /// Moves to a folder. Unless it surely exists, the shell may stay where it is.
-    pub(super) fn enter(&mut self, target: &WildStr, physical: bool) -> Failure {
+    pub(super) fn enter(&mut self, target: &WildStr, links: Links) -> Failure {
         let before = self.state.clone();
         let searches = self.state.variable("CDPATH").is_some() && !target.starts_with(['/', '.']);
-        let is_sure = !self.disk.disturbed && before.scope.other_folders.is_empty() && self.is_folder(target);
+        let is_sure = !self.disk.may_lack_folders && before.scope.other_folders.is_empty() && self.is_folder(target);
         let moved = |from: &WildStr| -> Rc<WildString> {
             let path = join(from, target);
             match path {
                 _ if searches || path.is_unknown() || path.len() > crate::limits::PATH_BYTES => UNKNOWN.into(),
                 // Keeping `..` leaves it to be resolved through links.
-                _ if physical => path.into(),
+                _ if links == Links::Physical => path.into(),
                 _ => normalize(&path).into_owned().into(),
             }
         };
@@ -133,7 +142,7 @@ impl Reader<'_> {
         scope.other_folders = others;
         scope.variables.retain(|name, _| name != "PWD" && name != "OLDPWD");
         self.state.cwd = cwd;
-        Some(super::State { gone: before.gone || is_sure, ..before })
+        Some(super::State { exited: before.exited || is_sure, ..before })
     }
 }
 

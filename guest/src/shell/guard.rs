@@ -9,7 +9,7 @@ pub(super) enum Fault {
     /// It must not reach the parser at all.
     Limit(Limit),
     /// The parser may read it otherwise than a shell does.
-    Oddity(&'static str),
+    Misread(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -36,10 +36,10 @@ pub(super) fn check(text: &str) -> Result<(), Fault> {
         return Ok(());
     }
     let mut scanner = Scanner::new(text, 0);
-    scanner.code(0, false).map_err(Fault::Limit)?;
-    match scanner.oddity {
-        Some(why) => Err(Fault::Oddity(why)),
-        None if scanner.unclosed => Err(Fault::Oddity("a syntax error: a quote or a bracket is not closed")),
+    scanner.code(0, Until::End).map_err(Fault::Limit)?;
+    match scanner.misread {
+        Some(why) => Err(Fault::Misread(why)),
+        None if scanner.unclosed => Err(Fault::Misread("a syntax error: a quote or a bracket is not closed")),
         None => Ok(()),
     }
 }
@@ -49,23 +49,44 @@ pub(crate) fn here_documents(text: &str) -> Vec<Range<usize>> {
     let mut scanner = Scanner::new(text, 0);
     scanner.separator_limit = usize::MAX;
     // Past the depth limit, the bodies found so far are still right.
-    let _ = scanner.code(0, false);
+    let _ = scanner.code(0, Until::End);
     scanner.bodies
 }
 
+/// Whether text is between double quotes, where a single quote is an ordinary character.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quoting {
+    Unquoted,
+    Quoted,
+}
+
+/// Where a list of commands ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Until {
+    End,
+    Parenthesis,
+}
+
+/// What a backslash does inside a quote.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Backslash {
+    Literal,
+    Escapes,
+}
+
 /// Where the quote or expansion that starts at `start` ends, if it does.
-pub(super) fn end_of(text: &str, start: usize, quoted: bool) -> Option<usize> {
+pub(super) fn end_of(text: &str, start: usize, quoting: Quoting) -> Option<usize> {
     let mut scanner = Scanner::new(text, start);
     match text.as_bytes().get(start..)? {
         [b'<' | b'>', b'(', ..] => {
             scanner.at += 2;
-            scanner.code(1, true).ok()?;
+            scanner.code(1, Until::Parenthesis).ok()?;
         }
         [b'(', ..] => {
             scanner.at += 1;
-            scanner.balanced(1, b'(', b')', false).ok()?;
+            scanner.balanced(1, b'(', b')', Quoting::Unquoted).ok()?;
         }
-        _ => scanner.piece(0, quoted).ok()?,
+        _ => scanner.piece(0, quoting).ok()?,
     }
     (!scanner.unclosed).then_some(scanner.at.min(text.len()))
 }
@@ -95,7 +116,7 @@ struct Scanner<'a> {
     pending: Vec<Document>,
     bodies: Vec<Range<usize>>,
     unclosed: bool,
-    oddity: Option<&'static str>,
+    misread: Option<&'static str>,
 }
 
 const fn ends_word(byte: u8) -> bool {
@@ -112,7 +133,7 @@ impl<'a> Scanner<'a> {
             pending: Vec::new(),
             bodies: Vec::new(),
             unclosed: false,
-            oddity: None,
+            misread: None,
         }
     }
 
@@ -120,10 +141,14 @@ impl<'a> Scanner<'a> {
         self.bytes.get(self.at..).unwrap_or_default()
     }
 
-    /// Scans commands, up to and including the closing parenthesis if they are `inside` one.
-    fn code(&mut self, depth: usize, inside: bool) -> Scan {
-        let (mut compounds, mut cases, mut starts_command) = (0usize, 0usize, true);
-        let (mut arm, documents) = (Arm::Outside, self.bodies.len());
+    /// Scans commands, up to and including their end.
+    fn code(&mut self, depth: usize, until: Until) -> Scan {
+        let inside = until == Until::Parenthesis;
+        let mut compounds = 0usize;
+        let mut cases = 0usize;
+        let mut starts_command = true;
+        let mut arm = Arm::Outside;
+        let documents = self.bodies.len();
         loop {
             if depth + compounds > limits::NESTING {
                 return Err(Limit::Depth);
@@ -145,30 +170,33 @@ impl<'a> Scanner<'a> {
                         return Ok(());
                     }
                     if std::mem::replace(&mut arm, Arm::Outside) != Arm::AfterPattern {
-                        self.oddity = Some("a syntax error: a `)` closes nothing");
+                        self.misread = Some("a syntax error: a `)` closes nothing");
                     }
                     starts_command = true;
                 }
                 [b'(', next, ..] if *next == b'(' => {
                     self.at += 1;
-                    self.balanced(depth + compounds + 1, b'(', b')', false)?;
+                    self.balanced(depth + compounds + 1, b'(', b')', Quoting::Unquoted)?;
                 }
                 [b'(', ..] => {
                     self.at += 1;
-                    self.code(depth + compounds + 1, true)?;
-                    (starts_command, arm) = (true, Arm::Outside);
+                    self.code(depth + compounds + 1, Until::Parenthesis)?;
+                    starts_command = true;
+                    arm = Arm::Outside;
                 }
                 [b'<', b'<', b'<', ..] => self.at += 3,
                 [b'<', b'<', ..] => self.document(),
                 [b'<' | b'>', b'&', ..] => self.at += 2,
                 [b'<' | b'>', ..] => self.at += 1,
                 [b'&', b'&', ..] | [b'|', b'|', ..] => {
-                    (self.at, self.separators, starts_command) = (self.at + 2, self.separators + 2, true);
+                    self.at += 2;
+                    self.separators += 2;
+                    starts_command = true;
                 }
                 [byte @ (b'\n' | b';' | b'&' | b'|'), rest @ ..] => {
                     let next = rest.iter().position(|byte| !matches!(byte, b' ' | b'\t')).map(|at| &rest[at..]);
                     if *byte == b'&' && next.is_some_and(|next| next.starts_with(b";") && !next.starts_with(b";;")) {
-                        self.oddity = Some("a syntax error: `&` is followed by `;`");
+                        self.misread = Some("a syntax error: `&` is followed by `;`");
                     }
                     arm = match (byte, arm) {
                         (b';', _) if matches!(rest.first(), Some(b';' | b'&')) => Arm::BeforePattern,
@@ -178,25 +206,27 @@ impl<'a> Scanner<'a> {
                     };
                     // Bash 5.2 loses this `;`, and runs the two commands as one.
                     if inside && *byte == b';' && self.bodies.len() > documents {
-                        self.oddity = Some("a `;` follows a here-document within parentheses");
+                        self.misread = Some("a `;` follows a here-document within parentheses");
                     }
                     // Lines at the top are parsed one by one, so they make no chain.
                     let chains = !starts_command && (*byte != b'\n' || depth + compounds > 0);
-                    (self.at, self.separators) = (self.at + 1, self.separators + 2 * usize::from(chains));
+                    self.at += 1;
+                    self.separators += 2 * usize::from(chains);
                     starts_command = true;
                     if *byte == b'\n' {
                         self.bodies();
                     }
                 }
                 _ => {
-                    let (start, mut brackets) = (self.at, 0usize);
+                    let start = self.at;
+                    let mut brackets = 0usize;
                     while let Some(&byte) = self.rest().first().filter(|&&byte| !ends_word(byte)) {
                         brackets = (brackets + usize::from(matches!(byte, b'{' | b'[')))
                             .saturating_sub(usize::from(matches!(byte, b'}' | b']')));
                         if brackets > limits::NESTING {
                             return Err(Limit::Depth);
                         }
-                        self.piece(depth + compounds, false)?;
+                        self.piece(depth + compounds, Quoting::Unquoted)?;
                     }
                     let word = self.bytes.get(start..self.at).filter(|_| starts_command).unwrap_or_default();
                     match word {
@@ -223,25 +253,25 @@ impl<'a> Scanner<'a> {
     }
 
     /// Scans one character, escape, quote or expansion.
-    fn piece(&mut self, depth: usize, quoted: bool) -> Scan {
+    fn piece(&mut self, depth: usize, quoting: Quoting) -> Scan {
         let rest = self.rest();
         self.at += 1;
         match rest {
             [b'\\', ..] | [b'$', b'$', ..] => self.at += 1,
-            [b'\'', ..] if !quoted => self.skip_to(b'\'', false),
-            [b'`', ..] => self.skip_to(b'`', true),
-            [b'"', ..] => return self.balanced(depth, b'"', b'"', true),
-            [b'$', b'\'', ..] if !quoted => {
+            [b'\'', ..] if quoting == Quoting::Unquoted => self.skip_to(b'\'', Backslash::Literal),
+            [b'`', ..] => self.skip_to(b'`', Backslash::Escapes),
+            [b'"', ..] => return self.balanced(depth, b'"', b'"', Quoting::Quoted),
+            [b'$', b'\'', ..] if quoting == Quoting::Unquoted => {
                 self.at += 1;
-                self.skip_to(b'\'', true);
+                self.skip_to(b'\'', Backslash::Escapes);
             }
             [b'$', open @ (b'(' | b'{' | b'['), next @ ..] => {
                 self.at += 1;
                 return match (open, next) {
-                    (b'(', [b'(', ..]) => self.balanced(depth + 1, b'(', b')', false),
-                    (b'(', _) => self.code(depth + 1, true),
-                    (b'[', _) => self.balanced(depth + 1, b'[', b']', false),
-                    _ => self.balanced(depth + 1, b'}', b'}', false),
+                    (b'(', [b'(', ..]) => self.balanced(depth + 1, b'(', b')', Quoting::Unquoted),
+                    (b'(', _) => self.code(depth + 1, Until::Parenthesis),
+                    (b'[', _) => self.balanced(depth + 1, b'[', b']', Quoting::Unquoted),
+                    _ => self.balanced(depth + 1, b'}', b'}', Quoting::Unquoted),
                 };
             }
             _ => {}
@@ -249,9 +279,9 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn skip_to(&mut self, close: u8, escapes: bool) {
+    fn skip_to(&mut self, close: u8, backslash: Backslash) {
         while let Some(&byte) = self.rest().first() {
-            self.at += 1 + usize::from(escapes && byte == b'\\');
+            self.at += 1 + usize::from(backslash == Backslash::Escapes && byte == b'\\');
             if byte == close {
                 return;
             }
@@ -259,7 +289,7 @@ impl<'a> Scanner<'a> {
         self.unclosed = true;
     }
 
-    fn balanced(&mut self, depth: usize, open: u8, close: u8, quoted: bool) -> Scan {
+    fn balanced(&mut self, depth: usize, open: u8, close: u8, quoting: Quoting) -> Scan {
         let mut level = 0;
         while let Some(&byte) = self.rest().first() {
             if depth + level > limits::NESTING + 1 {
@@ -268,7 +298,7 @@ impl<'a> Scanner<'a> {
             if byte == close {
                 self.at += 1;
                 if level == 1 && self.rest().starts_with(b"\\\n") {
-                    self.oddity = Some("a line continuation splits an operator");
+                    self.misread = Some("a line continuation splits an operator");
                 }
                 let Some(outer) = level.checked_sub(1) else { return Ok(()) };
                 level = outer;
@@ -279,7 +309,7 @@ impl<'a> Scanner<'a> {
                 if self.separators > self.separator_limit {
                     return Err(Limit::Operators);
                 }
-                self.piece(depth + level, quoted)?;
+                self.piece(depth + level, quoting)?;
             }
         }
         self.unclosed = true;
@@ -291,22 +321,27 @@ impl<'a> Scanner<'a> {
         let strip_tabs = self.rest().starts_with(b"<<-");
         self.at += 2 + usize::from(strip_tabs);
         self.at += self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
-        let (mut delimiter, mut quoted, mut quote) = (Vec::new(), false, None);
+        let mut delimiter = Vec::new();
+        let mut quoted = false;
+        let mut quote = None;
         while let Some(&byte) = self.rest().first().filter(|&&byte| quote.is_some() || !ends_word(byte)) {
             self.at += 1;
             let escapes_letter = quote.is_none() && self.rest().first().is_some_and(u8::is_ascii_alphanumeric);
             match byte {
-                b'\'' | b'"' if quote.is_none() => (quote, quoted) = (Some(byte), true),
+                b'\'' | b'"' if quote.is_none() => {
+                    quote = Some(byte);
+                    quoted = true;
+                }
                 _ if quote == Some(byte) => quote = None,
                 b'\\' if escapes_letter => quoted = true,
                 b'\\' | b'$' | b'`' | b'\n' | b'\'' | b'"' => {
-                    self.oddity = Some("a here-document has an odd delimiter")
+                    self.misread = Some("a here-document has an odd delimiter")
                 }
                 _ => delimiter.push(byte),
             }
         }
         if delimiter.is_empty() || !quoted && delimiter.starts_with(b"#") {
-            self.oddity = Some("a here-document has no delimiter");
+            self.misread = Some("a here-document has no delimiter");
         }
         self.pending.push(Document { delimiter, strip_tabs, quoted });
     }
@@ -337,7 +372,7 @@ impl<'a> Scanner<'a> {
                     line.strip_prefix(&delimiter[..]).is_some_and(|rest| matches!(rest.trim_ascii(), [] | [b')', ..]))
                 };
                 if nearly(line) || nearly(&joined) {
-                    self.oddity = Some("a line of a here-document is nearly its delimiter");
+                    self.misread = Some("a line of a here-document is nearly its delimiter");
                 }
                 if !continues {
                     joined.clear();

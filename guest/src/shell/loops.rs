@@ -43,18 +43,32 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn for_each(&mut self, name: &str, words: Option<&[Node]>, body: &Node, any_order: bool) {
-        let values = match words {
+    /// The values of a `for` or a `select`.
+    fn values(&mut self, words: Option<&[Node]>) -> Vec<WildString> {
+        match words {
             Some(words) => self.words(words),
             None => self.expand_fields(plain("\"$@\"")),
-        };
-        if values.is_empty() || any_order {
-            self.assign("REPLY", vec![UNKNOWN.into()]);
-            self.repeat(|reader| {
-                reader.assign(name, vec![UNKNOWN.into()]);
-                reader.settled(body);
-            });
-            return;
+        }
+    }
+
+    fn for_any_value(&mut self, name: &str, body: &Node) {
+        self.assign("REPLY", vec![UNKNOWN.into()]);
+        self.repeat(|reader| {
+            reader.assign(name, vec![UNKNOWN.into()]);
+            reader.statement(body);
+        });
+    }
+
+    pub(super) fn select(&mut self, name: &str, words: Option<&[Node]>, body: &Node) {
+        // The input chooses among them, but expanding them can run commands.
+        self.values(words);
+        self.for_any_value(name, body);
+    }
+
+    pub(super) fn for_each(&mut self, name: &str, words: Option<&[Node]>, body: &Node) {
+        let values = self.values(words);
+        if values.is_empty() {
+            return self.for_any_value(name, body);
         }
         // Past this many rounds, one that covers them all is read instead.
         let values = match values.len() > 64 && values.iter().all(|value| super::state::is_number(value)) {
@@ -66,7 +80,7 @@ impl Reader<'_> {
             let value = if value.has(Split) { UNKNOWN.into() } else { value };
             let mut round = |reader: &mut Self| {
                 reader.assign(name, vec![value.clone()]);
-                reader.settled(body);
+                reader.statement(body);
             };
             if is_one { self.round(&mut round) } else { self.repeat(round) }
         }
@@ -86,10 +100,11 @@ impl Reader<'_> {
 
     pub(super) fn call(&mut self, body: &Rc<Node>, arguments: &[WildString]) {
         self.uncalled.retain(|other| !Rc::ptr_eq(other, body));
-        let (outer, locals) = (self.state.variable("@").cloned(), self.locals.len());
+        let outer = self.state.variable("@").cloned();
+        let locals = self.locals.len();
         self.assign("@", arguments.to_vec());
         self.calls += 1;
-        self.nested(|reader| reader.settled(body));
+        self.nested(|reader| reader.statement(body));
         self.calls -= 1;
         self.leave();
         self.restore("@", outer);

@@ -10,7 +10,6 @@ mod command;
 mod expand;
 mod files;
 mod guard;
-
 mod loops;
 mod parameters;
 mod programs;
@@ -27,7 +26,6 @@ use std::rc::Rc;
 use rable::ast::Node;
 
 pub(crate) use self::guard::here_documents;
-
 use self::state::State;
 pub(crate) use self::url::fetch;
 pub(crate) use self::wrappers::Wrapper;
@@ -37,22 +35,22 @@ use crate::wild::{self, UNKNOWN, WildStr, WildString};
 use crate::{Resolve, limits};
 
 /// What reading a command needs to know besides its text.
-pub(crate) struct World<'a> {
+pub(crate) struct Context<'a> {
     pub(crate) folders: &'a Folders,
     pub(crate) wrappers: &'a [Wrapper],
     pub(crate) resolve: Resolve<'a>,
 }
 
-impl World<'_> {
+impl Context<'_> {
     pub(crate) fn home(&self) -> &WildStr {
         if self.folders.home.is_empty() { UNKNOWN } else { &self.folders.home }
     }
 }
 
 /// Adds the actions of a command that starts in `cwd`.
-pub(crate) fn read(command: &str, cwd: &WildStr, world: &World, steps: &mut Vec<Step>) {
+pub(crate) fn read(command: &str, cwd: &WildStr, context: &Context, steps: &mut Vec<Step>) {
     let mut reader = Reader {
-        world,
+        context,
         steps,
         state: State::new(cwd),
         input: Stream::Inherited,
@@ -82,6 +80,12 @@ pub(crate) fn read(command: &str, cwd: &WildStr, world: &World, steps: &mut Vec<
     reader.uncalled_functions();
 }
 
+/// Parses as bash does by default, with no extended globs.
+pub(crate) fn parse(text: &str) -> rable::Result<Vec<Node>> {
+    let extended_globs = false;
+    rable::parse(text, extended_globs)
+}
+
 /// Text from the syntax tree. The parser only cuts up a script, whose wildcards it takes for letters.
 fn parsed(text: &str) -> &WildStr {
     WildStr::from_marked(text)
@@ -104,7 +108,7 @@ enum Stream {
 }
 
 struct Reader<'a> {
-    world: &'a World<'a>,
+    context: &'a Context<'a>,
     steps: &'a mut Vec<Step>,
     state: State,
     input: Stream,
@@ -165,8 +169,12 @@ impl Reader<'_> {
 
     /// Reads something whose changes to the shell are lost afterwards.
     fn subshell(&mut self, read: impl FnOnce(&mut Self)) {
-        let (state, escaped, input) = (self.state.clone(), self.escaped.take(), self.input.clone());
+        let state = self.state.clone();
+        let escaped = self.escaped.take();
+        let input = self.input.clone();
         read(self);
-        (self.state, self.escaped, self.input) = (state, escaped, input);
+        self.state = state;
+        self.escaped = escaped;
+        self.input = input;
     }
 }

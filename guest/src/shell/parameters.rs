@@ -6,20 +6,43 @@ use crate::wild::Symbol::Wild;
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildStr, WildString, plain};
 
+/// How all the items of an array expand between double quotes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Items {
+    Apart,
+    Joined,
+}
+
+impl Items {
+    fn named(sign: &str) -> Option<Self> {
+        match sign {
+            "@" => Some(Self::Apart),
+            "*" => Some(Self::Joined),
+            _ => None,
+        }
+    }
+}
+
 /// The length of the parameter's name at the start of the text.
-fn name_length(text: &str, braced: bool) -> usize {
-    let run = |fits: fn(&u8) -> bool| text.bytes().take_while(fits).count();
+fn name_length(text: &str) -> usize {
     match text.as_bytes() {
-        [b'0'..=b'9', ..] if braced => run(u8::is_ascii_digit),
         [b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'$' | b'!' | b'-', ..] => 1,
-        _ => run(|byte| byte.is_ascii_alphanumeric() || *byte == b'_'),
+        _ => text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count(),
+    }
+}
+
+/// The same inside braces, where a number can have more than one digit.
+fn braced_name_length(text: &str) -> usize {
+    match text.bytes().take_while(u8::is_ascii_digit).count() {
+        0 => name_length(text),
+        digits => digits,
     }
 }
 
 impl Reader<'_> {
     /// Expands the name after a `$`, and gives its length.
     pub(super) fn short_parameter(&mut self, text: &WildStr, place: Place, fields: &mut Fields) -> usize {
-        let length = name_length(text, false);
+        let length = name_length(text);
         // A line continuation is removed first, so it can hide the rest of an expansion.
         if text[length..].starts_with("\\\n") && !text[length + 2..].starts_with([' ', '\t']) {
             self.unknown("a line continuation splits an expansion");
@@ -40,7 +63,8 @@ impl Reader<'_> {
                         .count();
             }
             "" => fields.quoted(plain("$")),
-            all @ ("@" | "*") => self.all_items("@", all == "@", place, fields),
+            "@" => self.all_items("@", Items::Apart, place, fields),
+            "*" => self.all_items("@", Items::Joined, place, fields),
             name => {
                 let value = self.scalar(name);
                 self.insert(&value, place, fields);
@@ -60,7 +84,7 @@ impl Reader<'_> {
             "?" | "#" | "$" | "!" | "RANDOM" | "SECONDS" | "LINENO" | "UID" | "PPID" | "BASHPID" => DIGITS.into(),
             _ if scope.variables.contains_key(name) => self.item(name, 0),
             "PIPESTATUS" => DIGITS.into(),
-            "HOME" => self.world.home().into(),
+            "HOME" => self.context.home().into(),
             "PWD" if scope.other_folders.is_empty() => self.state.cwd.as_text().into(),
             "OLDPWD" => scope.previous_folder.as_deref().cloned().unwrap_or_else(|| UNKNOWN.into()),
             _ => UNKNOWN.into(),
@@ -80,9 +104,9 @@ impl Reader<'_> {
         }
     }
 
-    fn all_items(&mut self, name: &str, apart: bool, place: Place, fields: &mut Fields) {
+    fn all_items(&mut self, name: &str, form: Items, place: Place, fields: &mut Fields) {
         let items = self.state.variable(name).map_or_else(|| vec![SPLIT.into()], |variable| variable.items.clone());
-        if !(apart && place == Place::Quoted && fields.splits) {
+        if !(form == Items::Apart && place == Place::Quoted && fields.splits) {
             let joined =
                 if self.state.variable("IFS").is_some() { UNKNOWN.into() } else { WildString::join(items, ' ') };
             return self.insert(&joined, place, fields);
@@ -102,16 +126,16 @@ impl Reader<'_> {
 
     /// Expands the text between `${` and `}`.
     pub(super) fn parameter(&mut self, text: &WildStr, place: Place, fields: &mut Fields) {
-        let counts = text.len() > 1 && text.starts_with('#') && name_length(&text[1..], true) > 0;
+        let counts = text.len() > 1 && text.starts_with('#') && braced_name_length(&text[1..]) > 0;
         let text = &text[usize::from(counts)..];
-        let (name, mut rest) = text.split_at(name_length(text, true));
+        let (name, mut rest) = text.split_at(braced_name_length(text));
         let name = name.as_str();
-        let mut all = matches!(name, "@" | "*").then_some(("@", name == "@"));
+        let mut all = Items::named(name).map(|form| ("@", form));
         let mut value = self.scalar(name);
         if let Some((index, after)) = rest.strip_prefix("[").and_then(|inner| inner.split_once(']')) {
             match index.parse() {
                 Ok(index) if name != "PIPESTATUS" => value = self.item(name, index),
-                _ if matches!(index.as_str(), "@" | "*") => all = Some((name, index == "@")),
+                _ if let Some(form) = Items::named(index) => all = Some((name, form)),
                 _ => {
                     self.arithmetic(index);
                     value = if name == "PIPESTATUS" { value } else { UNKNOWN.into() };
@@ -129,7 +153,7 @@ impl Reader<'_> {
         }
         match all {
             _ if counts && rest.is_empty() => fields.value(DIGITS, Place::Quoted),
-            Some((name, apart)) if rest.is_empty() => self.all_items(name, apart, place, fields),
+            Some((name, form)) if rest.is_empty() => self.all_items(name, form, place, fields),
             Some(_) => {
                 self.operate(name, UNKNOWN.into(), rest, place);
                 fields.quoted(SPLIT);

@@ -50,12 +50,12 @@ pub(super) struct State {
     pub(super) cwd: Rc<WildString>,
     pub(super) scope: Rc<Scope>,
     /// The shell has left by `exit` or the like. Later commands are still read.
-    pub(super) gone: bool,
+    pub(super) exited: bool,
 }
 
 impl State {
     pub(super) fn new(cwd: &WildStr) -> Self {
-        Self { cwd: cwd.into(), scope: Rc::default(), gone: false }
+        Self { cwd: cwd.into(), scope: Rc::default(), exited: false }
     }
 
     pub(super) fn edit(&mut self) -> &mut Scope {
@@ -92,8 +92,8 @@ impl State {
 
     /// Widens this state to cover another that the shell can be in.
     pub(super) fn merge(&mut self, other: &Self) {
-        if other.gone || self.gone {
-            if !other.gone {
+        if other.exited || self.exited {
+            if !other.exited {
                 *self = other.clone();
             }
             return;
@@ -102,7 +102,8 @@ impl State {
             return;
         }
         let cwd = self.cwd.clone();
-        let (ours, theirs) = (self.edit(), &*other.scope);
+        let ours = self.edit();
+        let theirs = &*other.scope;
         for folder in theirs.other_folders.iter().chain([&other.cwd]) {
             if *folder != cwd && !ours.other_folders.contains(folder) {
                 ours.other_folders.push(folder.clone());

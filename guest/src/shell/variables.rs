@@ -113,7 +113,7 @@ pub(super) fn is_inert_command(value: &str) -> bool {
 }
 
 /// Whether this value of a variable that could load other code loads none, or only the project's own.
-fn is_everyday(name: &str, value: &WildStr) -> bool {
+fn is_benign(name: &str, value: &WildStr) -> bool {
     let all = |starts: &[&str]| value.split_whitespace().all(|word| starts.iter().any(|start| word.starts_with(start)));
     let names_no_tool = !["link", "-Z", "-L", "-l", "@", "extern", "sysroot", "tool", "exec", "overlay"]
         .iter()
@@ -140,6 +140,12 @@ pub(super) fn split_assignment(raw: &WildStr) -> Option<(&WildStr, &WildStr)> {
     is_name(name.split_once('[').map_or(name, |(name, _)| name)).then_some((target, value))
 }
 
+/// The right side of an assignment, expanded.
+pub(super) enum Assigned {
+    Scalar(WildString),
+    Array(Vec<WildString>),
+}
+
 impl Reader<'_> {
     pub(super) fn assign(&mut self, name: &str, mut items: Vec<WildString>) {
         if !is_name(name) && !matches!(name, "@" | "0") {
@@ -162,7 +168,7 @@ impl Reader<'_> {
             self.unknown("the variable makes the shell run commands that callgate cannot see");
         }
         let harmless = is_command && is_inert_command(value)
-            || alters && is_everyday(name, value)
+            || alters && is_benign(name, value)
             || HARMLESS_STARTS.iter().any(|start| name.starts_with(start));
         self.spend(self.state.size());
         let scope = self.state.edit();
@@ -204,13 +210,16 @@ impl Reader<'_> {
             return None;
         };
         let is_array = value.starts_with('(') && value.ends_with(')');
-        let items =
-            if is_array { self.array(&value[1..value.len() - 1]) } else { vec![self.expand_one(value, Place::Word)] };
-        Some(self.store(target, items, is_array))
+        let value = if is_array {
+            Assigned::Array(self.array(&value[1..value.len() - 1]))
+        } else {
+            Assigned::Scalar(self.expand_one(value, Place::Word))
+        };
+        Some(self.store(target, value))
     }
 
     /// Sets `name`, `name+` or `name[index]`, and gives the name.
-    pub(super) fn store<'t>(&mut self, target: &'t WildStr, mut items: Vec<WildString>, is_array: bool) -> &'t str {
+    pub(super) fn store<'t>(&mut self, target: &'t WildStr, value: Assigned) -> &'t str {
         let name = target.strip_suffix("+").unwrap_or(target);
         if let Some((name, index)) = name.split_once('[') {
             self.arithmetic(index.trim_end_matches(']'));
@@ -219,23 +228,22 @@ impl Reader<'_> {
         }
         let earlier =
             self.state.variable(name).map_or_else(|| Variable::unknown().items, |variable| variable.items.clone());
-        if name != target && is_array {
-            items.splice(0..0, earlier);
-        } else if !is_array {
-            if name != target {
-                items = vec![items.iter().fold(self.scalar(name), |start, item| WildString::concat([&start, item]))];
+        let appends = name != target;
+        let items = match value {
+            Assigned::Array(items) if appends => earlier.into_iter().chain(items).collect(),
+            Assigned::Array(items) => items,
+            Assigned::Scalar(text) => {
+                let first = if appends { WildString::concat([&self.scalar(name), &text]) } else { text };
+                std::iter::once(first).chain(earlier.into_iter().skip(1)).collect()
             }
-            items.extend(earlier.into_iter().skip(1));
-        }
+        };
         self.assign(name, items);
         name
     }
 
     fn array(&mut self, text: &WildStr) -> Vec<WildString> {
-        let parsed = rable::parse(
-            &format!("for _ in {} ; do :; done", text.as_str().replace("\\\n", "").replace('\n', " ")),
-            false,
-        );
+        let words = text.as_str().replace("\\\n", "").replace('\n', " ");
+        let parsed = super::parse(&format!("for _ in {words} ; do :; done"));
         match parsed.as_deref() {
             Ok([node]) if !(text.contains("]=") || text.contains('\n') && text.contains(['#', '\'', '"'])) => {
                 if let NodeKind::For { words, .. } = &node.kind {

@@ -4,7 +4,7 @@ use rable::ast::{CasePattern, ListItem, ListOperator, Node, NodeKind};
 
 use super::guard::Fault;
 use super::state::State;
-use super::{Reader, Stream, guard, parsed};
+use super::{Reader, Stream, guard, parse, parsed};
 use crate::wild::WildStr;
 
 /// The state if a command fails, where that differs from the state if it succeeds.
@@ -20,12 +20,12 @@ impl Reader<'_> {
             Ok(()) => {}
             Err(Fault::Limit(limit)) => return self.unknown(limit.message()),
             // It is still read, for its denials.
-            Err(Fault::Oddity(why)) => self.unknown(why),
+            Err(Fault::Misread(why)) => self.unknown(why),
         }
-        match rable::parse(text, false) {
+        match parse(text) {
             Ok(nodes) => {
                 for node in &nodes {
-                    self.settled(node);
+                    self.statement(node);
                 }
                 if nodes.len() != 1 {
                     self.output = Stream::Unknown;
@@ -41,19 +41,15 @@ impl Reader<'_> {
     /// Bash runs the lines before a syntax error, so their denials count.
     fn lines_before(&mut self, text: &WildStr, line: usize) {
         let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).take(line.saturating_sub(1)).collect();
-        let nodes = ends
-            .iter()
-            .rev()
-            .take(4)
-            .find_map(|&end| self.spend(end).then(|| rable::parse(&text[..end], false).ok())?);
+        let nodes = ends.iter().rev().take(4).find_map(|&end| self.spend(end).then(|| parse(&text[..end]).ok())?);
         for node in nodes.iter().flatten() {
-            self.settled(node);
+            self.statement(node);
         }
         self.output = Stream::Unknown;
     }
 
     /// Reads a command whose status does not matter.
-    pub(super) fn settled(&mut self, node: &Node) {
+    pub(super) fn statement(&mut self, node: &Node) {
         let failure = self.node(node);
         self.merge(failure);
     }
@@ -114,26 +110,26 @@ impl Reader<'_> {
         let skipped = self.redirects(redirects).then(|| self.state.clone());
         let mut failure = None;
         match kind {
-            NodeKind::Subshell { body, .. } => self.subshell(|reader| reader.settled(body)),
+            NodeKind::Subshell { body, .. } => self.subshell(|reader| reader.statement(body)),
             NodeKind::BraceGroup { body, .. } => failure = self.node(body),
             NodeKind::If { condition, then_body, else_body, .. } => {
                 self.choice(condition, then_body, else_body.as_deref())
             }
             NodeKind::While { condition, body, .. } | NodeKind::Until { condition, body, .. } => {
                 self.repeat(|reader| {
-                    reader.settled(condition);
+                    reader.statement(condition);
                     let left = reader.state.clone();
-                    reader.settled(body);
+                    reader.statement(body);
                     reader.merge(Some(left));
                 })
             }
-            NodeKind::For { var, words, body, .. } => self.for_each(var, words.as_deref(), body, false),
-            NodeKind::Select { var, words, body, .. } => self.for_each(var, words.as_deref(), body, true),
+            NodeKind::For { var, words, body, .. } => self.for_each(var, words.as_deref(), body),
+            NodeKind::Select { var, words, body, .. } => self.select(var, words.as_deref(), body),
             NodeKind::ForArith { init, cond, incr, body, .. } => {
                 self.arithmetic(parsed(init));
                 self.repeat(|reader| {
                     reader.arithmetic(parsed(cond));
-                    reader.settled(body);
+                    reader.statement(body);
                     reader.arithmetic(parsed(incr));
                 });
             }
@@ -151,7 +147,7 @@ impl Reader<'_> {
 
     /// A command whose redirect fails does not run at all.
     pub(super) fn or_skipped(&self, failure: Failure, skipped: Option<State>) -> Failure {
-        let Some(skipped) = skipped.filter(|skipped| self.state.gone || !skipped.is_same(&self.state)) else {
+        let Some(skipped) = skipped.filter(|skipped| self.state.exited || !skipped.is_same(&self.state)) else {
             return failure;
         };
         let mut failure = failure.unwrap_or_else(|| self.state.clone());
@@ -192,7 +188,8 @@ impl Reader<'_> {
 
     /// Commands joined by `&&` and `||`.
     fn chain(&mut self, chain: &[(&Node, Option<ListOperator>)]) -> Failure {
-        let (mut failure, mut joiner) = (None, None);
+        let mut failure = None;
+        let mut joiner = None;
         for (node, operator) in chain {
             if is_empty(node) {
                 self.unknown("a syntax error: an operator lacks its command");
@@ -220,14 +217,15 @@ impl Reader<'_> {
     }
 
     fn pipeline(&mut self, commands: &[Node]) -> Failure {
-        let (start, input) = (self.state.clone(), self.input.clone());
+        let start = self.state.clone();
+        let input = self.input.clone();
         let mut last = None;
         // `|&` appears as a redirect among the commands.
         for command in commands.iter().filter(|command| !matches!(command.kind, NodeKind::Redirect { .. })) {
             if last.is_some() {
                 self.input = std::mem::replace(&mut self.output, Stream::Unknown);
             }
-            self.settled(command);
+            self.statement(command);
             last = Some(std::mem::replace(&mut self.state, start.clone()));
         }
         self.input = input;
@@ -237,16 +235,17 @@ impl Reader<'_> {
     }
 
     fn choice(&mut self, condition: &Node, then: &Node, otherwise: Option<&Node>) {
-        let (mut branch, mut ends) = (Some((condition, then, otherwise)), Vec::new());
+        let mut branch = Some((condition, then, otherwise));
+        let mut ends = Vec::new();
         while let Some((condition, then, otherwise)) = branch.take() {
             let failed = self.branch(condition);
-            self.settled(then);
+            self.statement(then);
             ends.push(std::mem::replace(&mut self.state, failed));
             match otherwise.map(|node| (node, &node.kind)) {
                 Some((_, NodeKind::If { condition, then_body, else_body, redirects })) if redirects.is_empty() => {
                     branch = Some((condition, then_body, else_body.as_deref()));
                 }
-                Some((node, _)) => self.settled(node),
+                Some((node, _)) => self.statement(node),
                 None => {}
             }
         }
@@ -268,7 +267,7 @@ impl Reader<'_> {
                 self.one_word(pattern);
             }
             if let Some(body) = body {
-                self.settled(body);
+                self.statement(body);
             }
             falls_through |= terminator.contains('&');
             let this = std::mem::replace(&mut self.state, ended);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::command::Caller;
 use super::{Reader, Stream, files, variables};
 use crate::action::Weight;
 use crate::invocation::Invocation;
@@ -21,12 +22,18 @@ pub(crate) struct Wrapper {
     pub(crate) operands: usize,
 }
 
+/// Where a wrapped command starts.
+struct Start {
+    at: usize,
+    /// Every word before it was understood.
+    sure: bool,
+}
+
 impl Wrapper {
-    /// Where the wrapped command starts, and whether every word before it was understood.
-    fn command_at(&self, run: &Invocation) -> Option<(usize, bool)> {
+    fn command_start(&self, run: &Invocation) -> Option<Start> {
         let (name, subcommands) = self.words.split_first()?;
-        let (subcommands, dashes) =
-            subcommands.strip_suffix(&["--".to_owned()]).map_or((subcommands, false), |words| (words, true));
+        let needs_dashes = subcommands.last().is_some_and(|word| word == "--");
+        let subcommands = &subcommands[..subcommands.len() - usize::from(needs_dashes)];
         let is_it = if name.contains('/') {
             run.words[0] == name.as_str()
         } else {
@@ -36,16 +43,18 @@ impl Wrapper {
         if !is_it || !given.map(|word| word.as_str()).eq(subcommands) {
             return None;
         }
-        let (mut at, mut operands, mut sure) = (1 + subcommands.len(), self.operands, true);
+        let mut at = 1 + subcommands.len();
+        let mut operands = self.operands;
+        let mut sure = true;
         while let Some(word) = run.words.get(at) {
             at += 1;
             sure &= !word.has(Split);
             if word == "--" {
-                return Some((at + operands, sure));
-            } else if dashes {
+                return Some(Start { at: at + operands, sure });
+            } else if needs_dashes {
                 sure &= !word.may_be_option();
             } else if !word.starts_with('-') {
-                let Some(left) = operands.checked_sub(1) else { return Some((at - 1, sure)) };
+                let Some(left) = operands.checked_sub(1) else { return Some(Start { at: at - 1, sure }) };
                 operands = left;
             } else if self.options.iter().any(|option| option.strip_suffix('=') == Some(word.as_str())) {
                 sure &= run.words.get(at).is_none_or(|value| !value.has(Split));
@@ -63,8 +72,8 @@ const UNSURE: &str = "a wrapper has a word that callgate does not know, so the c
 impl Reader<'_> {
     /// Reads the command of a wrapper that the policy declares, if this is one.
     pub(super) fn declared_wrapper(&mut self, run: &Invocation, weight: Weight) -> bool {
-        let found = self.world.wrappers.iter().find_map(|wrapper| wrapper.command_at(run));
-        let Some((at, sure)) = found.filter(|(at, _)| *at < run.words.len()) else { return false };
+        let found = self.context.wrappers.iter().find_map(|wrapper| wrapper.command_start(run));
+        let Some(Start { at, sure }) = found.filter(|start| start.at < run.words.len()) else { return false };
         if !sure {
             self.unknown(UNSURE);
         }
@@ -74,7 +83,7 @@ impl Reader<'_> {
 
     /// Runs a command as a child process.
     pub(super) fn wrapped(&mut self, words: Vec<WildString>, weight: Weight) {
-        self.subshell(|reader| drop(reader.nested(|reader| reader.run(words, weight, false))));
+        self.subshell(|reader| drop(reader.nested(|reader| reader.run(words, weight, Caller::Program))));
     }
 
     /// Checks that the words before a wrapped command leave no doubt about where it starts.

@@ -1,6 +1,9 @@
 //! Claude Code's transcripts and stream-json. Cursor's stream-json has the same messages.
 
-use super::{Agent, Change, Counts, Decoder, End, Event, Json, Lane, Line, Request, Service, Total, is_refusal, todos};
+use super::{
+    Actor, Agent, Change, Counts, Decoder, End, Event, Json, Line, Request, Service, Stated, TextKind, Total,
+    is_refusal, todos,
+};
 use crate::wit::progress::CallStatus;
 
 /// Lines that a transcript can hold before its first message.
@@ -36,18 +39,23 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
 }
 
 fn counts(usage: Json) -> Counts {
-    let [input, read, write, output] =
-        ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
-            .map(|key| usage.get(key).count());
     let lifetimes = usage.get("cache_creation");
-    let [short, write_1h] =
-        ["ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"].map(|key| lifetimes.get(key).count());
-    Counts { write_1h, ..Counts::apart(input, read, write.max(short.saturating_add(write_1h)), output) }
+    let write_5m = lifetimes.get("ephemeral_5m_input_tokens").count();
+    let write_1h = lifetimes.get("ephemeral_1h_input_tokens").count();
+    let stated = Stated {
+        input: usage.get("input_tokens").count(),
+        read: usage.get("cache_read_input_tokens").count(),
+        write: usage.get("cache_creation_input_tokens").count().max(write_5m.saturating_add(write_1h)),
+        output: usage.get("output_tokens").count(),
+    };
+    Counts { write_1h, ..Counts::excluding_cache(stated) }
 }
 
 fn message(out: &mut Decoder, line: &Line) {
-    let (all, message) = (line.all, line.message);
-    let (usage, model) = (message.get("usage"), message.get("model"));
+    let all = line.all;
+    let message = line.message;
+    let usage = message.get("usage");
+    let model = message.get("model");
     if line.kind == b"assistant" && usage.is_object() && model.word() != b"<synthetic>" {
         let speed = Some(usage.get("speed").word()).filter(|speed| *speed == b"fast");
         out.push(Event::Request(Request {
@@ -58,32 +66,35 @@ fn message(out: &mut Decoder, line: &Line) {
             in_us: usage.get("inference_geo").word() == b"us",
         }));
     }
-    let lane = || match all.get("isSidechain").is_true() {
-        true => Lane::SubAgent(all.get("agentId").name()),
+    let actor = || match all.get("isSidechain").is_true() {
+        true => Actor::SubAgent(all.get("agentId").name()),
         false => {
-            Some(all.get("parent_tool_use_id").name()).filter(|id| !id.is_empty()).map_or(Lane::Main, Lane::SubAgent)
+            Some(all.get("parent_tool_use_id").name()).filter(|id| !id.is_empty()).map_or(Actor::Main, Actor::SubAgent)
         }
     };
     if out.texts && line.kind == b"assistant" && !message.get("content").is_array() {
-        out.say(&lane(), all.get("uuid"), false, message.get("content"));
+        out.message(&actor(), all.get("uuid"), TextKind::Reply, message.get("content"));
     }
     for block in message.get("content").items() {
         match block.get("type").word() {
-            b"tool_use" => out.start(lane(), block.get("id"), block.get("name").name(), block.get("input")),
-            b"tool_result" => tool_result(out, all, block, lane()),
+            b"tool_use" => out.start(actor(), block.get("id"), block.get("name").name(), block.get("input")),
+            b"tool_result" => tool_result(out, all, block, actor()),
             b"text" if out.texts && line.kind == b"assistant" => {
-                out.say(&lane(), all.get("uuid"), false, block.get("text"))
+                out.message(&actor(), all.get("uuid"), TextKind::Reply, block.get("text"))
             }
-            b"thinking" if out.texts => out.say(&lane(), all.get("uuid"), true, block.get("thinking")),
+            b"thinking" if out.texts => {
+                out.message(&actor(), all.get("uuid"), TextKind::Thinking, block.get("thinking"))
+            }
             _ => {}
         }
     }
 }
 
-fn tool_result(out: &mut Decoder, all: Json, block: Json, lane: Lane) {
+fn tool_result(out: &mut Decoder, all: Json, block: Json, actor: Actor) {
     let detail = all.get("toolUseResult").or(|| all.get("tool_use_result"));
     let meta = || all.get("tool_result_meta").items().next().unwrap_or(Json::NONE).get("permission_decision");
-    let (permission, content) = (all.get("permissionDecision").or(meta), block.get("content"));
+    let permission = all.get("permissionDecision").or(meta);
+    let content = block.get("content");
     let is_refused =
         || permission.get("decision").word() == b"reject" || all.get("toolDenialKind").exists() || is_refusal(content);
     let status = match block.get("is_error").is_true() || detail.get("success").raw() == b"false" {
@@ -94,7 +105,7 @@ fn tool_result(out: &mut Decoder, all: Json, block: Json, lane: Lane) {
     // A new task gets its id only from the result.
     let created = todos::item(detail.get("task")).map(|task| Change::Merge(vec![task]));
     out.push(Event::Ended(End {
-        lane,
+        actor,
         prompted: permission.get("source").word().starts_with(b"user"),
         todos: created.or_else(|| todos::list(detail.get("tasks")).map(Change::Snapshot)),
         ..End::new(block.get("tool_use_id").name(), status, out.result(content))
@@ -109,15 +120,13 @@ fn result(out: &mut Decoder, all: Json) {
         return out.push(Event::Total(Total { counts: counts(all.get("usage")), usd, ..Total::default() }));
     }
     for (model, sums) in models.members() {
-        let [input, read, write, output, write_1h] = [
-            "inputTokens",
-            "cacheReadInputTokens",
-            "cacheCreationInputTokens",
-            "outputTokens",
-            "cacheCreationEphemeral1hInputTokens",
-        ]
-        .map(|key| sums.get(key).count());
-        let counts = Counts { write_1h: write_1h.min(write), ..Counts::apart(input, read, write, output) };
+        let mut counts = Counts::excluding_cache(Stated {
+            input: sums.get("inputTokens").count(),
+            read: sums.get("cacheReadInputTokens").count(),
+            write: sums.get("cacheCreationInputTokens").count(),
+            output: sums.get("outputTokens").count(),
+        });
+        counts.write_1h = sums.get("cacheCreationEphemeral1hInputTokens").count().min(counts.write);
         out.push(Event::Total(Total {
             model: model.name(),
             counts,

@@ -3,15 +3,18 @@
 use serde_json::json;
 
 use super::{
-    Agent, Change, Counts, Decoder, Event, Item, Json, Lane, Line, Request, Service, Start, Total, is_refusal,
+    Actor, Agent, Change, Counts, Decoder, Event, Item, Json, Line, Request, Service, Start, Stated, TextKind, Total,
+    is_refusal,
 };
 use crate::wit::progress::{CallStatus, TodoStatus};
 
 fn counts(usage: Json) -> Counts {
-    let [input, read, write, output] =
-        ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"]
-            .map(|key| usage.get(key).count());
-    Counts::within(input, read, write, output)
+    Counts::including_cache(Stated {
+        input: usage.get("input_tokens").count(),
+        read: usage.get("cached_input_tokens").count(),
+        write: usage.get("cache_write_input_tokens").count(),
+        output: usage.get("output_tokens").count(),
+    })
 }
 
 pub(super) fn rollout(out: &mut Decoder, line: &Line, payload: Json) -> bool {
@@ -32,7 +35,8 @@ pub(super) fn rollout(out: &mut Decoder, line: &Line, payload: Json) -> bool {
         }
         (b"token_usage_record", _) if payload.get("usage").is_object() => {
             out.at(Agent::Codex, line.time);
-            let (id, model) = (payload.get("response_id").name(), payload.get("model").name());
+            let id = payload.get("response_id").name();
+            let model = payload.get("model").name();
             out.push(Event::Request(Request { id, model, counts: counts(payload.get("usage")), ..Request::default() }));
         }
         (b"event_msg", b"token_count") => {
@@ -55,7 +59,8 @@ fn item(out: &mut Decoder, line: &Line, kind: &[u8], item: Json) {
     match kind {
         b"function_call" | b"custom_tool_call" => {
             out.at(Agent::Codex, line.time);
-            let (name, args) = (item.get("name").name(), item.get("arguments").or(|| item.get("input")));
+            let name = item.get("name").name();
+            let args = item.get("arguments").or(|| item.get("input"));
             // In code mode a call is JavaScript source.
             if name == "exec" && memchr::memmem::find(args.raw(), b"tools.update_plan").is_some() {
                 out.push(Event::Todos(Change::Hidden));
@@ -63,7 +68,7 @@ fn item(out: &mut Decoder, line: &Line, kind: &[u8], item: Json) {
             let server =
                 item.get("namespace").name().strip_prefix("mcp__").map(|name| name.trim_end_matches("__").into());
             let args = out.arguments(&name, args);
-            out.push(Event::Started(Start { lane: Lane::Main, id: item.get("call_id").name(), name, server, args }));
+            out.push(Event::Started(Start { actor: Actor::Main, id: item.get("call_id").name(), name, server, args }));
         }
         b"function_call_output" | b"custom_tool_call_output" => {
             out.at(Agent::Codex, line.time);
@@ -80,7 +85,7 @@ fn item(out: &mut Decoder, line: &Line, kind: &[u8], item: Json) {
         }
         b"message" if item.get("role").word() == b"assistant" => {
             out.at(Agent::Codex, line.time);
-            out.say(&Lane::Main, item.get("id"), false, item.get("content"));
+            out.message(&Actor::Main, item.get("id"), TextKind::Reply, item.get("content"));
         }
         _ => {}
     }
@@ -113,15 +118,14 @@ pub(super) fn exec(out: &mut Decoder, line: &Line) -> bool {
         kind => {
             match kind {
                 b"todo_list" => out.push(Event::Todos(Change::Outline(item.get("items").items().map(todo).collect()))),
-                b"agent_message" | b"reasoning" => {
-                    out.say(&Lane::Main, Json::NONE, kind == b"reasoning", item.get("text"))
-                }
+                b"agent_message" => out.message(&Actor::Main, Json::NONE, TextKind::Reply, item.get("text")),
+                b"reasoning" => out.message(&Actor::Main, Json::NONE, TextKind::Thinking, item.get("text")),
                 _ => {}
             }
             return true;
         }
     };
-    out.push(Event::Started(Start { lane: Lane::Main, id: item.get("id").name(), name, server, args }));
+    out.push(Event::Started(Start { actor: Actor::Main, id: item.get("id").name(), name, server, args }));
     let status = match item.get("status").word() {
         b"completed" => CallStatus::Completed,
         b"failed" => CallStatus::Failed,

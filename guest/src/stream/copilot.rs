@@ -1,6 +1,6 @@
 //! Copilot CLI's `events.jsonl`, and its JSON output. Its todos are in a database, and in neither.
 
-use super::{Agent, Counts, Decoder, Event, Lane, Line, Request, Total, camel_counts};
+use super::{Actor, Agent, Counts, Decoder, Event, Line, Request, TextKind, Total, camel_counts};
 use crate::wit::progress::CallStatus;
 
 const FAMILIES: [&[u8]; 4] = [b"session.", b"assistant.", b"tool.", b"user."];
@@ -16,8 +16,8 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
         return false;
     }
     out.at(Agent::Copilot, line.time);
-    let lane =
-        || Some(data.get("parentToolCallId").name()).filter(|id| !id.is_empty()).map_or(Lane::Main, Lane::SubAgent);
+    let actor =
+        || Some(data.get("parentToolCallId").name()).filter(|id| !id.is_empty()).map_or(Actor::Main, Actor::SubAgent);
     match line.kind {
         b"session.start" => {
             out.named(Event::Session, data.get("sessionId"));
@@ -27,25 +27,26 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
         b"session.model_change" => out.named(Event::Model, data.get("newModel")),
         b"session.usage_record" if data.get("usage").is_object() => {
             let usage = data.get("usage");
-            let (id, model) = (line.all.get("id").or(|| usage.get("apiCallId")).name(), usage.get("model").name());
+            let id = line.all.get("id").or(|| usage.get("apiCallId")).name();
+            let model = usage.get("model").name();
             out.push(Event::Request(Request {
                 id,
                 model,
-                counts: camel_counts(usage, Counts::within),
+                counts: Counts::including_cache(camel_counts(usage)),
                 ..Request::default()
             }));
         }
         // Older versions give nothing else.
         b"session.shutdown" => {
             for (model, metrics) in data.get("modelMetrics").members() {
-                let (counts, requests) =
-                    (camel_counts(metrics.get("usage"), Counts::within), metrics.get("requests").get("count").count());
+                let counts = Counts::including_cache(camel_counts(metrics.get("usage")));
+                let requests = metrics.get("requests").get("count").count();
                 out.push(Event::Total(Total { model: model.name(), counts, requests, ..Total::default() }));
             }
         }
-        b"assistant.message" => out.say(&lane(), data.get("messageId"), false, data.get("content")),
+        b"assistant.message" => out.message(&actor(), data.get("messageId"), TextKind::Reply, data.get("content")),
         b"tool.execution_start" => {
-            out.start(lane(), data.get("toolCallId"), data.get("toolName").name(), data.get("arguments"))
+            out.start(actor(), data.get("toolCallId"), data.get("toolName").name(), data.get("arguments"))
         }
         b"tool.execution_complete" => {
             let error = data.get("error");

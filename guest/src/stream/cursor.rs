@@ -1,10 +1,13 @@
 //! Cursor's SDK events, its stream-json, and its transcripts, which hold no usage.
 
-use super::{Agent, Change, Counts, Decoder, Event, Json, Lane, Line, Request, camel_counts, todos};
+use super::{
+    Actor, Agent, Change, Counts, Decoder, Event, Json, Line, Passage, Request, TextKind, camel_counts, todos,
+};
 use crate::wit::progress::CallStatus;
 
 pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
-    let (all, usage) = (line.all, line.all.get("usage"));
+    let all = line.all;
+    let usage = line.all.get("usage");
     let is_known = match line.kind {
         b"tool_call" => all.get("tool_call").is_object() || all.get("name").exists(),
         b"turn-ended" => true,
@@ -27,19 +30,23 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
         b"tool_call" => stream_call(out, all),
         // The SDK's input includes the cached tokens, and the command line's does not.
         b"turn-ended" | b"usage" if usage.is_object() => {
-            out.push(Event::Request(Request { counts: camel_counts(usage, Counts::within), ..Request::default() }));
+            out.push(Event::Request(Request {
+                counts: Counts::including_cache(camel_counts(usage)),
+                ..Request::default()
+            }));
         }
         b"result" if usage.is_object() => {
-            let (id, counts) = (all.get("request_id").name(), camel_counts(usage, Counts::apart));
+            let id = all.get("request_id").name();
+            let counts = Counts::excluding_cache(camel_counts(usage));
             out.push(Event::Request(Request { id, counts, ..Request::default() }));
         }
         b"thinking" if out.texts => {
-            out.push(Event::Text {
-                lane: Lane::Main,
+            out.push(Event::Text(Passage {
+                actor: Actor::Main,
                 key: String::new(),
-                thinking: true,
-                piece: all.get("text").text(),
-            });
+                kind: TextKind::Thinking,
+                content: all.get("text").text(),
+            }));
         }
         b"" if all.get("role").word() == b"assistant" => {
             line.message.get("content").items().for_each(|item| block(out, item))
@@ -52,16 +59,18 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
 /// A transcript shows no results, so a call is taken at its word.
 fn block(out: &mut Decoder, block: Json) {
     if block.get("type").word() != b"tool_use" {
-        return out.say(&Lane::Main, Json::NONE, false, block.get("text"));
+        return out.message(&Actor::Main, Json::NONE, TextKind::Reply, block.get("text"));
     }
-    out.start(Lane::Main, Json::NONE, block.get("name").name(), block.get("input"));
+    out.start(Actor::Main, Json::NONE, block.get("name").name(), block.get("input"));
     if block.get("name").word() == b"TodoWrite" {
         out.events.extend(todos::written(block.get("input")).map(Event::Todos));
     }
 }
 
 fn sdk_call(out: &mut Decoder, event: Json) {
-    let (id, name, args) = (event.get("call_id"), event.get("name"), event.get("args"));
+    let id = event.get("call_id");
+    let name = event.get("name");
+    let args = event.get("args");
     let is_todos = matches!(name.word(), b"TodoWrite" | b"updateTodos");
     // Under the one name that the fold does not act on, since the event itself has the final arguments.
     let shown = if is_todos { "updateTodos".into() } else { name.name() };
@@ -71,7 +80,7 @@ fn sdk_call(out: &mut Decoder, event: Json) {
         _ => None,
     };
     if !todos::is_tool(&shown) {
-        out.start(Lane::Main, id, shown, args);
+        out.start(Actor::Main, id, shown, args);
     }
     if let Some(status) = status {
         out.end(id, status, event.get("result"));
@@ -88,9 +97,11 @@ fn stream_call(out: &mut Decoder, event: Json) {
         return;
     };
     let name = call.get("name").string().map_or_else(|| key.name().trim_end_matches("ToolCall").into(), String::from);
-    let (id, args, result) = (event.get("call_id"), call.get("args").or(|| call.get("arguments")), call.get("result"));
+    let id = event.get("call_id");
+    let args = call.get("args").or(|| call.get("arguments"));
+    let result = call.get("result");
     let is_todos = name == "updateTodos";
-    out.start(Lane::Main, id, name, args);
+    out.start(Actor::Main, id, name, args);
     if event.get("subtype").word() != b"completed" {
         return;
     }

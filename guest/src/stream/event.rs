@@ -16,7 +16,14 @@ pub(crate) enum Agent {
 
 impl Agent {
     pub(crate) fn name(self) -> &'static str {
-        ["claude", "codex", "copilot", "cursor", "gemini", "langgraph"][self as usize]
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Copilot => "copilot",
+            Self::Cursor => "cursor",
+            Self::Gemini => "gemini",
+            Self::LangGraph => "langgraph",
+        }
     }
 }
 
@@ -32,14 +39,22 @@ pub(crate) struct Counts {
     pub(crate) prompt: u64,
 }
 
+/// Tokens as a provider states them.
+pub(crate) struct Stated {
+    pub(crate) input: u64,
+    pub(crate) read: u64,
+    pub(crate) write: u64,
+    pub(crate) output: u64,
+}
+
 impl Counts {
     /// From an input that leaves the cached tokens out.
-    pub(crate) fn apart(input: u64, read: u64, write: u64, output: u64) -> Self {
+    pub(crate) fn excluding_cache(Stated { input, read, write, output }: Stated) -> Self {
         Self { input, read, write, write_1h: 0, output, prompt: input.saturating_add(read).saturating_add(write) }
     }
 
     /// From an input that includes them.
-    pub(crate) fn within(prompt: u64, read: u64, write: u64, output: u64) -> Self {
+    pub(crate) fn including_cache(Stated { input: prompt, read, write, output }: Stated) -> Self {
         Self { input: prompt.saturating_sub(read).saturating_sub(write), read, write, write_1h: 0, output, prompt }
     }
 
@@ -108,17 +123,21 @@ pub(crate) struct Total {
 
 /// Who acts.
 #[derive(Clone, Default, Deserialize, Serialize)]
-pub(crate) enum Lane {
+pub(crate) enum Actor {
     #[default]
     Main,
     SubAgent(String),
-    /// LangGraph's namespace: its first segment, and whether there are more.
-    Namespace(String, bool),
+    /// LangGraph's namespace.
+    Namespace {
+        /// Its first segment.
+        first: String,
+        is_nested: bool,
+    },
 }
 
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Start {
-    pub(crate) lane: Lane,
+    pub(crate) actor: Actor,
     pub(crate) id: String,
     pub(crate) name: String,
     pub(crate) server: Option<String>,
@@ -127,7 +146,7 @@ pub(crate) struct Start {
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct End {
-    pub(crate) lane: Lane,
+    pub(crate) actor: Actor,
     pub(crate) id: String,
     pub(crate) status: CallStatus,
     /// The result or the error.
@@ -139,8 +158,23 @@ pub(crate) struct End {
 
 impl End {
     pub(crate) fn new(id: String, status: CallStatus, text: String) -> Self {
-        Self { lane: Lane::Main, id, status, text, prompted: false, todos: None }
+        Self { actor: Actor::Main, id, status, text, prompted: false, todos: None }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) enum TextKind {
+    Reply,
+    Thinking,
+}
+
+/// Something that a model wrote.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Passage {
+    pub(crate) actor: Actor,
+    pub(crate) key: String,
+    pub(crate) kind: TextKind,
+    pub(crate) content: String,
 }
 
 /// A todo as a tool was given it. What is absent is kept in a merge.
@@ -189,29 +223,19 @@ pub(crate) enum Event {
     Total(Total),
     Started(Start),
     Arguments {
-        lane: Lane,
+        actor: Actor,
         id: String,
         chunk: String,
     },
     Output {
-        lane: Lane,
+        actor: Actor,
         id: String,
         chunk: String,
     },
     Ended(End),
     Todos(Change),
     /// Pieces with the same key are one text.
-    Text {
-        lane: Lane,
-        key: String,
-        thinking: bool,
-        piece: String,
-    },
+    Text(Passage),
     /// A whole text, which replaces any with the same key.
-    Message {
-        lane: Lane,
-        key: String,
-        thinking: bool,
-        content: String,
-    },
+    Message(Passage),
 }

@@ -1,6 +1,6 @@
 //! Gemini CLI's sessions, as lines or as one document, and its stream-json.
 
-use super::{Agent, Counts, Decoder, Event, Json, Lane, Line, Request, Total, is_refusal};
+use super::{Actor, Agent, Counts, Decoder, Event, Json, Line, Passage, Request, Stated, TextKind, Total, is_refusal};
 use crate::wit::progress::CallStatus;
 
 pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
@@ -21,17 +21,17 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
         b"message" if all.get("role").exists() && line.time.exists() => {
             out.begin(Agent::Gemini, line);
             if out.texts && all.get("role").word() == b"assistant" {
-                out.push(Event::Text {
-                    lane: Lane::Main,
+                out.push(Event::Text(Passage {
+                    actor: Actor::Main,
                     key: String::new(),
-                    thinking: false,
-                    piece: all.get("content").text(),
-                });
+                    kind: TextKind::Reply,
+                    content: all.get("content").text(),
+                }));
             }
         }
         b"tool_use" if all.get("tool_id").exists() => {
             out.begin(Agent::Gemini, line);
-            out.start(Lane::Main, all.get("tool_id"), all.get("tool_name").name(), all.get("parameters"));
+            out.start(Actor::Main, all.get("tool_id"), all.get("tool_name").name(), all.get("parameters"));
         }
         b"tool_result" if all.get("tool_id").exists() => {
             out.begin(Agent::Gemini, line);
@@ -40,13 +40,16 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
         }
         b"result" if all.get("stats").exists() => {
             out.begin(Agent::Gemini, line);
-            let (stats, run) = (all.get("stats"), line.time.name());
+            let stats = all.get("stats");
+            let run = line.time.name();
             let whole = stats.get("models").members().next().is_none().then_some((Json::NONE, stats));
             for (model, sums) in stats.get("models").members().chain(whole) {
-                let [input, cached, output, total] =
-                    ["input_tokens", "cached", "output_tokens", "total_tokens"].map(|key| sums.get(key).count());
+                let input = sums.get("input_tokens").count();
                 // Thoughts are in the total alone.
-                let counts = Counts::within(input, cached, 0, output.max(total.saturating_sub(input)));
+                let output =
+                    sums.get("output_tokens").count().max(sums.get("total_tokens").count().saturating_sub(input));
+                let counts =
+                    Counts::including_cache(Stated { input, read: sums.get("cached").count(), write: 0, output });
                 out.push(Event::Total(Total { run: run.clone(), model: model.name(), counts, ..Total::default() }));
             }
         }
@@ -73,9 +76,13 @@ fn message(out: &mut Decoder, message: Json) {
     out.at(Agent::Gemini, message.get("timestamp"));
     let tokens = message.get("tokens");
     if tokens.is_object() {
-        let [input, tool, cached, output, thoughts] =
-            ["input", "tool", "cached", "output", "thoughts"].map(|key| tokens.get(key).count());
-        let counts = Counts::within(input.saturating_add(tool), cached, 0, output.saturating_add(thoughts));
+        let count = |key| tokens.get(key).count();
+        let counts = Counts::including_cache(Stated {
+            input: count("input").saturating_add(count("tool")),
+            read: count("cached"),
+            write: 0,
+            output: count("output").saturating_add(count("thoughts")),
+        });
         out.push(Event::Request(Request {
             id: message.get("id").name(),
             model: message.get("model").name(),
@@ -83,9 +90,9 @@ fn message(out: &mut Decoder, message: Json) {
             ..Request::default()
         }));
     }
-    out.say(&Lane::Main, message.get("id"), false, message.get("content"));
+    out.message(&Actor::Main, message.get("id"), TextKind::Reply, message.get("content"));
     for call in message.get("toolCalls").items() {
-        out.start(Lane::Main, call.get("id"), call.get("name").name(), call.get("args"));
+        out.start(Actor::Main, call.get("id"), call.get("name").name(), call.get("args"));
         let response = call.get("result").items().next().unwrap_or(Json::NONE).get("functionResponse").get("response");
         end(out, call.get("id"), call.get("status"), response.get("error").or(|| response.get("output")));
     }

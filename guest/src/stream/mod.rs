@@ -10,7 +10,10 @@ mod langgraph;
 mod tape;
 pub(crate) mod todos;
 
-pub(crate) use self::event::{Agent, Change, Counts, End, Event, Item, Lane, Request, Service, Start, Total};
+use self::event::Stated;
+pub(crate) use self::event::{
+    Actor, Agent, Change, Counts, End, Event, Item, Passage, Request, Service, Start, TextKind, Total,
+};
 pub(crate) use self::tape::{Json, Tape};
 use crate::wit::progress::CallStatus;
 
@@ -81,7 +84,7 @@ impl Decoder {
         };
         self.begin(agent, line);
         self.start(
-            Lane::Main,
+            Actor::Main,
             line.all.get("tool_use_id"),
             line.all.get("tool_name").name(),
             line.all.get("tool_input"),
@@ -121,14 +124,14 @@ impl Decoder {
         (!is_empty && json.trim_start().starts_with(['{', '"'])).then_some(json)
     }
 
-    fn start(&mut self, lane: Lane, id: Json, name: String, args: Json) {
+    fn start(&mut self, actor: Actor, id: Json, name: String, args: Json) {
         let args = self.arguments(&name, args);
-        self.push(Event::Started(Start { lane, id: id.name(), name, server: None, args }));
+        self.push(Event::Started(Start { actor, id: id.name(), name, server: None, args }));
     }
 
     /// A tool's result or error as text, if it is wanted.
     fn result(&self, value: Json) -> String {
-        if self.calls && self.texts { prose(value).unwrap_or_else(|| value.json()) } else { String::new() }
+        if self.calls && self.texts { plain_text(value).unwrap_or_else(|| value.json()) } else { String::new() }
     }
 
     fn end(&mut self, id: Json, status: CallStatus, result: Json) {
@@ -136,15 +139,15 @@ impl Decoder {
         self.push(Event::Ended(End::new(id.name(), status, text)));
     }
 
-    fn say(&mut self, lane: &Lane, key: Json, thinking: bool, content: Json) {
-        if let Some(content) = self.texts.then(|| prose(content)).flatten().filter(|content| !content.is_empty()) {
-            self.push(Event::Message { lane: lane.clone(), key: key.name(), thinking, content });
+    fn message(&mut self, actor: &Actor, key: Json, kind: TextKind, content: Json) {
+        if let Some(content) = self.texts.then(|| plain_text(content)).flatten().filter(|content| !content.is_empty()) {
+            self.push(Event::Message(Passage { actor: actor.clone(), key: key.name(), kind, content }));
         }
     }
 }
 
 /// A string, or the texts in a list of blocks.
-fn prose(value: Json) -> Option<String> {
+fn plain_text(value: Json) -> Option<String> {
     let blocks = || value.items().map(|block| block.get("text").string()).collect::<Option<String>>();
     value.string().map(Into::into).or_else(|| blocks().filter(|_| value.is_array()))
 }
@@ -165,8 +168,11 @@ fn is_refusal(result: Json) -> bool {
 }
 
 /// The counts that Cursor and Copilot give.
-fn camel_counts(usage: Json, read: fn(u64, u64, u64, u64) -> Counts) -> Counts {
-    let [input, cache_read, cache_write, output] =
-        ["inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"].map(|key| usage.get(key).count());
-    read(input, cache_read, cache_write, output)
+fn camel_counts(usage: Json) -> Stated {
+    Stated {
+        input: usage.get("inputTokens").count(),
+        read: usage.get("cacheReadTokens").count(),
+        write: usage.get("cacheWriteTokens").count(),
+        output: usage.get("outputTokens").count(),
+    }
 }

@@ -42,7 +42,8 @@ fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
         if let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
             let word = u64::from_le_bytes(*word);
             // Flipping one bit puts a quote just above the control characters.
-            let (low, slash) = (word ^ (ONES * 2), word ^ (ONES * u64::from(b'\\')));
+            let low = word ^ (ONES * 2);
+            let slash = word ^ (ONES * u64::from(b'\\'));
             let found = (low.wrapping_sub(ONES * 0x21) | slash.wrapping_sub(ONES)) & !word & (ONES << 7);
             if found == 0 {
                 at += 8;
@@ -89,7 +90,8 @@ impl Tape {
     pub(crate) fn parse<'a>(&'a mut self, bytes: &'a [u8]) -> Option<Json<'a>> {
         self.spans.clear();
         self.open.clear();
-        let (mut at, mut closer) = (skip_space(bytes, 0), 0);
+        let mut at = skip_space(bytes, 0);
+        let mut closer = 0;
         while bytes.len() <= limits::LINE_BYTES && self.spans.len() < limits::LINE_VALUES {
             if closer == b'}' {
                 let end = string_end(bytes, Some(at).filter(|&at| bytes.get(at) == Some(&b'"'))?)?;
@@ -105,8 +107,11 @@ impl Tape {
                     if bytes.get(inside) != Some(&(opener + 2)) {
                         self.open.push((self.spans.len(), closer));
                         self.push(at, at);
-                        (at, closer) =
-                            Some((inside, opener + 2)).filter(|_| self.open.len() <= limits::LINE_NESTING)?;
+                        if self.open.len() > limits::LINE_NESTING {
+                            return None;
+                        }
+                        at = inside;
+                        closer = opener + 2;
                         continue;
                     }
                     inside + 1
@@ -124,8 +129,10 @@ impl Tape {
                 };
                 let next = Some(self.spans.len() as u32).filter(|_| bytes.get(at) == Some(&closer))?;
                 let span = self.spans.get_mut(index)?;
-                (span.end, span.next) = (at as u32 + 1, next);
-                (at, closer) = (skip_space(bytes, at + 1), outer);
+                span.end = at as u32 + 1;
+                span.next = next;
+                at = skip_space(bytes, at + 1);
+                closer = outer;
             }
             at = skip_space(bytes, at + 1);
         }

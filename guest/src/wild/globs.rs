@@ -74,11 +74,13 @@ fn group(rest: &mut &str, depth: usize) -> Result<Vec<WildString>, String> {
     if depth == 8 {
         return Err("its braces are nested too deep".into());
     }
-    let (mut choices, mut count) = (Vec::new(), 0);
+    let mut choices = Vec::new();
+    let mut count = 0;
     loop {
         choices.extend(sequence(rest, depth + 1)?);
         let (end, after) = rest.split_at_checked(1).ok_or("a `{` has no `}`")?;
-        (*rest, count) = (after, count + 1);
+        *rest = after;
+        count += 1;
         match end {
             "}" if count == 1 => {
                 return Err("braces list choices, as in `{a,b}`. Write `\\{` for a brace itself".into());
@@ -99,7 +101,8 @@ fn class(rest: &mut &str) -> Result<Vec<WildString>, String> {
         return Err("negated and named classes are not supported. Use `except`".into());
     }
     *rest = after;
-    let (mut choices, mut chars) = (Vec::new(), &inner.chars().collect::<Vec<_>>()[..]);
+    let mut choices = Vec::new();
+    let mut chars = &inner.chars().collect::<Vec<_>>()[..];
     while let [from, tail @ ..] = chars {
         let (to, tail) = if let ['-', to, tail @ ..] = tail { (to, tail) } else { (from, tail) };
         choices.extend((*from..=*to).take(ALTERNATIVES + 1 - choices.len()).map(|c| WildString::from_iter([Char(c)])));

@@ -4,6 +4,7 @@
 use crate::invocation::Invocation;
 use crate::invocation::table::Role;
 use crate::shell::Reader;
+use crate::shell::files::Links;
 use crate::wild::Symbol::Char;
 use crate::wild::{EMPTY, HERE, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
@@ -16,15 +17,18 @@ pub(super) fn prepare(run: &mut Invocation) {
     let Some(letters) = run.words.get(1).filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic())) else {
         return;
     };
-    let (mut words, mut rest) = (vec![run.words[0].clone()], run.words[2..].iter().cloned());
+    let mut words = vec![run.words[0].clone()];
+    let mut rest = run.words[2..].iter().cloned();
     for letter in letters.chars() {
         words.push(WildString::from_iter([Char('-'), Char(letter)]));
-        words.extend(VALUED.contains(letter).then(|| rest.next()).flatten());
+        if VALUED.contains(letter) {
+            words.extend(rest.next());
+        }
     }
     words.extend(rest);
-    let (altered, location) = (run.altered, run.location.take());
-    *run = Invocation::parse(words);
-    (run.altered, run.location) = (altered, location);
+    let written = std::mem::replace(run, Invocation::parse(words));
+    run.altered = written.altered;
+    run.location = written.location;
 }
 
 impl Reader<'_> {
@@ -53,7 +57,7 @@ impl Reader<'_> {
             stays.then_some(None).into_iter().chain(run.values("-C").map(Some)).collect();
         for folder in folders {
             if let Some(folder) = folder {
-                self.enter(folder, true);
+                self.enter(folder, Links::Physical);
             }
             if run.has("-x") && !run.has("-O") {
                 self.path(Access::Write, HERE, Reach::Tree);

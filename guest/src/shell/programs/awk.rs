@@ -48,7 +48,9 @@ impl Reader<'_> {
         let Some(tokens) = tokens(program).filter(|_| !program.is_unknown()) else {
             return self.unknown("the awk program is not known, or has a form that callgate does not read");
         };
-        let (mut printing, mut getting, mut level) = (None, false, 0usize);
+        let mut printing = None;
+        let mut getting = false;
+        let mut level = 0usize;
         for (at, token) in tokens.iter().enumerate() {
             // A string is the whole of a name only if the statement ends after it.
             let literal = |at: usize| match (tokens.get(at), tokens.get(at + 1)) {
@@ -61,8 +63,14 @@ impl Reader<'_> {
                 Token::Name("print" | "printf") => printing = Some(level),
                 Token::Name("getline") => getting = true,
                 Token::Mark("(") => level += 1,
-                Token::Mark(")") => (level, getting) = (level.saturating_sub(1), false),
-                Token::Mark(";" | "}") => (printing, getting) = (None, false),
+                Token::Mark(")") => {
+                    level = level.saturating_sub(1);
+                    getting = false;
+                }
+                Token::Mark(";" | "}") => {
+                    printing = None;
+                    getting = false;
+                }
                 Token::Mark("\n")
                     if at > 0
                         && !matches!(tokens[at - 1], Token::Mark("," | "&&" | "||" | "?" | ":" | "\n"))
@@ -102,7 +110,8 @@ fn tokens(program: &WildStr) -> Option<Vec<Token<'_>>> {
     let mut tokens = Vec::new();
     let mut rest = program;
     let end_of = |text: &str, close: char| {
-        let (mut escaped, mut class) = (false, false);
+        let mut escaped = false;
+        let mut class = false;
         let found = text.char_indices().skip(1).find(|&(_, c)| {
             let ends = !escaped && (c == close || c == '\n');
             class = !escaped && close == '/' && c == '[' || class && (escaped || c != ']');

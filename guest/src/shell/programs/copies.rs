@@ -127,7 +127,7 @@ impl Reader<'_> {
     pub(super) fn mktemp(&mut self, run: &Invocation) {
         let template = run.own_operands().next();
         let temp = self
-            .world
+            .context
             .folders
             .temp
             .first()

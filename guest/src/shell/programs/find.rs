@@ -3,6 +3,7 @@
 use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::path::file_name;
+use crate::shell::files::Links;
 use crate::shell::{Reader, Stream};
 use crate::wild::Symbol::{Char, Wild};
 use crate::wild::Wildcard::{Any, Name, One, Split};
@@ -134,8 +135,12 @@ impl Reader<'_> {
             roots = vec![UNKNOWN];
         }
         let mut doubt = run.words.iter().any(|word| word.has(Split)) || roots.iter().any(|root| root.may_be_option());
-        let (mut names, mut groups, mut negated) = (Names::default(), vec![Group::default()], false);
-        let (mut printed, mut acts, mut only_paths) = (Vec::new(), false, true);
+        let mut names = Names::default();
+        let mut groups = vec![Group::default()];
+        let mut negated = false;
+        let mut printed = Vec::new();
+        let mut acts = false;
+        let mut only_paths = true;
         while let Some(word) = words.next().filter(|_| self.spend(16 * names.globs.len() * roots.len())) {
             let is_negated = std::mem::take(&mut negated);
             match word.as_str() {
@@ -162,7 +167,8 @@ impl Reader<'_> {
                     beneath(&roots, &names).iter().for_each(|path| self.path(Access::Delete, path, reach));
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                    (acts, only_paths) = (true, false);
+                    acts = true;
+                    only_paths = false;
                     let mut command: Vec<&WildStr> = Vec::new();
                     while let Some(word) = words
                         .next()
@@ -214,7 +220,7 @@ impl Reader<'_> {
             self.subshell(|reader| {
                 let path = if in_folder { crate::path::join(&reader.state.cwd, path) } else { path.clone() };
                 if in_folder {
-                    reader.enter(&WildString::concat([&path, plain("/..")]), false);
+                    reader.enter(&WildString::concat([&path, plain("/..")]), Links::Logical);
                 }
                 reader.wrapped(command.iter().map(|word| word.replace(plain("{}"), &path)).collect(), Weight::Full);
             });

@@ -4,6 +4,7 @@ use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program};
 use crate::path::file_name;
+use crate::shell::files::Links;
 use crate::shell::{Reader, Stream, variables};
 use crate::wild::Wildcard::Split;
 use crate::wild::{DIGITS, EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
@@ -114,7 +115,7 @@ impl Reader<'_> {
         for tree in run.values("--work-tree") {
             if tree != "." {
                 self.subshell(|reader| {
-                    reader.enter(tree, true);
+                    reader.enter(tree, Links::Physical);
                     reader.git_files(run, program);
                 });
             }
@@ -227,7 +228,7 @@ impl Reader<'_> {
             [only] => only == "edit",
             _ => !reads,
         };
-        let global = WildString::concat([self.world.home(), plain("/.gitconfig")]);
+        let global = WildString::concat([self.context.home(), plain("/.gitconfig")]);
         let file = match run.values("--file").last() {
             Some(file) => {
                 self.path(Access::Read, file, Reach::One);

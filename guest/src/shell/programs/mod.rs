@@ -8,6 +8,7 @@ mod git;
 mod net;
 mod sed;
 
+use super::files::Links;
 use super::{Reader, Stream};
 use crate::action::Weight;
 use crate::invocation::Invocation;
@@ -20,7 +21,7 @@ use crate::wit::{Access, Reach};
 impl Reader<'_> {
     /// Adds a program's effects, and says whether it only runs a command that has been read too.
     pub(super) fn program(&mut self, run: &mut Invocation, weight: Weight) -> bool {
-        if !self.world.wrappers.is_empty() && self.declared_wrapper(run, weight) {
+        if !self.context.wrappers.is_empty() && self.declared_wrapper(run, weight) {
             return true;
         }
         let Some(program) = run.program else { return false };
@@ -32,14 +33,14 @@ impl Reader<'_> {
         self.unknown_options(run, program);
         let start = run.has_role(Role::Chdir).then(|| self.state.clone());
         for folder in run.flags.iter().filter(|flag| flag.role() == Role::Chdir).filter_map(|flag| run.value(flag)) {
-            self.enter(folder, true);
+            self.enter(folder, Links::Physical);
         }
         self.option_effects(run);
-        let seen_through = self.handle(run, program, weight);
+        let is_transparent = self.handle(run, program, weight);
         if let Some(start) = start {
             self.state = start;
         }
-        seen_through
+        is_transparent
     }
 
     fn handle(&mut self, run: &Invocation, program: &Program, weight: Weight) -> bool {
@@ -183,7 +184,7 @@ impl Reader<'_> {
                 }
             }
             Use::Write => {
-                self.disk.disturbed |= run.name() == "chmod" && !run.words.iter().any(|word| word == "+x");
+                self.disk.may_lack_folders |= run.name() == "chmod" && !run.words.iter().any(|word| word == "+x");
                 self.path(Access::Write, word, reach(Reach::Tree));
             }
             Use::Edit => {
@@ -210,7 +211,9 @@ impl Reader<'_> {
         while let Some(word) = rest.next() {
             match word.as_str() {
                 "--arg" | "--argjson" => {
-                    if rest.by_ref().take(2).fold(false, |splits, value| splits | value.has(Split)) {
+                    let name = rest.next();
+                    let value = rest.next();
+                    if [name, value].into_iter().flatten().any(|word| word.has(Split)) {
                         self.path(Access::Read, UNKNOWN, Reach::One);
                     }
                 }

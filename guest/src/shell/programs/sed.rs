@@ -61,6 +61,13 @@ impl Reader<'_> {
     }
 }
 
+/// What stands between two delimiters. Only a regular expression has classes, which can hold one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Regex,
+    Text,
+}
+
 /// A reader of GNU sed's grammar, which keeps only the effects.
 struct Script<'a> {
     rest: &'a WildStr,
@@ -115,8 +122,8 @@ impl<'a> Script<'a> {
                 's' => self.substitution()?,
                 'y' => {
                     let mark = self.next()?;
-                    self.delimited(mark, false)?;
-                    self.delimited(mark, false)?;
+                    self.delimited(mark, Part::Text)?;
+                    self.delimited(mark, Part::Text)?;
                 }
                 'q' | 'Q' | 'l' | 'L' => {
                     self.skip(|byte| byte.is_ascii_digit() || byte == b' ' || Digits.is(byte.into()))
@@ -144,15 +151,15 @@ impl<'a> Script<'a> {
             }
             let first = self.next()?;
             let mark = if first == '/' { first } else { self.next()? };
-            self.delimited(mark, true)?;
+            self.delimited(mark, Part::Regex)?;
             self.skip(|byte| matches!(byte, b'I' | b'M'));
         }
     }
 
     fn substitution(&mut self) -> Option<()> {
         let mark = self.next()?;
-        self.delimited(mark, true)?;
-        self.delimited(mark, false)?;
+        self.delimited(mark, Part::Regex)?;
+        self.delimited(mark, Part::Text)?;
         loop {
             self.skip(|byte| byte.is_ascii_digit() || b"gpiImM \t".contains(&byte));
             match self.rest.as_bytes().first() {
@@ -166,13 +173,13 @@ impl<'a> Script<'a> {
     }
 
     /// Skips to the end of a pattern or a replacement.
-    fn delimited(&mut self, mark: char, is_regex: bool) -> Option<()> {
+    fn delimited(&mut self, mark: char, part: Part) -> Option<()> {
         loop {
             match self.next()? {
                 c if c == mark => return Some(()),
                 '\\' => drop(self.next()?),
                 '\n' => return None,
-                '[' if is_regex => self.class()?,
+                '[' if part == Part::Regex => self.class()?,
                 _ => {}
             }
         }
