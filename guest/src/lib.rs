@@ -3,8 +3,6 @@
 //! It ships as a WebAssembly component (`wit/callgate.wit`) and also builds natively for tests.
 
 mod action;
-#[cfg(any(test, target_arch = "wasm32"))]
-mod allocator;
 mod call;
 #[cfg(target_arch = "wasm32")]
 mod component;
