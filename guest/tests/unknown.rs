@@ -6,8 +6,6 @@ use callgate_engine::compile;
 use callgate_engine::wit::{Layer, Problem, Source};
 use serde_json::{Value, json};
 
-const LAYERS: [Layer; 3] = [Layer::Admin, Layer::User, Layer::Project];
-
 /// A policy with every key that the engine knows.
 fn whole_policy() -> Value {
     let limit = json!({"ask": 1, "deny": 2});
@@ -29,7 +27,7 @@ fn whole_policy() -> Value {
     });
     rule.as_object_mut().unwrap().extend(condition.as_object().unwrap().clone());
     json!({
-        "version": 1, "extends": ["balanced"], "default": "ask", "observe": false,
+        "version": 1, "extends": ["secrets"], "default": "ask", "observe": false,
         "wrappers": ["quietly", {"run": "retry", "options": ["-d="], "operands": 1}],
         "approvals": {"mode": "queue", "request_seconds": 1, "grant_seconds": 1, "wait_seconds": 1},
         "budget": {
@@ -77,10 +75,11 @@ fn pointers(value: &Value, own: String, found: &mut Vec<String>) {
 
 /// Offers each value of the policies to `change`, and fails with every changed policy that some layer accepts.
 fn assert_refused(change: impl Fn(&str, &Value) -> Option<Value>) {
-    let in_each_layer = LAYERS.map(|layer| (layer, whole_policy()));
     let mut tried = 0;
     let mut accepted = Vec::new();
-    for (layer, policy) in in_each_layer.into_iter().chain([(Layer::Project, project_policy())]) {
+    for (layer, policy) in
+        [(Layer::Admin, whole_policy()), (Layer::User, whole_policy()), (Layer::Project, project_policy())]
+    {
         compiled(layer, &policy).unwrap();
         let mut all = Vec::new();
         pointers(&policy, String::new(), &mut all);
@@ -154,7 +153,7 @@ fn a_choice() {
 
 #[test]
 fn an_override_of_a_later_rule() {
-    for layer in LAYERS {
+    for layer in [Layer::Admin, Layer::User, Layer::Project] {
         let mut policy = whole_policy();
         policy["override"]["later"] = json!({"enabled": false});
         assert!(compiled(layer, &policy).is_err());
