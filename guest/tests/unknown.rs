@@ -40,10 +40,11 @@ fn whole_policy() -> Value {
     })
 }
 
-/// The same with no preset of its own, as a project's mostly is. Its overrides are ignored until it is trusted.
+/// The same with no preset of its own, as a project's mostly is. Overrides are then not read until it is trusted.
 fn project_policy() -> Value {
     let mut policy = whole_policy();
     policy.as_object_mut().unwrap().shift_remove("extends");
+    policy.as_object_mut().unwrap().shift_remove("override");
     policy
 }
 
@@ -158,6 +159,14 @@ fn an_override_of_a_later_rule() {
         policy["override"]["later"] = json!({"enabled": false});
         assert!(compiled(layer, &policy).is_err());
     }
+}
+
+/// The first release loads such a file. Nothing of it is lost, since no override of an untrusted project applies.
+#[test]
+fn an_untrusted_projects_overrides_stay_unread() {
+    let mut policy = project_policy();
+    policy["override"] = json!({"secrets": {"later": true}});
+    assert!(compiled(Layer::Project, &policy).is_ok());
 }
 
 #[test]

@@ -105,12 +105,11 @@ pub(super) fn check_filter(file: &File, table: &DeTable, targets: &[Target]) -> 
     Ok(())
 }
 
-/// Reads `except`: a table, or a list of them. Each must suit the rule's targets, where those are known.
-pub(super) fn exceptions(file: &File, value: Option<&Value>, targets: Option<&[Target]>) -> Read<Vec<Condition>> {
+/// Reads `except`: a table, or a list of them.
+pub(super) fn exceptions(file: &File, value: Option<&Value>, targets: &[Target]) -> Read<Vec<Condition>> {
     let read_one = |value| {
         let table = file.table("except", value)?;
         file.check_keys(table, KEYS)?;
-        let Some(targets) = targets else { return read(file, table, Side::Strict) };
         check_filter(file, table, targets)?;
         let exception = read(file, table, Side::Strict)?;
         let alike = |ours: &Target| {

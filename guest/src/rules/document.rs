@@ -146,7 +146,7 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
             .collect::<Vec<_>>()
             .join(" "),
         filter,
-        except: condition::exceptions(file, table.get("except"), Some(&targets))?,
+        except: condition::exceptions(file, table.get("except"), &targets)?,
     };
     Ok(Written { rule, targets, examples })
 }
@@ -201,26 +201,6 @@ fn wrapper(file: &File, value: &Value) -> Read<Wrapper> {
     })
 }
 
-/// Checks `[override.ID]` tables as far as is possible without the rules that they change.
-pub(super) fn check_overrides(file: &File, table: &DeTable) -> Read<()> {
-    let Some(value) = table.get("override") else { return Ok(()) };
-    for value in file.table("override", value)?.values() {
-        read_override(file, value, None)?;
-    }
-    Ok(())
-}
-
-fn read_override(file: &File, value: &Value, targets: Option<&[Target]>) -> Read<Override> {
-    let table = file.table("override", value)?;
-    file.check_keys(table, &["enabled", "verdict", "observe", "except"])?;
-    Ok(Override {
-        enabled: file.switch(table, "enabled")?.unwrap_or(true),
-        verdict: file.verdict(table, "verdict")?,
-        observe: file.switch(table, "observe")?.unwrap_or(false),
-        except: condition::exceptions(file, table.get("except"), targets)?,
-    })
-}
-
 /// Reads `[override.ID]` tables against the presets' rules, and gives each with its rule's index.
 pub(super) fn overrides(file: &File, table: &DeTable, presets: &[Written]) -> Read<Vec<(usize, Override)>> {
     let Some(value) = table.get("override") else { return Ok(Vec::new()) };
@@ -234,7 +214,15 @@ pub(super) fn overrides(file: &File, table: &DeTable, presets: &[Written]) -> Re
                 format!("no preset that this policy extends has a rule `{}`. {hint}", template::quote(id.get_ref())),
             ));
         };
-        found.push((at, read_override(file, value, Some(&presets[at].targets))?));
+        let table = file.table("override", value)?;
+        file.check_keys(table, &["enabled", "verdict", "observe", "except"])?;
+        let change = Override {
+            enabled: file.switch(table, "enabled")?.unwrap_or(true),
+            verdict: file.verdict(table, "verdict")?,
+            observe: file.switch(table, "observe")?.unwrap_or(false),
+            except: condition::exceptions(file, table.get("except"), &presets[at].targets)?,
+        };
+        found.push((at, change));
     }
     Ok(found)
 }

@@ -164,7 +164,6 @@ impl Compiler {
         for Parsed { file, table, .. } in &files {
             // A project that is not trusted cannot change the user's presets, and that is no error.
             if layer == Layer::Project && rules.is_empty() {
-                document::check_overrides(file, table)?;
                 continue;
             }
             for (at, change) in document::overrides(file, table, &rules)? {
