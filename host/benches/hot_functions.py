@@ -1,36 +1,19 @@
-"""hot_functions.py CALLGATE > host/hot-functions.txt lists the functions that a hook runs, for host/build.rs.
+"""Keeps host/hot-functions.txt, the functions that a hook runs. host/build.rs has them linked side by side.
 
-It steps through whole hooks of a release build with ptrace, so it needs Linux on x86-64, nm, and about two minutes.
+hot_functions.py write CALLGATE    writes the list from a release build. It needs valgrind and nm.
+hot_functions.py check CALLGATE    fails if the list is stale. A dev build will do.
 """
 
-import ctypes
 import json
-import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-TRACE_ME, PEEK_USER, SINGLE_STEP, INSTRUCTION_POINTER = 0, 3, 9, 128
-
-ptrace = ctypes.CDLL(None).ptrace
-ptrace.restype, ptrace.argtypes = ctypes.c_long, [ctypes.c_long] * 4
-
-
-def addresses(command: list[str], home: Path, payload: Path) -> set[int]:
-    """Every instruction of the main thread, once an earlier run has filled the caches."""
-    env, seen = {"HOME": str(home)}, set()
-    subprocess.run(command, env=env, input=payload.read_bytes(), stdout=subprocess.DEVNULL, check=True)
-    if (hook := os.fork()) == 0:
-        os.dup2(os.open(payload, os.O_RDONLY), 0)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        ptrace(TRACE_ME, 0, 0, 0)
-        os.execve(command[0], command, env)
-    while os.WIFSTOPPED(os.waitpid(hook, 0)[1]):
-        seen.add(ptrace(PEEK_USER, hook, INSTRUCTION_POINTER, 0))
-        ptrace(SINGLE_STEP, hook, 0, 0)
-    return seen
+LIST = Path(__file__).parents[1] / "hot-functions.txt"
+# The list is stale once this share of its functions is gone: renamed, moved, or replaced by an update.
+STALE_SHARE = 0.05
 
 
 def pattern(symbol: str) -> str:
@@ -41,26 +24,60 @@ def pattern(symbol: str) -> str:
     return re.sub(r"17h[0-9a-f]{16}E$", "17h*", symbol)
 
 
-def main(program: str) -> None:
-    seen: set[int] = set()
+def functions_in(program: str) -> set[str]:
+    lines = subprocess.check_output(["nm", "--defined-only", program], text=True).splitlines()
+    return {pattern(line.split()[-1]) for line in lines}
+
+
+def functions_run(command: list[str], home: Path, payload: str) -> set[str]:
+    """The first of the two runs fills the caches."""
+    trace = home / "trace"
+    valgrind = ["valgrind", "--tool=callgrind", "--demangle=no", "--compress-strings=no", f"--log-file={home}/log"]
+    for _ in range(2):
+        subprocess.run(
+            [*valgrind, f"--callgrind-out-file={trace}", *command],
+            env={"HOME": str(home), "PATH": "/usr/local/bin:/usr/bin"},
+            input=payload.encode(),
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+    return {pattern(name) for name in re.findall(r"^fn=([^'\n]+)", trace.read_text(), re.MULTILINE)}
+
+
+def write(program: str) -> None:
+    hot: set[str] = set()
     with tempfile.TemporaryDirectory() as folder:
-        home, payload = Path(folder), Path(folder, "payload.json")
+        home = Path(folder)
         (home / "project/.git").mkdir(parents=True)
-        budget, transcript = home / "budget.toml", home / "transcript.jsonl"
+        budget = home / "budget.toml"
         budget.write_text("extends = ['balanced']\nbudget.session_usd.deny = 100\n")
+        transcript = home / "transcript.jsonl"
         transcript.touch()
+        request = {"session_id": "s", "cwd": f"{home}/project", "transcript_path": str(transcript)}
         for tool, args, options in [
             ("Bash", {"command": "git status --short && grep -rn TODO src | head"}, ["--entry", "user", "--hold", "9"]),
             ("Write", {"file_path": "notes.txt", "content": "A line.\n"}, ["--policy", str(budget)]),
         ]:
-            request = {"session_id": "s", "cwd": f"{home}/project", "transcript_path": str(transcript)}
-            payload.write_text(
-                json.dumps(request | {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": args})
-            )
-            seen |= addresses([program, "hook", "claude", "--deadline", "3600", *options], home, payload)
-    symbols = [line.split() for line in subprocess.check_output(["nm", program], text=True).splitlines()]
-    print("\n".join(sorted({pattern(words[2]) for words in symbols if words[2:] and int(words[0], 16) in seen})))
+            payload = json.dumps(request | {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": args})
+            hot |= functions_run([program, "hook", "claude", "--deadline", "3600", *options], home, payload)
+    LIST.write_text("".join(f"{name}\n" for name in sorted(hot & functions_in(program))))
+
+
+def check(program: str) -> None:
+    listed = set(LIST.read_text().splitlines())
+    gone = listed - functions_in(program)
+    if len(gone) >= STALE_SHARE * len(listed):
+        sys.exit(
+            f"{LIST.name} is stale: {len(gone)} of its {len(listed)} functions are gone, such as {min(gone)}. "
+            "CONTRIBUTING.md says how to write it again."
+        )
 
 
 if __name__ == "__main__":
-    main(os.path.abspath(sys.argv[1]))
+    match sys.argv[1:]:
+        case ["write", program]:
+            write(str(Path(program).resolve()))
+        case ["check", program]:
+            check(program)
+        case _:
+            sys.exit(__doc__)

@@ -1,4 +1,4 @@
-"""Times one decision from each language: languages.py BUILT, the folder that tests/external/prepare has filled."""
+"""Times one decision from each language: languages.py BUILT, after `tests/external/prepare BUILT --release`."""
 
 import json
 import statistics
