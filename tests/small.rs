@@ -30,7 +30,8 @@ fn a_build_with_no_client_fails_closed_on_a_connected_machine() {
     fs::write(home.join("server.json"), settings.to_string()).unwrap();
     assert!(open(home).unwrap_err().to_string().contains("the server's policy has not arrived yet"));
 
-    fs::write(home.join("remote/policy.toml"), "[[rule]]\nid = 'team'\nverdict = 'deny'\nrun = 'make'").unwrap();
+    let policy = "extends = ['balanced']\n[[rule]]\nid = 'team'\nverdict = 'deny'\nrun = 'make'";
+    fs::write(home.join("remote/policy.toml"), policy).unwrap();
     let gate = open(home).unwrap();
     assert_eq!(gate.decide(&shell("make")).rule, "team");
     assert_eq!(gate.decide(&shell("ls")).verdict, Verdict::Allow);
