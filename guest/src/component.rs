@@ -11,10 +11,6 @@ use crate::wit::{
     Ruling, Source, Standing, Suggestion, TestReport, Turn,
 };
 
-/// A decision makes and drops hundreds of small values, at which the standard allocator is slower.
-#[global_allocator]
-static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
-
 struct Engine;
 
 crate::wit::export!(Engine);
