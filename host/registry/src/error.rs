@@ -3,7 +3,6 @@
 use std::io;
 
 use callgate_core::sandbox::MODULE_MEBIBYTES;
-use oci_client::ParseError;
 use oci_client::errors::OciDistributionError;
 
 /// In these messages, "it" is the module that is pushed or pulled.
@@ -11,8 +10,8 @@ use oci_client::errors::OciDistributionError;
 pub enum Error {
     #[error("write the reference with its registry, as HOST/NAME:TAG")]
     NoHost,
-    #[error("write the reference as HOST/NAME:TAG")]
-    BadReference(#[source] ParseError),
+    #[error("write the reference as HOST/NAME:TAG: its {0} is not valid")]
+    BadReference(&'static str),
     #[error("{0}")]
     NotAModule(String),
     #[error("{0}")]

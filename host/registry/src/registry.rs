@@ -16,6 +16,7 @@ use tokio_stream::StreamExt;
 use crate::artifact::{self, Artifact};
 use crate::error::Error;
 use crate::file::ModuleFile;
+use crate::reference;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transport {
@@ -29,14 +30,6 @@ pub struct Registry {
     client: Client,
     auth: RegistryAuth,
     runtime: Runtime,
-}
-
-/// A bare name would mean a public registry, where nobody meant to send a module.
-fn host_of(reference: &str) -> Result<&str, Error> {
-    match reference.split_once('/') {
-        Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => Ok(host),
-        _ => Err(Error::NoHost),
-    }
 }
 
 fn protocol(host: &str, transport: Transport) -> ClientProtocol {
@@ -53,11 +46,10 @@ fn login() -> RegistryAuth {
 
 impl Registry {
     pub fn new(reference: &str, transport: Transport) -> Result<Self, Error> {
-        let host = host_of(reference)?;
-        let reference = reference.parse().map_err(Error::BadReference)?;
+        let reference = reference::parse(reference)?;
         callgate_net::prepare_tls();
         let config = ClientConfig {
-            protocol: protocol(host, transport),
+            protocol: protocol(reference.registry(), transport),
             connect_timeout: Some(Duration::from_secs(10)),
             read_timeout: Some(Duration::from_secs(60)),
             ..ClientConfig::default()
