@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 use crate::error::Error;
 
-const HOST: &str = r"[a-zA-Z0-9]+(?:[._-]+[a-zA-Z0-9]+)*(?::[0-9]+)?";
+const DOMAIN_AND_PORT: &str = r"[a-zA-Z0-9]+(?:(?:\.|-+)[a-zA-Z0-9]+)*(?::[0-9]+)?";
 const NAME_PART: &str = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
 const TAG: &str = r"\w[\w.-]{0,127}";
 const DIGEST: &str = r"sha256:[[:xdigit:]]{64}|sha384:[[:xdigit:]]{96}|sha512:[[:xdigit:]]{128}";
@@ -18,9 +18,10 @@ pub(crate) fn parse(text: &str) -> Result<Reference, Error> {
     let (host, rest) = split_host(text)?;
     let (rest, digest) = split_off(rest, '@');
     let (name, tag) = split_off(rest, ':');
+    let (host, name) = in_full(host, name);
 
-    check("host", host, HOST)?;
-    check("name", name, &format!("{NAME_PART}(?:/{NAME_PART})*"))?;
+    check("host", &host, &format!("{DOMAIN_AND_PORT}|{NAME_PART}"))?;
+    check("name", &name, &format!("{NAME_PART}(?:/{NAME_PART})*"))?;
     if name.len() > NAME_BYTES {
         return Err(Error::BadReference("name"));
     }
@@ -31,7 +32,6 @@ pub(crate) fn parse(text: &str) -> Result<Reference, Error> {
         check("digest", digest, DIGEST)?;
     }
 
-    let (host, name) = in_full(host, name);
     Ok(match (tag, digest) {
         (Some(tag), Some(digest)) => Reference::with_tag_and_digest(host, name, tag.into(), digest.into()),
         (None, Some(digest)) => Reference::with_digest(host, name, digest.into()),
@@ -99,6 +99,17 @@ mod tests {
             }
         }
         assert_eq!(valid, 6 * 2 * 4);
+    }
+
+    #[test]
+    fn odd_hosts_and_the_longest_names_are_read_as_the_registry_client_reads_them() {
+        let hosts = words("a..b|a.-b|a-.b|-a.b|a.b.|A_b.c|a___b.c|a_b.c:5000|a__b.c|A--b.c:1|docker.io");
+        for host in &hosts {
+            for length in [1, NAME_BYTES - "library/".len(), NAME_BYTES] {
+                let text = format!("{host}/{}", "n".repeat(length));
+                assert_eq!(parse(&text).ok(), text.parse().ok(), "{text:?}");
+            }
+        }
     }
 
     #[test]
