@@ -1,9 +1,9 @@
-//! Turns `programs.toml` into a static table, so that a hook process parses nothing to use it.
+//! Turns the files of `programs/` into one static table, so that a hook process parses nothing to use it.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
-use std::{env, fs, path::Path};
+use std::{env, fs, io, path::Path};
 
 use serde::Deserialize;
 
@@ -81,9 +81,23 @@ fn options(name: &str, entry: &Entry) -> Result<String, Box<dyn Error>> {
     Ok(rows.into_values().collect())
 }
 
+/// Each heading of every file, with what stands under it.
+fn entries() -> Result<Vec<(String, Entry)>, Box<dyn Error>> {
+    let mut paths = fs::read_dir("programs")?.map(|file| Ok(file?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+    paths.sort();
+    let mut entries = Vec::new();
+    for path in paths {
+        let file: BTreeMap<String, Entry> =
+            toml::from_str(&fs::read_to_string(&path)?).map_err(|error| format!("{}: {error}", path.display()))?;
+        entries.extend(file);
+    }
+    Ok(entries)
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=programs.toml");
-    let table: BTreeMap<String, Entry> = toml::from_str(&fs::read_to_string("programs.toml")?)?;
+    println!("cargo::rerun-if-changed=programs");
+    let table = entries()?;
     let mut rows = BTreeMap::new();
     for (names, entry) in &table {
         for name in names.split(',').map(str::trim) {

@@ -1,6 +1,6 @@
 //! The labelled commands and the presets' own examples, decided by the engine as it builds natively.
 //!
-//! `cargo test -p callgate-engine --test cases` tries a change to a preset or to `programs.toml` with no wasm build.
+//! `cargo test -p callgate-engine --test cases` tries a change to a preset or to `programs/` with no wasm build.
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "tests stop at any failure")]
 

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 const TARGET: &str = "wasm32-unknown-unknown";
 const ENGINE: &[&str] = &["--package", "callgate-engine", "--profile", "engine", "--locked"];
 const SOURCES: &[&str] =
-    &["wit", "policies", "guest/src", "guest/build.rs", "guest/programs.toml", "guest/prices.txt", "guest/Cargo.toml"];
+    &["wit", "policies", "guest/src", "guest/build.rs", "guest/programs", "guest/prices.txt", "guest/Cargo.toml"];
 
 fn root() -> &'static Path {
     let own = Path::new(env!("CARGO_MANIFEST_DIR"));

@@ -1,5 +1,5 @@
-//! The table of what programs do with their arguments. build.rs makes it from `programs.toml`,
-//! whose head explains each field.
+//! The table of what programs do with their arguments. build.rs makes it from `programs/`,
+//! whose README explains each field.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Takes {
