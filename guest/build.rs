@@ -11,6 +11,8 @@ const ROLES: &[&str] = &[
     "plain",
     "read",
     "write",
+    "empties",
+    "place",
     "fetch",
     "alters",
     "script",
@@ -22,8 +24,11 @@ const ROLES: &[&str] = &[
     "filter",
     "list",
     "in_place",
+    "shows",
     "inert",
 ];
+/// A program's subcommands have these if it does.
+const INHERITED: &[&str] = &["single_dash", "whole_names", "changes_here"];
 const TRAITS: &[&str] = &[
     "wraps_after_dashes",
     "judged",
@@ -35,6 +40,11 @@ const TRAITS: &[&str] = &[
     "plus_options",
     "here",
     "counts",
+    "checked",
+    "names_only",
+    "changes_here",
+    "launches",
+    "runs_operands",
 ];
 
 #[derive(Deserialize)]
@@ -117,12 +127,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             return Err(format!("{name}: unknown trait {unknown}").into());
         }
         let has = |entry: &Entry, name: &str| entry.traits.split_whitespace().any(|word| word == name);
-        let traits = TRAITS.iter().map(|name| {
-            format!(
-                "{name}: {},",
-                has(entry, name) || matches!(*name, "single_dash" | "whole_names") && has(root, name)
-            )
-        });
+        let traits = TRAITS
+            .iter()
+            .map(|name| format!("{name}: {},", has(entry, name) || INHERITED.contains(name) && has(root, name)));
         let keeps_lines =
             entry.keeps_lines.as_ref().map(|list| format!("Some(&{:?})", list.split_whitespace().collect::<Vec<_>>()));
         writeln!(

@@ -1,7 +1,8 @@
 //! What a call would do, in the detail that rules need.
 
-use crate::invocation::Invocation;
+use crate::invocation::{Gap, Invocation};
 use crate::wild::WildString;
+use crate::wild::Wildcard::Digits;
 use crate::wit::{self, Access, Reach};
 use crate::{path, template};
 
@@ -19,6 +20,13 @@ pub(crate) struct PathUse {
     /// Absolute unless it starts with unknown text. `..` is kept: it follows symlinks.
     pub(crate) path: WildString,
     pub(crate) reach: Reach,
+}
+
+impl PathUse {
+    /// Whether a pattern chooses the files. What is only moved is still there afterwards, so it does not count.
+    pub(crate) fn is_bulk(&self) -> bool {
+        self.reach != Reach::Carry && !self.path.is_exact_but_for(&[Digits])
+    }
 }
 
 pub(crate) enum McpName {
@@ -42,11 +50,35 @@ pub(crate) enum Weight {
     Tentative,
     /// Other actions say what it does. It needs no allow, but a rule that names it applies.
     Named,
+    /// It happens in a container or on another machine, whose paths and variables are not this one's. It needs no
+    /// allow, and of the rules on paths only a sure deny applies.
+    Remote,
+    /// It is one reading of words whose meaning is not known. It counts like a remote action, but only where a rule
+    /// surely matches, and gives at most an ask.
+    Guessed,
+}
+
+impl Weight {
+    pub(crate) fn needs_allow(self) -> bool {
+        matches!(self, Self::Full | Self::Tentative)
+    }
 }
 
 pub(crate) struct Step {
     pub(crate) action: Action,
     pub(crate) weight: Weight,
+}
+
+impl Step {
+    /// The action in one safe line, with how sure it is.
+    pub(crate) fn summary(&self) -> String {
+        let remark = match self.weight {
+            Weight::Full | Weight::Named => "",
+            Weight::Tentative | Weight::Guessed => " (perhaps)",
+            Weight::Remote => " (remote)",
+        };
+        self.action.summary() + remark
+    }
 }
 
 impl From<Action> for Step {
@@ -56,6 +88,10 @@ impl From<Action> for Step {
 }
 
 impl Action {
+    pub(crate) fn gaps(&self) -> &[Gap] {
+        if let Self::Run(run) = self { &run.gaps } else { &[] }
+    }
+
     /// The command, path, URL or tool that the action is about.
     pub(crate) fn target(&self) -> String {
         match self {

@@ -1,11 +1,11 @@
-//! The exports of `world engine`.
+//! The exports of `world engine`, and `inquiry`.
 
 #![allow(unsafe_code, unreachable_pub, reason = "the generated exports")]
 
 use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
-use crate::wit::exports::callgate::policy::{approval, authoring, progress, runner};
+use crate::wit::exports::callgate::policy::{approval, authoring, inquiry, progress, runner};
 use crate::wit::{
     Action, Activity, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem, Redacted,
     Ruling, Source, Standing, Suggestion, TestReport, Turn,
@@ -86,6 +86,16 @@ impl approval::GuestPolicy for crate::Policy {
 
     fn test(&self) -> TestReport {
         self.test()
+    }
+}
+
+impl inquiry::Guest for Engine {
+    fn take_questions() -> Vec<inquiry::Question> {
+        crate::inquiry::take_questions()
+    }
+
+    fn tell(facts: Vec<inquiry::Fact>) {
+        crate::inquiry::tell(facts);
     }
 }
 

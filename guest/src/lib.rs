@@ -8,6 +8,7 @@ mod call;
 mod component;
 mod grants;
 mod import;
+pub mod inquiry;
 mod invocation;
 mod json;
 mod limits;
@@ -35,6 +36,7 @@ pub mod wit {
         inline: "package callgate:built-in;
             world built-in {
                 include callgate:policy/engine@0.1.0;
+                export callgate:policy/inquiry@0.1.0;
                 export parse-only: func(command: string) -> bool;
             }",
         world: "callgate:built-in/built-in",
@@ -49,6 +51,7 @@ pub mod wit {
         Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Needs, Problem, Redacted, Ruling,
         Settings, Source, Standing, Suggestion, TestReport,
     };
+    pub use self::exports::callgate::policy::inquiry::{Answer, Fact, Question};
     pub use self::exports::callgate::policy::progress;
     pub use self::exports::callgate::policy::{authoring::Demand, authoring::Imported, runner::Outcome, runner::Turn};
 }

@@ -12,6 +12,12 @@ pub(crate) const STEPS: usize = 20_000;
 pub(crate) const WORK_BYTES: usize = 16 << 20;
 /// Actions in one call.
 pub(crate) const ACTIONS: usize = 100_000;
+/// Facts that are asked for in one call. The rest stay unknown.
+pub(crate) const FACTS: usize = 128;
+/// Unexplained words of one command that are tried as paths. The rest could be any path.
+pub(crate) const SUSPECTS: usize = 256;
+/// Folders that one command may start in.
+pub(crate) const START_FOLDERS: usize = 8;
 /// Words from one brace expansion.
 pub(crate) const BRACE_WORDS: usize = 1_024;
 /// Bytes in a path. No file system accepts more.

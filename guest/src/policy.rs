@@ -133,7 +133,7 @@ impl Policy {
             for step in steps {
                 let Some(hit) = judge.step(step)?.enforced else { continue };
                 let (source, line) = judge.origin(hit);
-                let summary = step.action.summary() + if step.weight == Weight::Tentative { " (perhaps)" } else { "" };
+                let summary = step.summary();
                 if seen.insert((summary.clone(), hit.verdict)) {
                     let ruling = judge.ruling(hit, step, &call.tool);
                     findings.push(Finding {
@@ -166,8 +166,11 @@ impl Policy {
 
     /// Every action of the call, in order.
     pub fn actions(&self, call: &Call, resolve: Resolve) -> Vec<wit::Action> {
-        let actions =
-            self.with_steps(call, resolve, |_, steps| Ok(steps.iter().map(|step| step.action.to_wit()).collect()));
+        let actions = self.with_steps(call, resolve, |_, steps| {
+            // A module could not tell a guess from a fact.
+            let sure = steps.iter().filter(|step| step.weight != Weight::Guessed);
+            Ok(sure.map(|step| step.action.to_wit()).collect())
+        });
         actions.unwrap_or_else(|why| vec![wit::Action::Unknown(why)])
     }
 

@@ -6,7 +6,8 @@ use std::fs;
 use std::path::Path;
 
 /// Each may use only those before it.
-const ORDER: &str = "limits json secrets template wild path patch invocation action shell call redact grants preview
+const ORDER: &str =
+    "limits inquiry json secrets template wild path patch invocation action shell call redact grants preview
     rules import policy runner stream prices progress component";
 
 fn source(path: &Path) -> String {

@@ -1,6 +1,9 @@
 //! Turns a tool call into actions.
 
+mod commands;
+mod gemini;
 pub(crate) mod mcp;
+mod strangers;
 pub(crate) mod tools;
 
 use std::borrow::Cow;
@@ -8,11 +11,11 @@ use std::borrow::Cow;
 use self::tools::Kind;
 use crate::action::{Action, PathUse, Step, Weight};
 use crate::json::{self, Object};
-use crate::patch;
 use crate::path::{self, posix};
 use crate::shell::{self, Context};
 use crate::wild::{self, UNKNOWN, WildStr, WildString, globs};
 use crate::wit::{Access, Call, Reach};
+use crate::{inquiry, patch};
 
 /// The arguments as the JSON of an object. Agents also send that JSON, or a patch, as a string.
 pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
@@ -30,10 +33,11 @@ pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
 pub(crate) fn actions(call: &Call, args: &Object, context: &Context) -> Vec<Step> {
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first());
     let cwd = start.map(|cwd| posix(cwd)).filter(|cwd| cwd.starts_with('/'));
-    let mut reader = Reader { args, context, cwd: cwd.as_deref().unwrap_or(UNKNOWN), steps: Vec::with_capacity(6) };
+    let mut reader =
+        Reader { call, args, context, cwd: cwd.as_deref().unwrap_or(UNKNOWN), steps: Vec::with_capacity(6) };
     let mcp = mcp::name(call);
     let kind = tools::kind(&call.tool);
-    let known = mcp.is_some() || kind.is_some_and(|kind| kind != Kind::Download);
+    let known = mcp.is_some() || kind.is_some_and(Kind::is_judged_by_effect);
     if call.server.is_none() || kind.is_none() {
         let weight = if known { Weight::Named } else { Weight::Full };
         reader.steps.push(Step { action: Action::Tool(call.tool.clone()), weight });
@@ -46,13 +50,18 @@ pub(crate) fn actions(call: &Call, args: &Object, context: &Context) -> Vec<Step
             }
         }
         reader.steps.push(Action::Mcp(name).into());
+        reader.guess_commands();
     } else if let Some(kind) = kind {
         reader.built_in(kind);
+    } else {
+        reader.guess_commands();
+        reader.guess_paths();
     }
     reader.steps
 }
 
 struct Reader<'a> {
+    call: &'a Call,
     args: &'a Object<'a>,
     context: &'a Context<'a>,
     cwd: &'a WildStr,
@@ -76,14 +85,20 @@ impl<'a> Reader<'a> {
             }
             Kind::Editor if self.args.string("command").as_deref() == Some("view") => self.files(Access::Read),
             Kind::Write if !self.has(tools::PATHS) && self.has(tools::PATCHES) => self.patch(),
-            Kind::Write | Kind::Editor => self.files(Access::Write),
+            Kind::Write | Kind::Editor => {
+                self.files(Access::Write);
+                self.searched_for_edit();
+            }
             Kind::Delete => self.files(Access::Delete),
             Kind::Patch => self.patch(),
             Kind::Search => self.search(),
             Kind::Fetch | Kind::FetchProse => self.fetch(kind),
-            Kind::Download => {
-                for path in self.strings(&["download_path"]) {
-                    self.path(Access::Write, &path, Reach::One, Weight::Full);
+            Kind::List => {}
+            Kind::Other => {
+                for &(key, access) in tools::side_paths(&self.call.tool) {
+                    for path in self.strings(&[key]) {
+                        self.path(access, &path, Reach::One, Weight::Full);
+                    }
                 }
             }
         }
@@ -124,7 +139,9 @@ impl<'a> Reader<'a> {
     fn path(&mut self, access: Access, path: &str, reach: Reach, weight: Weight) {
         // Agents trim a path, or cut it at a NUL, before they open it.
         let cleaned = path.split('\0').next().unwrap_or(path).trim();
-        for path in std::iter::once(path).chain((cleaned != path).then_some(cleaned)) {
+        let rewritten = if self.is_gemini() { gemini::paths(path) } else { Vec::new() };
+        let forms = std::iter::once(path).chain((cleaned != path).then_some(cleaned));
+        for path in forms.chain(rewritten.iter().map(String::as_str)) {
             let path = self.absolute(path);
             let folder = access == Access::Delete && reach == Reach::One && (self.context.resolve)(&path).folder;
             let reach = if folder { Reach::Tree } else { reach };
@@ -133,12 +150,32 @@ impl<'a> Reader<'a> {
     }
 
     fn files(&mut self, access: Access) {
-        let paths = self.strings(tools::PATHS);
+        let mut paths = self.strings(tools::PATHS);
+        let edits = tools::EDITS.iter().filter_map(|key| json::items(self.args.get(key)?.get())).flatten();
+        for edit in edits.filter_map(|edit| Object::parse(edit.get()).ok()) {
+            paths.extend(tools::PATHS.iter().filter_map(|key| edit.string(key)));
+        }
         if paths.is_empty() {
             self.unknown("the call names no file");
         }
         for path in paths {
             self.path(access, &path, Reach::One, Weight::Full);
+        }
+    }
+
+    fn is_gemini(&self) -> bool {
+        self.call.agent == "gemini"
+    }
+
+    /// For a relative path that is missing, Gemini's `replace` edits whichever file in the workspace ends like it.
+    fn searched_for_edit(&mut self) {
+        let Some(path) = self.args.string("file_path").filter(|path| !path.starts_with('/')) else { return };
+        let creates = self.args.string("old_string").is_some_and(|text| text.is_empty());
+        if !self.is_gemini() || self.call.tool != "replace" || creates {
+            return;
+        }
+        if inquiry::exists(&path::join(self.cwd, &wild::literal(&path))) != Some(true) {
+            self.unknown("Gemini searches the workspace for a file that is not at this path, so give its whole path");
         }
     }
 
@@ -150,7 +187,7 @@ impl<'a> Reader<'a> {
         let filters = self.strings(tools::FILTERS);
         for root in roots {
             self.path(Access::Read, &root, Reach::Search, Weight::Full);
-            for filter in filters.iter().filter(|filter| !filter.starts_with('!')) {
+            for filter in filters.iter().flat_map(|list| split_filters(list)).filter(|glob| !glob.starts_with('!')) {
                 self.glob(&self.absolute(&root), filter);
             }
         }
@@ -158,7 +195,8 @@ impl<'a> Reader<'a> {
 
     /// Reads the files that a glob names.
     fn glob(&mut self, root: &WildStr, glob: &str) {
-        for pattern in globs::filter_patterns(glob) {
+        let rewritten = if self.is_gemini() { gemini::paths(glob) } else { Vec::new() };
+        for pattern in rewritten.iter().map(String::as_str).chain([glob]).flat_map(globs::filter_patterns) {
             let path = path::join(root, &pattern);
             self.steps.push(Action::Path(PathUse { access: Access::Read, path, reach: Reach::One }).into());
         }
@@ -195,26 +233,20 @@ impl<'a> Reader<'a> {
             self.steps.push(shell::fetch(&wild::literal(&url)).into());
         }
     }
+}
 
-    fn shell(&mut self) {
-        let folder = self.strings(tools::FOLDERS).first().map(|folder| self.absolute(folder));
-        let cwd = folder.as_deref().unwrap_or(self.cwd);
-        if !self.has(tools::COMMANDS) {
-            self.unknown("the call holds no command");
-        }
-        for value in tools::COMMANDS.iter().filter_map(|key| self.args.get(key)) {
-            let argv = || {
-                let words: Vec<String> = serde_json::from_str(value.get()).ok()?;
-                let quoted: Vec<String> =
-                    words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
-                Some(Cow::Owned(quoted.join(" ")))
-            };
-            match json::string(value.get()).or_else(argv) {
-                Some(command) => shell::read(&command, cwd, self.context, &mut self.steps),
-                None => self.unknown("the command is not text"),
-            }
-        }
-    }
+/// A filter, and the globs in it if it is a list. Claude Code splits one at spaces, and at commas outside braces.
+fn split_filters(list: &str) -> Vec<&str> {
+    let mut depth = 0usize;
+    let mut globs: Vec<&str> = list
+        .split(|c: char| {
+            depth = (depth + usize::from(c == '{')).saturating_sub(usize::from(c == '}'));
+            c.is_whitespace() || c == ',' && depth == 0
+        })
+        .filter(|glob| !glob.is_empty() && *glob != list)
+        .collect();
+    globs.push(list);
+    globs
 }
 
 /// The URLs in one word of prose. Gemini takes the whole word, and a model may drop the punctuation

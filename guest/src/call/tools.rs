@@ -1,5 +1,7 @@
 //! The built-in tools of the agents.
 
+use crate::wit::Access;
+
 /// What a tool does. Agents that share a name mean the same by it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -19,35 +21,113 @@ pub(crate) enum Kind {
     Fetch,
     /// Finds its URLs in prose.
     FetchProse,
-    /// Can save what it gets to `download_path`.
-    Download,
+    /// Names files, and reads none.
+    List,
+    /// Does something that no rule can see, and uses the files of [`side_paths`] for it.
+    Other,
+}
+
+impl Kind {
+    /// Whether its other actions say all that it does, so that it needs no allow by name.
+    pub(crate) fn is_judged_by_effect(self) -> bool {
+        !matches!(self, Self::List | Self::Other)
+    }
 }
 
 pub(crate) fn kind(tool: &str) -> Option<Kind> {
     Some(match tool {
-        "Bash" | "bash" | "Shell" | "shell" | "Monitor" | "run_shell_command" | "exec_command" | "shell_command"
-        | "local_shell" | "execute" | "execute_command" | "run_command" | "terminal" => Kind::Shell,
+        "Bash"
+        | "bash"
+        | "Shell"
+        | "shell"
+        | "Monitor"
+        | "run_shell_command"
+        | "exec_command"
+        | "shell_command"
+        | "local_shell"
+        | "execute"
+        | "Execute"
+        | "execute_command"
+        | "execute_bash"
+        | "run_command"
+        | "terminal"
+        | "run_in_terminal"
+        | "runInTerminal"
+        | "run_terminal_command"
+        | "run_terminal_cmd"
+        | "exec" => Kind::Shell,
         "PowerShell" | "powershell" | "pwsh" | "cmd" => Kind::ForeignShell,
-        "WriteShellStdin" | "write_stdin" | "write_bash" | "write_powershell" => Kind::Stdin,
+        "WriteShellStdin" | "write_stdin" | "write_bash" | "write_powershell" | "send_to_terminal" => Kind::Stdin,
         "Read" | "read" | "read_file" | "read_many_files" | "view" | "view_image" | "NotebookRead" => Kind::Read,
-        "Write" | "write" | "Edit" | "edit" | "MultiEdit" | "NotebookEdit" | "StrReplace" | "EditNotebook"
-        | "write_file" | "edit_file" | "create_file" | "overwrite_file" | "replace" | "create" | "str_replace" => {
-            Kind::Write
-        }
+        "Write"
+        | "write"
+        | "Edit"
+        | "edit"
+        | "MultiEdit"
+        | "NotebookEdit"
+        | "StrReplace"
+        | "EditNotebook"
+        | "write_file"
+        | "edit_file"
+        | "create_file"
+        | "overwrite_file"
+        | "replace"
+        | "create"
+        | "str_replace"
+        | "search_replace"
+        | "replace_string_in_file"
+        | "multi_replace_string_in_file"
+        | "insert_edit_into_file"
+        | "edit_notebook_file"
+        | "create_directory" => Kind::Write,
         "str_replace_editor" | "str_replace_based_edit_tool" => Kind::Editor,
         "Delete" | "delete" | "delete_file" | "remove_file" => Kind::Delete,
         "apply_patch" | "ApplyPatch" => Kind::Patch,
         "Grep" | "grep" | "rg" | "grep_search" | "search_file_content" => Kind::Search,
-        "WebFetch" | "Fetch" => Kind::Fetch,
+        "WebFetch" | "Fetch" | "fetch_webpage" => Kind::Fetch,
         "web_fetch" => Kind::FetchProse,
-        "FetchMcpResource" => Kind::Download,
+        "Glob" | "glob" | "LS" | "List" | "list_directory" | "list_dir" | "file_search" => Kind::List,
+        _ if !side_paths(tool).is_empty() => Kind::Other,
         _ => return None,
     })
 }
 
+/// The arguments in which a tool with another purpose takes local files.
+pub(crate) fn side_paths(tool: &str) -> &'static [(&'static str, Access)] {
+    match tool {
+        "Artifact" => &[("file_path", Access::Read), ("file_paths", Access::Read), ("out_dir", Access::Write)],
+        "FetchMcpResource" => &[("download_path", Access::Write)],
+        "Projects" => &[("local_path", Access::Read)],
+        "Workflow" => &[("scriptPath", Access::Read)],
+        _ => &[],
+    }
+}
+
+/// The arguments in which the agent's own shell takes a folder, if they are known. It ignores any other.
+pub(crate) fn folders_of(agent: &str) -> Option<&'static [&'static str]> {
+    match agent {
+        "claude" | "copilot" => Some(&[]),
+        "gemini" => Some(&["dir_path"]),
+        _ => None,
+    }
+}
+
 /// Arguments that hold a path or a list of them. Every one that is present is judged.
-pub(crate) const PATHS: &[&str] =
-    &["file_path", "path", "paths", "absolute_path", "notebook_path", "target_notebook", "dir_path"];
+pub(crate) const PATHS: &[&str] = &[
+    "file_path",
+    "path",
+    "paths",
+    "absolute_path",
+    "notebook_path",
+    "target_notebook",
+    "dir_path",
+    "filePath",
+    "dirPath",
+    "target_file",
+];
+
+/// Arguments that hold a list of edits, each of which can name its own file.
+pub(crate) const EDITS: &[&str] = &["replacements", "edits"];
 
 /// Arguments that hold a shell command.
 pub(crate) const COMMANDS: &[&str] = &["command", "cmd"];
@@ -59,7 +139,7 @@ pub(crate) const FOLDERS: &[&str] = &["cwd", "dir_path", "workdir", "directory",
 pub(crate) const PATCHES: &[&str] = &["command", "input", "patch"];
 
 /// Arguments that choose files by a glob.
-pub(crate) const FILTERS: &[&str] = &["glob", "include", "include_pattern"];
+pub(crate) const FILTERS: &[&str] = &["glob", "include", "include_pattern", "includePattern"];
 
 /// Arguments that hold what is in a file, or is to be.
 pub(crate) const CONTENTS: &[&str] = &[
@@ -75,6 +155,8 @@ pub(crate) const CONTENTS: &[&str] = &[
     "new_text",
     "oldText",
     "newText",
+    "oldString",
+    "newString",
     "replacement",
     "new_source",
     "insert_text",

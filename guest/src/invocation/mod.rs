@@ -1,10 +1,12 @@
 //! A program's words, sorted into options and operands as the program itself would sort them.
 
+mod gap;
 pub(crate) mod table;
 
 use std::borrow::Cow;
 use std::rc::Rc;
 
+pub(crate) use self::gap::{Gap, Risk, Suspect};
 use self::table::{Opt, Program, Role, Takes};
 use crate::wild::Wildcard::{Digits, Split};
 use crate::wild::{EMPTY, WildStr, WildString, plain};
@@ -22,6 +24,8 @@ pub(crate) struct Flag {
     /// As it was written, or its full name if it was abbreviated.
     pub(crate) name: Cow<'static, WildStr>,
     pub(crate) option: Option<&'static Opt>,
+    /// The word that holds it.
+    pub(crate) at: usize,
     /// The word that holds its value, and where in that word the value starts.
     value: Option<(usize, usize)>,
     /// It follows the script or command that the program hands its further words to.
@@ -39,6 +43,11 @@ impl Flag {
 
     pub(crate) fn is_listed(&self) -> bool {
         self.option.is_some()
+    }
+
+    /// Whether its value is the next word.
+    pub(crate) fn takes_next_word(&self) -> bool {
+        self.value.is_some_and(|(at, _)| at > self.at)
     }
 
     pub(crate) fn role(&self) -> Role {
@@ -92,6 +101,7 @@ pub(crate) struct Invocation {
     pub(crate) location: Option<WildString>,
     /// The text on its standard input, where the command shows it.
     pub(crate) input: Option<Rc<WildString>>,
+    pub(crate) gaps: Vec<Gap>,
 }
 
 impl Invocation {
@@ -112,6 +122,7 @@ impl Invocation {
             altered: false,
             location: None,
             input: None,
+            gaps: Vec::new(),
         };
         this.sort(&words);
         this.words = words;
@@ -193,7 +204,7 @@ impl Invocation {
         let next = (at + 1 < words.len()).then_some((at + 1, 0));
         let flag = |name: Cow<'static, WildStr>, option: Option<&'static Opt>, value| {
             let alters = option.is_some_and(|option| matches!(option.role, Role::Alters | Role::Script));
-            Flag { name, option, value, late, alters, guessed: false }
+            Flag { name, option, at, value, late, alters, guessed: false }
         };
         let (name, attached) = word
             .bytes()
@@ -302,6 +313,7 @@ impl Invocation {
         self.flags.push(Flag {
             name: Cow::Borrowed(plain(name)),
             option,
+            at: 0,
             value: None,
             late: false,
             alters: false,

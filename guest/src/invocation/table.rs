@@ -15,6 +15,8 @@ pub(crate) enum Role {
     Plain,
     Read,
     Write,
+    Empties,
+    Place,
     Fetch,
     Alters,
     Script,
@@ -26,6 +28,7 @@ pub(crate) enum Role {
     Filter,
     List,
     InPlace,
+    Shows,
     Inert,
 }
 
@@ -48,9 +51,11 @@ pub(crate) enum Use {
 pub(crate) enum Handler {
     None,
     Awk,
+    Container,
     Copy,
     Curl,
     Dd,
+    Environment,
     Fd,
     Find,
     Foreign,
@@ -61,10 +66,12 @@ pub(crate) enum Handler {
     Mkdir,
     Mktemp,
     Move,
+    Packages,
     Patch,
     Remote,
     Sed,
     Shell,
+    Ssh,
     Tar,
     Unpack,
     Wget,
@@ -96,6 +103,11 @@ pub(crate) struct Program {
     pub(crate) plus_options: bool,
     pub(crate) here: bool,
     pub(crate) counts: bool,
+    pub(crate) checked: bool,
+    pub(crate) names_only: bool,
+    pub(crate) changes_here: bool,
+    pub(crate) launches: bool,
+    pub(crate) runs_operands: bool,
 }
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));

@@ -30,6 +30,7 @@ pub(super) const KEYS: &[&str] = &[
     "exact",
     "words",
     "recursive",
+    "bulk",
     "read_only",
     "args",
     "when",
@@ -80,6 +81,7 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         words: file.each(table, "words", |text| globs::expand(&wild::fold_case(text), Subject::Word))?,
         read_only: file.switch(table, "read_only")?,
         recursive: file.switch(table, "recursive")?,
+        bulk: file.switch(table, "bulk")?,
         args: table.get("args").map(|value| args::read(file, value)).transpose()?.unwrap_or_default(),
         when: budget::bounds(file, table.get("when"))?,
     };
@@ -97,6 +99,7 @@ pub(super) fn check_filter(file: &File, table: &DeTable, targets: &[Target]) -> 
         ("words", runs, "`run`"),
         ("read_only", targets.iter().any(|target| matches!(target, Target::Mcp { .. })), "`mcp`"),
         ("recursive", paths, "`read`, `write` or `delete`"),
+        ("bulk", paths, "`read`, `write` or `delete`"),
     ] {
         if let Some(value) = table.get(key).filter(|_| !usable) {
             return Err(file.problem(value, format!("`{key}` needs {needs} in the rule")));

@@ -131,7 +131,7 @@ impl Tester<'_> {
         if !rule.layer.may_give(rule.verdict) {
             return Ok(Some("a project that is not trusted can only ask and deny. Run `callgate policy trust`".into()));
         }
-        let is_judged_by_effect = |target: &&Target| matches!(target, Target::Tool(name) if tools::kind(name).is_some_and(|kind| kind != tools::Kind::Download));
+        let is_judged_by_effect = |target: &&Target| matches!(target, Target::Tool(name) if tools::kind(name).is_some_and(tools::Kind::is_judged_by_effect));
         if rule.verdict == Verdict::Allow && targets.iter().all(is_judged_by_effect) {
             return Ok(Some(
                 "this tool is judged by what it does. Allow that with `run`, `read`, `write` or `fetch`".into(),

@@ -2,30 +2,36 @@
 
 use std::cell::OnceCell;
 
+use super::gaps::Care;
 use super::index::{Damaged, Index};
 use super::model::{Anchor, Fallback, Layer, PerLayer, PerView, Rule, View};
+use super::moved;
 use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
+use crate::Resolve;
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::path::Folders;
 use crate::wild::{Fit, WildString};
-use crate::wit::{Activity, Ruling, Verdict};
-use crate::{Resolve, template};
+use crate::wit::{Access, Activity, Verdict};
 
 /// A verdict on one action, and where it comes from.
 #[derive(Clone, Copy)]
 pub(crate) struct Hit<'a> {
     pub(crate) verdict: Verdict,
-    cause: Cause<'a>,
+    pub(super) cause: Cause<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Cause<'a> {
+pub(super) enum Cause<'a> {
     /// No layer has an opinion.
     Silence,
     Default(Fallback),
     Unknown,
+    /// An allow does not stand because of the run's gap with this number.
+    Gap(usize),
+    /// The rule keeps the path from being read, and the action would change it.
+    Unreadable(&'a Rule),
     /// The rule matches if an unknown part turns out a certain way.
     Doubt(&'a Rule),
     Rule(&'a Rule),
@@ -37,9 +43,11 @@ impl Hit<'_> {
         let clarity = match self.cause {
             Cause::Silence => 0,
             Cause::Default(_) => 1,
-            Cause::Doubt(_) => 2,
-            Cause::Unknown => 3,
-            Cause::Rule(_) => 4,
+            Cause::Gap(_) => 2,
+            Cause::Doubt(_) => 3,
+            Cause::Unknown => 4,
+            Cause::Unreadable(_) => 5,
+            Cause::Rule(_) => 6,
         };
         (self.verdict, clarity)
     }
@@ -77,6 +85,16 @@ impl<'a> Tally<'a> {
     }
 }
 
+/// Whether a rule that matches counts for a step of this weight.
+fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
+    match (step.weight, &step.action) {
+        (Weight::Full | Weight::Tentative | Weight::Named, _) => true,
+        (Weight::Remote | Weight::Guessed, Action::Path(_)) => rule.verdict == Verdict::Deny && fit == Fit::Yes,
+        (Weight::Remote, _) => rule.verdict >= Verdict::Ask,
+        (Weight::Guessed, _) => rule.verdict >= Verdict::Ask && fit == Fit::Yes,
+    }
+}
+
 /// What rules can ask of a call, besides its actions.
 pub(crate) struct Request<'a> {
     pub(crate) workspace: &'a [WildString],
@@ -95,6 +113,7 @@ pub(crate) struct Judge<'a> {
     pub(super) request: Request<'a>,
     resolve: Resolve<'a>,
     workspace_aliases: OnceCell<Vec<Alias>>,
+    moved_folders: OnceCell<Vec<Alias>>,
 }
 
 impl<'a> Judge<'a> {
@@ -106,7 +125,15 @@ impl<'a> Judge<'a> {
         resolve: Resolve<'a>,
     ) -> Self {
         let roots = Roots { folders, workspace: request.workspace };
-        Self { index, aliases, roots, request, resolve, workspace_aliases: OnceCell::new() }
+        Self {
+            index,
+            aliases,
+            roots,
+            request,
+            resolve,
+            workspace_aliases: OnceCell::new(),
+            moved_folders: OnceCell::new(),
+        }
     }
 
     pub(crate) fn step(&self, step: &Step) -> Result<PerView<Option<Hit<'a>>>, Damaged> {
@@ -115,6 +142,9 @@ impl<'a> Judge<'a> {
         self.places(&step.action, |place| {
             let mut tallies = PerView::<Tally>::default();
             self.matches(&step.action, place, |_, rule, fit| {
+                if !heeds(step, rule, fit) {
+                    return;
+                }
                 if !rule.observe {
                     tallies.enforced.add(rule, fit);
                 }
@@ -122,9 +152,9 @@ impl<'a> Judge<'a> {
                     tallies.observed.add(rule, fit);
                 }
             })?;
-            hits.enforced = Hit::stricter(hits.enforced, self.verdict(step, &tallies.enforced, View::Enforced));
+            hits.enforced = Hit::stricter(hits.enforced, self.hit(step, place, &tallies.enforced, View::Enforced)?);
             hits.observed = if observes {
-                Hit::stricter(hits.observed, self.verdict(step, &tallies.observed, View::Observed))
+                Hit::stricter(hits.observed, self.hit(step, place, &tallies.observed, View::Observed)?)
             } else {
                 hits.enforced
             };
@@ -133,13 +163,41 @@ impl<'a> Judge<'a> {
         Ok(hits)
     }
 
+    /// What the rules say, and then what follows from the action's gaps or from the rules on reading.
+    fn hit(
+        &self,
+        step: &Step,
+        place: Option<&Place>,
+        tally: &Tally<'a>,
+        view: View,
+    ) -> Result<Option<Hit<'a>>, Damaged> {
+        let hit = self.verdict(&step.action, step.weight, tally, view);
+        let verdict = hit.map_or(Verdict::Allow, |hit| hit.verdict);
+        let further = match (&step.action, place) {
+            _ if matches!(step.weight, Weight::Remote | Weight::Guessed) => None,
+            (Action::Run(run), _) if verdict == Verdict::Allow && !run.gaps.is_empty() => {
+                let default = self.verdict(&step.action, Weight::Full, &Tally::default(), view);
+                let default = default.map_or(Verdict::Pass, |hit| hit.verdict);
+                let care = if default == Verdict::Allow { Care::Sure } else { Care::Possible };
+                let gap = self.first_gap(run, care, view)?;
+                gap.map(|number| Hit { verdict: default.max(Verdict::Pass), cause: Cause::Gap(number) })
+            }
+            (Action::Path(change), Some(place)) if verdict < Verdict::Ask && change.access != Access::Read => {
+                let blind = self.blind_change(change, place, view)?;
+                blind.map(|(verdict, rule)| Hit { verdict, cause: Cause::Unreadable(rule) })
+            }
+            _ => None,
+        };
+        Ok(Hit::stricter(hit, further))
+    }
+
     /// Whether only a decision on this very call can let the action through.
     pub(crate) fn bars_lease(&self, step: &Step) -> Result<bool, Damaged> {
         let mut bars_lease = matches!(step.action, Action::Unknown(_));
         self.places(&step.action, |place| {
             let mut has_admin_rule = false;
             self.matches(&step.action, place, |_, rule, fit| {
-                if rule.observe {
+                if rule.observe || !heeds(step, rule, fit) {
                     return;
                 }
                 let is_admins = rule.layer == Layer::Admin;
@@ -147,7 +205,7 @@ impl<'a> Judge<'a> {
                 bars_lease |= rule.verdict == Verdict::Deny || rule.verdict == Verdict::Ask && is_admins;
                 has_admin_rule |= is_admins && fit == Fit::Yes;
             })?;
-            if !has_admin_rule && step.weight != Weight::Named {
+            if !has_admin_rule && step.weight.needs_allow() {
                 let default = self.index.header.defaults.enforced.admin;
                 bars_lease |= default.is_some_and(|default| default.verdict >= Verdict::Ask);
             }
@@ -171,15 +229,20 @@ impl<'a> Judge<'a> {
         let workspace: &[Alias] = if is_direct { &[] } else { self.workspace_aliases.get_or_init(find) };
         for mut place in std::iter::once(written).chain(real) {
             place.respell(self.aliases, workspace);
+            if used.access == Access::Read && moved::may_read_login(&place, self.reaches_beneath(used.reach, &place)) {
+                place.respell_guarded(
+                    self.moved_folders.get_or_init(|| moved::folders(self.roots.folders, self.resolve)),
+                );
+            }
             visit(Some(&place))?;
         }
         Ok(())
     }
 
-    fn verdict(&self, step: &Step, tally: &Tally<'a>, view: View) -> Option<Hit<'a>> {
+    fn verdict(&self, action: &Action, weight: Weight, tally: &Tally<'a>, view: View) -> Option<Hit<'a>> {
         let header = &self.index.header;
         let only_observes = view == View::Enforced && header.enforces_nothing;
-        let needs_allow = step.weight != Weight::Named;
+        let needs_allow = weight.needs_allow();
         let mut hit = None;
         // Of equal hits, the first is kept.
         for layer in Layer::ALL {
@@ -205,78 +268,10 @@ impl<'a> Judge<'a> {
                 hit = Hit::stricter(hit, Some(doubt));
             }
         }
-        if matches!(step.action, Action::Unknown(_)) && !only_observes {
+        if matches!(action, Action::Unknown(_)) && !only_observes {
             hit = Hit::stricter(hit, Some(Hit { verdict: Verdict::Ask, cause: Cause::Unknown }));
         }
-        let most = if step.weight == Weight::Tentative { Verdict::Ask } else { Verdict::Deny };
+        let most = if matches!(weight, Weight::Tentative | Weight::Guessed) { Verdict::Ask } else { Verdict::Deny };
         hit.map(|hit| Hit { verdict: hit.verdict.min(most), ..hit })
-    }
-
-    /// The ruling on a call that does nothing, such as a comment.
-    pub(crate) fn no_action(&self) -> Ruling {
-        let verdict = if self.index.header.enforces_nothing { Verdict::Pass } else { Verdict::Allow };
-        Ruling { verdict, rule: "no-action".into(), reason: "The call does nothing that a rule covers.".into() }
-    }
-
-    /// The file or preset that a hit comes from, and the line.
-    pub(crate) fn origin(&self, hit: Hit) -> (&str, u32) {
-        let origin = match hit.cause {
-            Cause::Default(default) => default.origin,
-            Cause::Rule(rule) | Cause::Doubt(rule) => rule.origin,
-            Cause::Silence | Cause::Unknown => return ("", 0),
-        };
-        (self.index.header.source_of(origin), origin.line)
-    }
-
-    pub(crate) fn ruling(&self, hit: Hit, step: &Step, tool: &str) -> Ruling {
-        let explain = |rule: &Rule| {
-            template::render(&rule.reason, |name| match name.trim() {
-                "tool_name" => Some(template::quote(tool)),
-                "target" => Some(template::quote(&step.action.target())),
-                name => {
-                    Some(template::quote(&template::argument(self.request.args.nested(name.strip_prefix("args.")?))))
-                }
-            })
-        };
-        let summary = || step.action.summary();
-        let (rule, mut reason) = match hit.cause {
-            Cause::Rule(rule) if rule.reason.is_empty() && hit.verdict == Verdict::Allow => {
-                (rule.id.as_str(), "A rule allows this.".into())
-            }
-            Cause::Rule(rule) if rule.reason.is_empty() => {
-                (rule.id.as_str(), format!("The rule matches this: {}.", summary()))
-            }
-            Cause::Rule(rule) => (rule.id.as_str(), explain(rule)),
-            Cause::Doubt(rule) => (
-                rule.id.as_str(),
-                format!(
-                    "This could match the rule, and its text does not settle it: {}. Name the files and options plainly.",
-                    summary()
-                ),
-            ),
-            Cause::Unknown => (
-                "unknown",
-                format!(
-                    "callgate cannot tell what this does: {}. Write it as plain commands.",
-                    template::quote(&step.action.target())
-                ),
-            ),
-            Cause::Silence if hit.verdict == Verdict::Pass => ("observe", "The policy only observes.".into()),
-            Cause::Default(_) | Cause::Silence => match &step.action {
-                Action::Unknown(_) => ("default", format!("No rule can cover this: {}.", summary())),
-                Action::Run(run) if run.altered || run.flags.iter().any(|flag| flag.alters) => (
-                    "default",
-                    format!("No rule covers this, as a variable or an option makes it run other code: {}.", summary()),
-                ),
-                _ => ("default", format!("No rule covers this: {}.", summary())),
-            },
-        };
-        if step.weight == Weight::Tentative && hit.verdict == Verdict::Ask {
-            reason = format!(
-                "If an earlier step such as `cd` goes otherwise, this would {}. Join steps with `&&`. {reason}",
-                summary()
-            );
-        }
-        Ruling { verdict: hit.verdict, rule: rule.into(), reason }
     }
 }

@@ -21,6 +21,7 @@ const PRESETS: &[(&str, &str)] = &[
     ("secrets", include_str!("../../../policies/secrets.toml")),
     ("destructive", include_str!("../../../policies/destructive.toml")),
     ("looking", include_str!("../../../policies/looking.toml")),
+    ("private", include_str!("../../../policies/private.toml")),
 ];
 const GUARD_POLICY: &str = include_str!("../../../policies/guard.toml");
 

@@ -106,7 +106,7 @@ impl<'a> Judge<'a> {
     }
 
     /// A search within the workspace binds only the path that it names.
-    fn reaches_beneath(&self, reach: Reach, place: &Place) -> bool {
+    pub(super) fn reaches_beneath(&self, reach: Reach, place: &Place) -> bool {
         reach != Reach::One && (reach != Reach::Search || !self.roots.holds(Anchor::Workspace, place))
     }
 
@@ -175,7 +175,9 @@ impl<'a> Judge<'a> {
         let mut fit = match action {
             Action::Run(run) => commands::filter_fit(filter, run, with_late, side),
             Action::Path(used) => {
-                filter.recursive.is_none_or(|wanted| wanted == matches!(used.reach, Reach::Tree | Reach::Search)).into()
+                let is_recursive = matches!(used.reach, Reach::Tree | Reach::Search);
+                let fits_reach = filter.recursive.is_none_or(|wanted| wanted == is_recursive);
+                (fits_reach && filter.bulk.is_none_or(|wanted| wanted == used.is_bulk())).into()
             }
             Action::Mcp(_) => filter.read_only.is_none_or(|wanted| wanted == self.request.read_only).into(),
             _ => Fit::Yes,

@@ -79,7 +79,7 @@ pub(crate) struct PerView<T> {
 }
 
 impl<T> PerView<T> {
-    fn of(&self, view: View) -> &T {
+    pub(super) fn of(&self, view: View) -> &T {
         match view {
             View::Enforced => &self.enforced,
             View::Observed => &self.observed,
@@ -185,6 +185,7 @@ pub(super) struct Filter {
     pub(super) exact: bool,
     pub(super) words: Vec<WildString>,
     pub(super) recursive: Option<bool>,
+    pub(super) bulk: Option<bool>,
     pub(super) read_only: Option<bool>,
     pub(super) args: Vec<ArgTest>,
     pub(super) when: Vec<Bound>,

@@ -129,6 +129,11 @@ impl Roots<'_> {
         kept.any(|root| place.spellings(Side::Lenient).any(|path| beneath(path, root).is_some()))
     }
 
+    pub(super) fn is_temporary(&self, place: &Place) -> bool {
+        let holds = |temp: &WildString| place.spellings(Side::Lenient).any(|path| beneath(path, temp).is_some());
+        self.folders.temp.iter().any(|temp| holds(temp) && !self.is_permanent(temp, place))
+    }
+
     pub(super) fn fit(&self, pattern: &PathPattern, place: &Place, side: Side) -> Fit {
         if pattern.anchor == Anchor::Outside {
             return self.outside(place, side);

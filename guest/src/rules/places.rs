@@ -10,10 +10,10 @@ use crate::wild::{self, DEEP, EMPTY, NAME, SLASH, SPLIT, UNKNOWN, WildStr, WildS
 use crate::wit::Access;
 use crate::{Resolve, limits};
 
-/// A folder that is a link.
+/// A folder that is a link, or has been moved.
 pub(super) struct Alias {
-    name: WildString,
-    real: WildString,
+    pub(super) name: WildString,
+    pub(super) real: WildString,
 }
 
 pub(super) fn alias(folder: &WildStr, resolve: Resolve) -> Option<Alias> {
@@ -107,9 +107,6 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn respell(&mut self, aliases: &Aliases, workspace: &[Alias]) {
-        let swap = |path: &WildStr, from: &WildStr, to: &WildStr| {
-            beneath(path, from).map(|rest| WildString::concat([to, rest]))
-        };
         for Alias { name, real } in aliases.system.iter().chain(workspace) {
             let found: Vec<WildString> = self
                 .spellings(Side::Strict)
@@ -118,7 +115,12 @@ impl<'a> Place<'a> {
                 .collect();
             self.others.extend(found.into_iter().filter(|path| *path != *self.path));
         }
-        for Alias { name, real } in &aliases.guarded {
+        self.respell_guarded(&aliases.guarded);
+    }
+
+    /// Adds spellings that only asks and denies count.
+    pub(super) fn respell_guarded(&mut self, aliases: &[Alias]) {
+        for Alias { name, real } in aliases {
             if let Some(path) = swap(&self.path, real, name) {
                 self.others.push(path);
                 self.guarded += 1;
@@ -130,6 +132,11 @@ impl<'a> Place<'a> {
         let count = self.others.len() - if side == Side::Strict { 0 } else { self.guarded };
         std::iter::once(&*self.path).chain(self.others[..count].iter().map(WildString::as_text))
     }
+}
+
+/// The path with `to` in place of the folder `from`, if it is in that.
+fn swap(path: &WildStr, from: &WildStr, to: &WildStr) -> Option<WildString> {
+    beneath(path, from).map(|rest| WildString::concat([to, rest]))
 }
 
 /// Whether the path leads to wherever the process that opens it happens to be.

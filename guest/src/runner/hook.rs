@@ -111,7 +111,7 @@ fn read_and_decide(state: Option<&str>, request: &str) -> Result<Outcome, String
         return Ok(allow("lease"));
     }
     let policy = policies.iter().map(|(_, policy)| policy).find(|policy| policy.requires_approval != Some(false));
-    let known = tools::kind(tool).is_some_and(|kind| !matches!(kind, tools::Kind::Stdin | tools::Kind::Download));
+    let known = tools::kind(tool).is_some_and(|kind| kind != tools::Kind::Stdin && kind.is_judged_by_effect());
     let message = match policy {
         _ if gated_built_in => None,
         Some(policy) => policy.message.as_deref().filter(|message| !message.is_empty()),

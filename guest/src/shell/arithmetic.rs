@@ -79,6 +79,13 @@ impl Reader<'_> {
     }
 
     pub(super) fn condition(&mut self, root: &Node) {
+        // To test a variable is not to use its value.
+        let secret = self.secret.clone();
+        self.terms(root);
+        self.secret = secret;
+    }
+
+    fn terms(&mut self, root: &Node) {
         let mut todo = vec![root];
         let before = self.state.clone();
         while let Some(node) = todo.pop() {

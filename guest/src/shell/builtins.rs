@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use super::command::Caller;
 use super::files::Links;
-use super::state::Variable;
+use super::secret_variables::is_secret;
 use super::variables::Assigned;
 use super::walk::Failure;
 use super::{Reader, Stream, files, variables};
 use crate::action::Weight;
-use crate::invocation::{Flag, Invocation};
+use crate::invocation::{Flag, Gap, Invocation};
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
@@ -58,6 +58,7 @@ pub(super) fn is_builtin(name: &str) -> bool {
             | "trap"
             | "typeset"
             | "unset"
+            | "unsetopt"
             | "wait"
     )
 }
@@ -84,7 +85,9 @@ impl Reader<'_> {
             "source" | "." => self.source(run),
             "export" | "local" | "declare" | "typeset" | "readonly" => self.declare(run),
             "unset" | "read" | "mapfile" | "readarray" | "getopts" | "wait" => self.take_names(run),
-            "set" | "shift" | "shopt" | "setopt" => self.set(run),
+            "shift" => self.shift(run),
+            "set" => self.set(run),
+            "shopt" | "setopt" | "unsetopt" => self.shell_options(run),
             "let" => arguments.iter().for_each(|text| self.expression(text)),
             "pwd" if !run.has("-P") => self.output = Stream::Word(self.scalar("PWD")),
             "echo" | "printf" => self.print(run),
@@ -172,8 +175,15 @@ impl Reader<'_> {
 
     fn declare(&mut self, run: &Invocation) {
         let name = run.name().as_str();
-        if run.has("-f") || run.has("-F") || run.has("-p") {
+        if run.has("-f") || run.has("-F") {
             return;
+        }
+        if run.has("-p") || run.operands.is_empty() {
+            return self.list_variables(run);
+        }
+        // zsh prints a variable that is declared again with no value.
+        for word in run.own_operands().filter(|word| matches!(name, "declare" | "typeset") && is_secret(word)) {
+            self.gaps.push(Gap::MayShowSecret(word.show().into()));
         }
         let is_plain = |flag: &Flag| ["-a", "-x", "-r", "-g", "-A"].iter().any(|plain| flag.is(plain));
         if !run.flags.iter().all(is_plain) {
@@ -248,58 +258,6 @@ impl Reader<'_> {
         }
         if name == "read" && run.operands.is_empty() {
             self.forget("REPLY");
-        }
-    }
-
-    fn set(&mut self, run: &Invocation) {
-        let arguments = &run.words[1..];
-        let has = |words: &[&str]| arguments.iter().any(|word| words.contains(&word.as_str()));
-        match run.name().as_str() {
-            "shift" => {
-                let count = arguments.first().map_or(Some(1), |count| count.parse::<usize>().ok());
-                let items =
-                    self.state.variable("@").map(|variable| &variable.items).zip(count).and_then(|(items, count)| {
-                        let (dropped, kept) = items.split_at_checked(count).unwrap_or((&[], items));
-                        (items.iter().all(|item| !item.has(Split)) && dropped.iter().all(|item| item.is_exact()))
-                            .then(|| kept.to_vec())
-                    });
-                self.assign("@", items.unwrap_or_else(|| Variable::unknown().items));
-            }
-            "set" => {
-                if run.has("-k")
-                    || run.has("-H")
-                    || run.has("-P")
-                    || run.may_have_more && !has(&["--"])
-                    || has(&["keyword", "histexpand", "physical", "+B", "braceexpand"])
-                {
-                    self.unknown("`set` changes how later commands are read");
-                }
-                match arguments.split_first() {
-                    Some((first, rest)) if first == "--" => self.assign("@", rest.to_vec()),
-                    _ if !run.operands.is_empty() || has(&["--"]) => self.forget("@"),
-                    _ => {}
-                }
-            }
-            _ => {
-                let known = [
-                    "-s",
-                    "-u",
-                    "-q",
-                    "-p",
-                    "dotglob",
-                    "nullglob",
-                    "globstar",
-                    "failglob",
-                    "extglob",
-                    "nocasematch",
-                    "inherit_errexit",
-                    "lastpipe",
-                ];
-                if !arguments.iter().all(|word| known.contains(&word.as_str())) {
-                    self.unknown("a shell option changes how later commands are read");
-                }
-                self.state.edit().dot_glob |= has(&["dotglob"]);
-            }
         }
     }
 

@@ -25,8 +25,21 @@ impl Reader<'_> {
         if RESERVED.contains(&first) && assignments.is_empty() {
             self.unknown("a syntax error: a keyword is out of place");
         }
+        let failure = self.words_and_run(first, assignments, nodes, redirects);
+        if let Some(secret) = &mut self.secret {
+            secret.is_fresh = false;
+        }
+        failure
+    }
+
+    fn words_and_run(&mut self, first: &str, assignments: &[Node], nodes: &[Node], redirects: &[Node]) -> Failure {
+        // To test a variable is not to use its value.
+        let earlier_secret = matches!(first, "[" | "test" | ":").then(|| self.secret.clone());
         let declares = matches!(first, "export" | "local" | "declare" | "typeset" | "readonly");
         let words = if declares { self.declaration(nodes) } else { self.words(nodes) };
+        if let Some(secret) = earlier_secret {
+            self.secret = secret;
+        }
         let input = (!redirects.is_empty()).then(|| self.input.clone());
         if words.is_empty() {
             // Bash assigns first here, so the redirects are read both ways.
@@ -59,7 +72,8 @@ impl Reader<'_> {
             ":" | "." | "eval" | "export" | "readonly" | "set" | "declare" | "local" | "typeset" | "read"
         );
         let is_function = self.state.scope.functions.contains_key(words[0].as_str());
-        let mut failure = self.dispatch(words);
+        let is_redirected = redirects.iter().any(super::redirect::sends_output_to_file);
+        let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
         if let Some(before) = before {
             for state in std::iter::once(&mut self.state).chain(&mut failure) {
                 let scope = state.edit();
@@ -178,6 +192,7 @@ impl Reader<'_> {
         // The run comes before its effects, and is filled in once they have been read.
         let slot = self.steps.len();
         self.steps.push(Action::Tool(String::new()).into());
+        let outer_gaps = std::mem::take(&mut self.gaps);
         let mut is_transparent = false;
         let failure = if is_builtin {
             self.builtin(&invocation, weight, &mut is_transparent)
@@ -185,6 +200,10 @@ impl Reader<'_> {
             is_transparent = self.program(&mut invocation, weight);
             None
         };
+        if !is_transparent {
+            self.find_shown_secret(&invocation);
+        }
+        invocation.gaps = std::mem::replace(&mut self.gaps, outer_gaps);
         let weight = match weight {
             _ if invocation.altered || invocation.flags.iter().any(|flag| flag.alters) => Weight::Full,
             _ if is_transparent && invocation.is_bare() => Weight::Named,

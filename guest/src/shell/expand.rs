@@ -321,7 +321,9 @@ impl Reader<'_> {
 
     fn substitute(&mut self, command: &WildStr, place: Place, fields: &mut Fields) {
         self.output = Stream::Unknown;
-        self.subshell(|reader| reader.nested(|reader| reader.script(command)));
+        let outer_secret = self.secret.clone().filter(|secret| secret.is_fresh);
+        self.capturing(true, |reader| reader.subshell(|reader| reader.nested(|reader| reader.script(command))));
+        self.secret = outer_secret.or(self.secret.take());
         match std::mem::replace(&mut self.output, Stream::Unknown) {
             Stream::Word(word) => self.insert(&word, place, fields),
             Stream::Paths(paths) if !place.is_quoted() && fields.splits => {

@@ -24,7 +24,7 @@ pub(super) enum Links {
     Physical,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Disk {
     folders: Vec<WildString>,
     /// Each link that the command makes or moves, and where it can lead.

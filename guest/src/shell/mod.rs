@@ -10,29 +10,37 @@ mod command;
 mod expand;
 mod files;
 mod guard;
+mod guesses;
+mod inline;
 mod loops;
+mod options;
 mod parameters;
 mod programs;
 mod quotes;
 mod redirect;
+mod secret_variables;
 mod state;
+mod unexplained;
 mod url;
 mod variables;
 mod walk;
 mod wrappers;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rable::ast::Node;
 
 pub(crate) use self::guard::here_documents;
+use self::secret_variables::Secret;
 use self::state::State;
-pub(crate) use self::url::fetch;
+pub(crate) use self::url::{decode, fetch};
 pub(crate) use self::wrappers::Wrapper;
 use crate::action::{Action, Step};
+use crate::invocation::Gap;
 use crate::path::Folders;
 use crate::wild::{self, UNKNOWN, WildStr, WildString};
-use crate::{Resolve, limits};
+use crate::{Resolve, inquiry, limits};
 
 /// What reading a command needs to know besides its text.
 pub(crate) struct Context<'a> {
@@ -47,37 +55,23 @@ impl Context<'_> {
     }
 }
 
+/// Which shell runs a command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shell {
+    Bash,
+    /// The one that the user has chosen.
+    Users,
+    MaybeZsh,
+}
+
 /// Adds the actions of a command that starts in `cwd`.
-pub(crate) fn read(command: &str, cwd: &WildStr, context: &Context, steps: &mut Vec<Step>) {
-    let mut reader = Reader {
-        context,
-        steps,
-        state: State::new(cwd),
-        input: Stream::Inherited,
-        output: Stream::Unknown,
-        escaped: None,
-        loops: 0,
-        calls: 0,
-        locals: Vec::new(),
-        uncalled: Vec::new(),
-        traps: Vec::new(),
-        disk: files::Disk::default(),
-        depth: 0,
-        commands: 0,
-        work: 0,
-        stopped: false,
-    };
-    if command.len() > limits::COMMAND_BYTES {
-        return reader.unknown("the command is longer than 1 MiB");
-    }
-    if memchr::memchr(0, command.as_bytes()).is_some() {
-        reader.unknown("the command holds a NUL byte");
-    }
-    reader.script(&wild::literal(command));
-    for text in std::mem::take(&mut reader.traps) {
-        reader.code(&text);
-    }
-    reader.uncalled_functions();
+pub(crate) fn read(command: &str, cwd: &WildStr, shell: Shell, context: &Context, steps: &mut Vec<Step>) {
+    Reader::new(cwd, shell, context, steps).whole(command);
+}
+
+/// The same for text that may be no command at all. Its actions can only bring an ask.
+pub(crate) fn guess(text: &str, cwd: &WildStr, context: &Context, steps: &mut Vec<Step>) {
+    Reader::new(cwd, Shell::Bash, context, steps).guess(|reader| reader.whole(text));
 }
 
 /// Parses as bash does by default, with no extended globs.
@@ -105,15 +99,28 @@ enum Stream {
     Word(WildString),
     /// Any number of paths, each of which fits one of these.
     Paths(Vec<WildString>),
+    /// Every variable, with its value.
+    Environment,
 }
 
 struct Reader<'a> {
     context: &'a Context<'a>,
     steps: &'a mut Vec<Step>,
+    shell: Shell,
     state: State,
     input: Stream,
     /// The output of the command that was read last.
     output: Stream,
+    /// Output goes to a pipe, a file or a substitution, and not to the agent.
+    is_captured: bool,
+    /// Those of the run that is being read.
+    gaps: Vec<Gap>,
+    /// The secret variable that was used last.
+    secret: Option<Secret>,
+    /// The variables that have been set from such a one.
+    secret_copies: BTreeMap<String, Secret>,
+    /// What is being read may be no command at all, so no further guess is built on it.
+    is_guessing: bool,
     /// The states in which `break`, `continue` or `return` ran.
     escaped: Option<State>,
     loops: usize,
@@ -130,11 +137,66 @@ struct Reader<'a> {
     stopped: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(cwd: &WildStr, shell: Shell, context: &'a Context<'a>, steps: &'a mut Vec<Step>) -> Self {
+        Self {
+            context,
+            steps,
+            shell,
+            state: State::new(cwd),
+            input: Stream::Inherited,
+            output: Stream::Unknown,
+            is_captured: false,
+            gaps: Vec::new(),
+            secret: None,
+            secret_copies: BTreeMap::new(),
+            is_guessing: false,
+            escaped: None,
+            loops: 0,
+            calls: 0,
+            locals: Vec::new(),
+            uncalled: Vec::new(),
+            traps: Vec::new(),
+            disk: files::Disk::default(),
+            depth: 0,
+            commands: 0,
+            work: 0,
+            stopped: false,
+        }
+    }
+
+    fn whole(&mut self, command: &str) {
+        if command.len() > limits::COMMAND_BYTES {
+            return self.unknown("the command is longer than 1 MiB");
+        }
+        if memchr::memchr(0, command.as_bytes()).is_some() {
+            self.unknown("the command holds a NUL byte");
+        }
+        self.script(&wild::literal(command));
+        for text in std::mem::take(&mut self.traps) {
+            self.code(&text);
+        }
+        self.uncalled_functions();
+    }
+
     fn unknown(&mut self, why: &str) {
         if !self.stopped {
             self.steps.push(Action::Unknown(why.into()).into());
         }
+    }
+
+    /// Asks the host only if it must, since that has the call judged twice.
+    fn may_be_zsh(&self) -> bool {
+        self.shell == Shell::MaybeZsh || self.shell == Shell::Users && inquiry::shell_may_be_zsh()
+    }
+
+    /// Reads something whose output the agent does not see, if `is_captured` says so.
+    fn capturing<T>(&mut self, is_captured: bool, read: impl FnOnce(&mut Self) -> T) -> T {
+        let was_captured = self.is_captured;
+        self.is_captured |= is_captured;
+        let result = read(self);
+        self.is_captured = was_captured;
+        result
     }
 
     /// Gives up on the rest of the command.

@@ -1,7 +1,7 @@
 //! Expands `$name` and `${…}`.
 
-use super::Reader;
 use super::expand::{Fields, Place};
+use super::{Reader, variables};
 use crate::wild::Symbol::Wild;
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildStr, WildString, plain};
@@ -53,6 +53,7 @@ impl Reader<'_> {
             [b':', letter, ..] if length > 0 => b"aAcehlPqQrsgtu".contains(letter),
             rest => length > 0 && rest.starts_with(b"["),
         };
+        self.use_value(&text[..length]);
         match text[..length].as_str() {
             _ if is_modified => {
                 fields.value(UNKNOWN, place);
@@ -65,6 +66,7 @@ impl Reader<'_> {
             "" => fields.quoted(plain("$")),
             "@" => self.all_items("@", Items::Apart, place, fields),
             "*" => self.all_items("@", Items::Joined, place, fields),
+            name if self.is_zsh_array(name) => fields.quoted(SPLIT),
             name => {
                 let value = self.scalar(name);
                 self.insert(&value, place, fields);
@@ -89,6 +91,12 @@ impl Reader<'_> {
             "OLDPWD" => scope.previous_folder.as_deref().cloned().unwrap_or_else(|| UNKNOWN.into()),
             _ => UNKNOWN.into(),
         }
+    }
+
+    /// zsh gives all of an array for its bare name, where bash gives the first item.
+    fn is_zsh_array(&self, name: &str) -> bool {
+        let has_several = self.state.variable(name).is_some_and(|variable| variable.items.len() > 1);
+        has_several && variables::is_name(name) && self.may_be_zsh()
     }
 
     fn item(&self, name: &str, index: usize) -> WildString {
@@ -132,8 +140,14 @@ impl Reader<'_> {
         let name = name.as_str();
         let mut all = Items::named(name).map(|form| ("@", form));
         let mut value = self.scalar(name);
+        if !counts && !rest.starts_with('[') && self.is_zsh_array(name) {
+            self.expand_one(rest, Place::Document);
+            return fields.quoted(SPLIT);
+        }
         if let Some((index, after)) = rest.strip_prefix("[").and_then(|inner| inner.split_once(']')) {
             match index.parse() {
+                // zsh counts from 1, and takes a character of what is no array.
+                Ok(_) if self.state.variable(name).is_some() && self.may_be_zsh() => value = UNKNOWN.into(),
                 Ok(index) if name != "PIPESTATUS" => value = self.item(name, index),
                 _ if let Some(form) = Items::named(index) => all = Some((name, form)),
                 _ => {
@@ -150,6 +164,9 @@ impl Reader<'_> {
             self.expand_one(rest, Place::Document);
             self.unknown("an indirect or transformed variable can run commands");
             return fields.value(UNKNOWN, place);
+        }
+        if !counts && !rest.starts_with('+') && !rest.starts_with(":+") {
+            self.use_value(name);
         }
         match all {
             _ if counts && rest.is_empty() => fields.value(DIGITS, Place::Quoted),

@@ -87,3 +87,10 @@ impl Reader<'_> {
 pub(super) fn changes_output(redirect: &Node) -> bool {
     matches!(&redirect.kind, NodeKind::Redirect { op, fd, .. } if op.contains('>') && (*fd != 2 || op.contains('&')))
 }
+
+pub(super) fn sends_output_to_file(redirect: &Node) -> bool {
+    let NodeKind::Redirect { op, fd, target, .. } = &redirect.kind else { return false };
+    let is_stream =
+        matches!(&target.kind, NodeKind::Word { value, .. } if value.starts_with("/dev/std") || value == "/dev/tty");
+    op.contains('>') && *fd != 2 && !op.ends_with('&') && !is_stream
+}

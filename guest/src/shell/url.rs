@@ -43,7 +43,7 @@ pub(crate) fn fetch(text: &WildStr) -> Action {
 }
 
 /// Undoes the percent escapes of the bytes that `wanted` accepts.
-fn decode(text: &str, wanted: impl Fn(u8) -> bool) -> String {
+pub(crate) fn decode(text: &str, wanted: impl Fn(u8) -> bool) -> String {
     let mut pieces = text.split('%');
     let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
     for piece in pieces {

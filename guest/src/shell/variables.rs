@@ -21,17 +21,22 @@ const COMMANDS: &[&str] = &[
     "LESSCLOSE",
     "LESSOPEN",
     "MANPAGER",
+    "NULLCMD",
     "PAGER",
     "PROMPT_COMMAND",
+    "READNULLCMD",
     "VISUAL",
 ];
 
 /// Variables that choose which code a program loads, or which settings it obeys.
 const ALTERING: &[&str] = &[
     "AR",
+    "ARGV0",
     "AWKLIBPATH",
     "AWKPATH",
     "BASHOPTS",
+    "BUNDLE_GEMFILE",
+    "BUN_OPTIONS",
     "CARGO",
     "CARGO_HOME",
     "CC",
@@ -43,15 +48,20 @@ const ALTERING: &[&str] = &[
     "EXECIGNORE",
     "FPATH",
     "GCONV_PATH",
+    "GOCACHEPROG",
+    "GOENV",
     "GOFLAGS",
     "GOROOT",
     "GOTOOLCHAIN",
+    "GRADLE_OPTS",
     "GREP_OPTIONS",
     "HOME",
     "LD",
     "LESS",
     "MAKEFILES",
     "MAKEFLAGS",
+    "MAVEN_ARGS",
+    "MAVEN_OPTS",
     "NODE_OPTIONS",
     "NODE_PATH",
     "PATH",
@@ -78,20 +88,49 @@ const ALTERING: &[&str] = &[
     "RUSTUP_HOME",
     "SHELL",
     "SHELLOPTS",
+    "SPEC_OPTS",
     "SSH_ASKPASS",
+    "STTY",
     "SUDO_ASKPASS",
     "TAR_OPTIONS",
+    "TOX_OVERRIDE",
     "UNZIP",
     "WGETRC",
     "XDG_CONFIG_HOME",
     "ZDOTDIR",
     "ZIPOPT",
+    "YARN_YARN_PATH",
+    // zsh ties these to the names in capitals.
+    "cdpath",
+    "fpath",
+    "module_path",
     "path",
 ];
-const ALTERING_STARTS: &[&str] =
-    &["LD_", "DYLD_", "GIT_", "BASH_", "CALLGATE_", "CARGO_ALIAS_", "CARGO_BUILD_RUST", "npm_config_", "NPM_CONFIG_"];
-const ALTERING_ENDS: &[&str] =
-    &["PAGER", "_WRAPPER", "_RUNNER", "_LINKER", "_RUSTFLAGS", "JAVA_OPTIONS", "_TOOL_OPTIONS", "_proxy", "_PROXY"];
+const ALTERING_STARTS: &[&str] = &[
+    "LD_",
+    "DYLD_",
+    "GIT_",
+    "BASH_",
+    "CALLGATE_",
+    "CARGO_ALIAS_",
+    "CARGO_BUILD_RUST",
+    "npm_config_",
+    "NPM_CONFIG_",
+    "pnpm_config_",
+];
+const ALTERING_ENDS: &[&str] = &[
+    "PAGER",
+    "_WRAPPER",
+    "_RUNNER",
+    "_SCRIPT_SHELL",
+    "_LINKER",
+    "_RUSTFLAGS",
+    "JAVA_OPTIONS",
+    "_TOOL_OPTIONS",
+    "_proxy",
+    "_PROXY",
+];
+const ZSH_TABLES: &[&str] = &["aliases", "argv", "commands", "functions", "galiases", "nameddirs", "options"];
 const HARMLESS_STARTS: &[&str] = &[
     "GIT_AUTHOR_",
     "GIT_COMMITTER_",
@@ -151,6 +190,7 @@ impl Reader<'_> {
         if !is_name(name) && !matches!(name, "@" | "0") {
             return self.unknown("a variable's name is not plain, which can run commands");
         }
+        self.copy_secret(name);
         let value = items.first().map_or(EMPTY, WildString::as_text);
         let is_command = COMMANDS.contains(&name);
         let alters = ALTERING.contains(&name)
@@ -166,6 +206,9 @@ impl Reader<'_> {
             && (name != "ENV" && name != "PS4" || value.contains(['$', '`']))
         {
             self.unknown("the variable makes the shell run commands that callgate cannot see");
+        }
+        if ZSH_TABLES.contains(&name) && self.may_be_zsh() {
+            self.unknown("zsh keeps its options, functions or arguments in a variable of this name");
         }
         let harmless = is_command && is_inert_command(value)
             || alters && is_benign(name, value)

@@ -221,11 +221,13 @@ impl Reader<'_> {
         let input = self.input.clone();
         let mut last = None;
         // `|&` appears as a redirect among the commands.
-        for command in commands.iter().filter(|command| !matches!(command.kind, NodeKind::Redirect { .. })) {
+        let mut commands =
+            commands.iter().filter(|command| !matches!(command.kind, NodeKind::Redirect { .. })).peekable();
+        while let Some(command) = commands.next() {
             if last.is_some() {
                 self.input = std::mem::replace(&mut self.output, Stream::Unknown);
             }
-            self.statement(command);
+            self.capturing(commands.peek().is_some(), |reader| reader.statement(command));
             last = Some(std::mem::replace(&mut self.state, start.clone()));
         }
         self.input = input;

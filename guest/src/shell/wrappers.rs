@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::command::Caller;
-use super::{Reader, Stream, files, variables};
+use super::{Reader, Shell, Stream, variables};
 use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::invocation::table::{Program, Role};
@@ -102,6 +102,9 @@ impl Reader<'_> {
             if program.name == "sudo" && (run.has("-s") || run.has("-i")) {
                 self.script_on_input();
             }
+            if program.name == "env" && !run.has("-i") && !run.has("-S") {
+                self.print_environment();
+            }
             return false;
         };
         self.check_wrapper(run, at);
@@ -129,6 +132,8 @@ impl Reader<'_> {
             } else if words[0] == "-" {
                 reader.unknown(UNSURE);
                 reader.wrapped(words[1..].to_vec(), weight);
+            } else if program.launches {
+                reader.launch(words, weight);
             } else {
                 reader.wrapped(words.to_vec(), weight);
             }
@@ -155,7 +160,10 @@ impl Reader<'_> {
         match operands.split_first() {
             _ if run.has("--version") || run.has("--help") => {}
             Some((text, arguments)) if run.has("-c") => {
+                let shell = if run.name() == "zsh" { Shell::MaybeZsh } else { Shell::Bash };
+                let outer = std::mem::replace(&mut self.shell, shell);
                 self.child_shell(text, arguments);
+                self.shell = outer;
                 return true;
             }
             Some((file, _)) if !run.has("-s") && file != "-" && !is_stream(file) => {
@@ -163,6 +171,7 @@ impl Reader<'_> {
                 if file.may_be_option() {
                     self.unknown("a shell is given a word that could be `-c`");
                 }
+                self.run_script(&operands);
             }
             _ => self.script_on_input(),
         }
@@ -174,29 +183,6 @@ impl Reader<'_> {
         self.unknown("commands are piped into a shell");
         if let Stream::Text(text) = std::mem::replace(&mut self.input, Stream::Unknown) {
             self.handed_to_shell(&text);
-        }
-    }
-
-    /// `python`, `node` and their kin.
-    pub(super) fn interpreter(&mut self, run: &Invocation) {
-        let has_code = run.flags.iter().any(|flag| flag.alters) || run.has("-m");
-        let script = run.own_operands().next().filter(|_| !has_code);
-        let is_piped = matches!(self.input, Stream::Unknown | Stream::Paths(_) | Stream::Word(_));
-        if !has_code
-            && (script == Some(files::PIPE) || is_piped && script.is_none_or(|file| file == "-" || is_stream(file)))
-        {
-            self.unknown("code is piped into an interpreter");
-        }
-        if run.has_role(Role::InPlace) {
-            let first = run.operands.get(usize::from(!has_code)).map_or(run.words.len(), |operand| operand.at);
-            for file in &run.words[first..] {
-                self.path(Access::Read, file, Reach::One);
-                self.path(Access::Write, file, Reach::One);
-            }
-        } else if run.has("-n") || run.has("-p") {
-            for file in run.own_operands().filter(|_| matches!(run.name().as_str(), "perl" | "ruby")) {
-                self.weighted_path(Access::Read, file, Reach::One, Weight::Named);
-            }
         }
     }
 
@@ -262,6 +248,6 @@ impl Reader<'_> {
     }
 }
 
-fn is_stream(file: &WildStr) -> bool {
+pub(super) fn is_stream(file: &WildStr) -> bool {
     file.starts_with("/dev/") || file.starts_with("/proc/")
 }

@@ -26,9 +26,7 @@ pub(super) fn prepare(run: &mut Invocation) {
         }
     }
     words.extend(rest);
-    let written = std::mem::replace(run, Invocation::parse(words));
-    run.altered = written.altered;
-    run.location = written.location;
+    super::reparse(run, words);
 }
 
 impl Reader<'_> {

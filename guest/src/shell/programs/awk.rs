@@ -1,6 +1,7 @@
 //! awk, whose programs can read files, write them and run commands.
 
-use crate::invocation::Invocation;
+use crate::invocation::{Gap, Invocation};
+use crate::shell::secret_variables::is_secret;
 use crate::shell::{Reader, variables};
 use crate::wild::Wildcard::{Digits, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
@@ -82,6 +83,10 @@ impl Reader<'_> {
                     self.path(Access::Write, literal(at + 1), Reach::One)
                 }
                 Token::Mark("<") if getting => self.path(Access::Read, literal(at + 1), Reach::One),
+                Token::Name("ENVIRON") => match (tokens.get(at + 2), tokens.get(at + 3)) {
+                    (Some(Token::Text(name)), Some(Token::Mark("]"))) if !is_secret(name) && !name.contains('\\') => {}
+                    _ => self.gaps.push(Gap::ShowsEnvironment),
+                },
                 Token::Name("ARGV" | "SYMTAB") => self.path(Access::Read, UNKNOWN, Reach::One),
                 Token::Name("system") | Token::Mark("|" | "@") => {
                     self.unknown("the awk program runs commands");

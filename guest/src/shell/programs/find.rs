@@ -1,54 +1,15 @@
 //! find and fd, which list paths and can delete them or run commands on them.
 
+use super::find_line::{Line, takes_word};
 use crate::action::Weight;
-use crate::invocation::Invocation;
+use crate::invocation::{Gap, Invocation};
 use crate::path::file_name;
 use crate::shell::files::Links;
 use crate::shell::{Reader, Stream};
 use crate::wild::Symbol::{Char, Wild};
 use crate::wild::Wildcard::{Any, Name, One, Split};
-use crate::wild::{self, DEEP, EMPTY, HERE, NAME, SLASH, SPLIT, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::{self, DEEP, EMPTY, NAME, SLASH, SPLIT, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
-
-/// Tests and options that take one word.
-const VALUED: &[&str] = &[
-    "-amin",
-    "-anewer",
-    "-atime",
-    "-cmin",
-    "-cnewer",
-    "-context",
-    "-ctime",
-    "-fstype",
-    "-gid",
-    "-group",
-    "-ilname",
-    "-iname",
-    "-inum",
-    "-ipath",
-    "-iregex",
-    "-iwholename",
-    "-links",
-    "-lname",
-    "-maxdepth",
-    "-mindepth",
-    "-mmin",
-    "-mtime",
-    "-name",
-    "-path",
-    "-perm",
-    "-printf",
-    "-regex",
-    "-regextype",
-    "-samefile",
-    "-size",
-    "-type",
-    "-uid",
-    "-used",
-    "-user",
-    "-wholename",
-    "-xtype",
-];
 
 /// What the tests so far say of a path's last name.
 #[derive(Clone, Default)]
@@ -113,24 +74,9 @@ fn beneath(roots: &[&WildStr], names: &Names) -> Vec<WildString> {
 
 impl Reader<'_> {
     pub(super) fn find(&mut self, run: &Invocation) {
-        let mut words = run.words[1..].iter().map(WildString::as_text).peekable();
-        let mut roots = Vec::new();
-        while let Some(option) = words.next_if(|word| {
-            matches!(word.as_str(), "-H" | "-L" | "-P" | "-E" | "-X" | "-s" | "-x" | "-D" | "-f" | "--")
-                || word.starts_with("-O")
-        }) {
-            match option.as_str() {
-                "-D" => drop(words.next()),
-                "-f" => roots.extend(words.next()),
-                _ => {}
-            }
-        }
-        roots.extend(std::iter::from_fn(|| {
-            words.next_if(|word| !word.starts_with('-') && !matches!(word.as_str(), "(" | "!"))
-        }));
-        if roots.is_empty() {
-            roots.push(HERE);
-        }
+        let Line { mut roots, expression, strange } = Line::read(&run.words[1..]);
+        self.gaps.extend(strange.into_iter().map(|word| Gap::Word(word.into())));
+        let mut words = expression.into_iter().peekable();
         if run.words.iter().any(|word| word == "-files0-from") || roots.len() > 64 {
             roots = vec![UNKNOWN];
         }
@@ -144,7 +90,7 @@ impl Reader<'_> {
         while let Some(word) = words.next().filter(|_| self.spend(16 * names.globs.len() * roots.len())) {
             let is_negated = std::mem::take(&mut negated);
             match word.as_str() {
-                "!" | "-not" => negated = !is_negated,
+                "!" | "-not" | "-exclude" => negated = !is_negated,
                 "(" => groups.push(Group { outer: names.clone(), negated: is_negated, alternatives: None }),
                 "-o" | "-or" | "," | ")" => {
                     let Some(group) = groups.last_mut() else { break };
@@ -161,7 +107,7 @@ impl Reader<'_> {
                     }
                 }
                 "-print" | "-print0" => printed.extend(beneath(&roots, &names)),
-                "-delete" => {
+                "-delete" | "-rm" => {
                     acts = true;
                     let reach = if names.globs.is_empty() { Reach::Tree } else { Reach::One };
                     beneath(&roots, &names).iter().for_each(|path| self.path(Access::Delete, path, reach));
@@ -186,7 +132,7 @@ impl Reader<'_> {
                     words.next_if(|_| word == "-fprintf");
                 }
                 "-files0-from" => self.path(Access::Read, words.next().unwrap_or(EMPTY), Reach::One),
-                _ if VALUED.contains(&word.as_str()) || word.starts_with("-newer") => {
+                _ if takes_word(word) => {
                     let value = words.next().unwrap_or(EMPTY);
                     only_paths &= word != "-printf";
                     names.narrowed |= !matches!(word.as_str(), "-maxdepth" | "-regextype" | "-printf")

@@ -1,13 +1,14 @@
 //! git: settings that run code, refspecs that stand for options, and the files that it touches.
 
 use crate::action::Weight;
-use crate::invocation::Invocation;
-use crate::invocation::table::{Handler, Program};
-use crate::path::file_name;
+use crate::inquiry;
+use crate::invocation::table::{Handler, Program, Role};
+use crate::invocation::{Flag, Invocation};
+use crate::path::{file_name, normalize};
 use crate::shell::files::Links;
 use crate::shell::{Reader, Stream, variables};
 use crate::wild::Wildcard::Split;
-use crate::wild::{DIGITS, EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::{self, DEEP, DIGITS, EMPTY, HERE, NAME, SLASH, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// The starts of settings that name no program and no file.
@@ -40,6 +41,9 @@ const HARMLESS: &[&str] = &[
 const COMMANDS: &[&str] =
     &["core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "diff.external", "sequence.editor", "pager."];
 
+/// The options of `git ls-files` with which it prints paths alone.
+const LISTS_PATHS: &[&str] = &["-c", "--cached", "-m", "--modified", "-o", "--others", "--exclude-standard", "-z"];
+
 fn is_harmless(setting: &WildStr) -> bool {
     let (key, value) = setting.split_once('=').unwrap_or((setting, EMPTY));
     let key = key.to_ascii_lowercase();
@@ -64,6 +68,10 @@ pub(super) fn prepare(run: &mut Invocation) {
         let hidden = run.own_operands().any(WildStr::may_be_option);
         run.may_have_more |= hidden;
     }
+    let fetches = run.program.is_some_and(|program| matches!(program.name, "git fetch" | "git pull"));
+    if fetches && run.own_operands().any(|refspec| refspec.starts_with('+')) {
+        run.imply("--force");
+    }
     if run.program.is_some_and(|program| program.name == "git branch") {
         if run.has("-D") {
             run.imply("--delete");
@@ -72,6 +80,14 @@ pub(super) fn prepare(run: &mut Invocation) {
             run.imply("-D");
         }
     }
+}
+
+/// Whether the output can hold lines of the files. An option that is not listed may ask for them.
+fn shows_text(run: &Invocation, program: &Program) -> bool {
+    let is_count = |flag: &Flag| flag.name.ends_with(|c: char| c.is_ascii_digit());
+    let is_asked = run.has_role(Role::Shows) || run.flags.iter().any(|flag| !flag.is_listed() && !is_count(flag));
+    let lists = ["--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet", "--no-patch"];
+    is_asked || program.name != "git log" && !lists.iter().any(|name| run.has(name))
 }
 
 /// git expands the wildcards of a pathspec itself, and they match slashes and dots.
@@ -127,11 +143,10 @@ impl Reader<'_> {
         let operands = || run.own_operands();
         match program.name.strip_prefix("git ").unwrap_or_default() {
             "add" => operands().filter_map(pathspec).for_each(|path| self.path(Access::Read, &path, Reach::One)),
-            "diff" | "show" | "log" | "blame" | "cat-file" | "commit" | "archive" => {
-                let shows_text = program.name != "git log" || run.has("-p") || run.has("-L") || run.has("-U");
-                let lists =
-                    ["--stat", "--name-only", "--name-status"].iter().any(|name| run.has(name)) && !run.has("-p");
-                for word in operands().chain(run.values("-L")).filter(|_| shows_text && !lists) {
+            "diff" | "show" | "log" | "whatchanged" | "diff-tree" | "diff-index" | "diff-files" | "blame"
+            | "annotate" | "cat-file" | "commit" | "archive" => {
+                let shows_text = shows_text(run, program);
+                for word in operands().chain(run.values("-L")).filter(|_| shows_text) {
                     // `HEAD:path` names a file too. Outside the repository, git compares any two files.
                     let Some(path) = pathspec(
                         word.rsplit_once(':')
@@ -147,6 +162,9 @@ impl Reader<'_> {
                         if is_file { Reach::Search } else { Reach::One },
                         if is_file { Weight::Full } else { Weight::Named },
                     );
+                }
+                if program.name == "git diff" && run.has("--name-only") && !shows_text && !run.has("--no-index") {
+                    self.list_files(run);
                 }
             }
             "checkout" | "restore"
@@ -188,8 +206,11 @@ impl Reader<'_> {
                     _ => self.wrapped(words.to_vec(), Weight::Full),
                 }
             }
-            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 && self.is_folder(plain(".git")) => {
-                self.output = Stream::Word(self.scalar("PWD"));
+            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => {
+                self.output = self.repository_root().map_or(Stream::Unknown, Stream::Word);
+            }
+            "ls-files" if run.flags.iter().all(|flag| LISTS_PATHS.contains(&flag.name.as_str())) => {
+                self.list_files(run)
             }
             "rev-parse" | "merge-base" | "rev-list" => {
                 let is_hash = run.flags.iter().all(|flag| flag.is("--short") || flag.is("--count") || flag.is("-C"));
@@ -201,6 +222,28 @@ impl Reader<'_> {
                 }
             }
             _ => self.operands(run, program),
+        }
+    }
+
+    fn repository_root(&self) -> Option<WildString> {
+        if self.is_folder(plain(".git")) {
+            return Some(self.scalar("PWD"));
+        }
+        let cwd = Some(self.scalar("PWD")).filter(|cwd| cwd.is_exact())?;
+        // git looks upwards from where a link leads.
+        let cwd = (self.context.resolve)(&cwd).real.unwrap_or_else(|| normalize(&cwd).as_str().into());
+        let folders = std::iter::successors(Some(cwd.as_str()), |folder| Some(folder.rsplit_once('/')?.0));
+        // All are asked about at once, since each round of questions has the call judged again.
+        let marked: Vec<_> =
+            folders.take(16).map(|folder| (folder, inquiry::exists(&format!("{folder}/.git")))).collect();
+        let (root, has_git) = marked.into_iter().find(|(_, has_git)| *has_git != Some(false))?;
+        has_git.map(|_| wild::literal(root).into_owned())
+    }
+
+    /// The output is names of files in the repository.
+    fn list_files(&mut self, run: &Invocation) {
+        if run.own_operands().all(|word| !word.is_unknown() && !word.starts_with(['/', ':']) && !word.contains("../")) {
+            self.output = Stream::Paths(vec![WildString::concat([plain("./"), DEEP, SLASH, NAME])]);
         }
     }
 

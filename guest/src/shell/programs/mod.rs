@@ -4,8 +4,13 @@ mod archives;
 mod awk;
 mod copies;
 mod find;
+mod find_line;
 mod git;
+mod interpreters;
+mod jq;
 mod net;
+mod packages;
+mod remote;
 mod sed;
 
 use super::files::Links;
@@ -14,9 +19,17 @@ use crate::action::Weight;
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program, Role, Use};
 use crate::path::join;
-use crate::wild::Wildcard::{Name, One, Open, Split, Star};
-use crate::wild::{DIGITS, EMPTY, HERE, SLASH, UNKNOWN, WildStr, WildString, globs, plain};
+use crate::wild::Wildcard::{Deep, Name, One, Open, Split, Star};
+use crate::wild::{DIGITS, HERE, SLASH, UNKNOWN, WildStr, WildString, globs, plain};
 use crate::wit::{Access, Reach};
+
+/// Sorts a run's words again, in the usual form that they stand for.
+fn reparse(run: &mut Invocation, words: Vec<WildString>) {
+    let written = std::mem::replace(run, Invocation::parse(words));
+    run.altered = written.altered;
+    run.location = written.location;
+    run.input = written.input;
+}
 
 impl Reader<'_> {
     /// Adds a program's effects, and says whether it only runs a command that has been read too.
@@ -24,9 +37,14 @@ impl Reader<'_> {
         if !self.context.wrappers.is_empty() && self.declared_wrapper(run, weight) {
             return true;
         }
-        let Some(program) = run.program else { return false };
+        let Some(program) = run.program else {
+            self.find_gaps(run);
+            self.hidden_commands(run);
+            return false;
+        };
         match program.handler {
             Handler::Git => git::prepare(run),
+            Handler::Interpreter => interpreters::prepare(run),
             Handler::Tar => archives::prepare(run),
             _ => {}
         }
@@ -36,6 +54,8 @@ impl Reader<'_> {
             self.enter(folder, Links::Physical);
         }
         self.option_effects(run);
+        self.find_gaps(run);
+        self.hidden_commands(run);
         let is_transparent = self.handle(run, program, weight);
         if let Some(start) = start {
             self.state = start;
@@ -45,16 +65,19 @@ impl Reader<'_> {
 
     fn handle(&mut self, run: &Invocation, program: &Program, weight: Weight) -> bool {
         match program.handler {
-            Handler::None if program.wraps.is_some() || program.wraps_after_dashes => {
+            Handler::None | Handler::Packages if program.wraps.is_some() || program.wraps_after_dashes => {
                 return self.wrapper(run, program, weight);
             }
             Handler::Shell => return self.shell(run),
             Handler::Xargs => return self.xargs(run, weight),
+            Handler::None if program.runs_operands => run.own_operands().for_each(|text| self.handed_to_shell(text)),
             Handler::None => self.operands(run, program),
             Handler::Awk => self.awk(run),
             Handler::Copy | Handler::Move | Handler::Link | Handler::Remote => self.transfer(run, program.handler),
+            Handler::Container => self.container(run, program),
             Handler::Curl => self.curl(run),
             Handler::Dd => self.dd(run),
+            Handler::Environment => self.list_variables(run),
             Handler::Fd => self.fd(run),
             Handler::Find => self.find(run),
             Handler::Foreign => self.unknown("the command is in a language that callgate does not read"),
@@ -63,8 +86,10 @@ impl Reader<'_> {
             Handler::Jq => self.jq(run, program),
             Handler::Mkdir => self.mkdir(run),
             Handler::Mktemp => self.mktemp(run),
+            Handler::Packages => self.package_manager(run),
             Handler::Patch => self.apply_patch(run),
             Handler::Sed => self.sed(run),
+            Handler::Ssh => self.ssh(run),
             Handler::Tar => self.tar(run),
             Handler::Unpack => self.unpack(run),
             Handler::Wget => self.wget(run),
@@ -74,8 +99,9 @@ impl Reader<'_> {
 
     /// An unknown word could be an option that writes a file or runs code.
     fn unknown_options(&mut self, run: &mut Invocation, program: &Program) {
+        use Handler::{Container, Interpreter, Packages, Shell, Ssh, Xargs};
         let touches_files = !program.operands.is_empty()
-            || !matches!(program.handler, Handler::None | Handler::Interpreter | Handler::Shell | Handler::Xargs);
+            || !matches!(program.handler, Handler::None | Container | Interpreter | Packages | Shell | Ssh | Xargs);
         if !run.may_have_more || !touches_files {
             return;
         }
@@ -92,6 +118,7 @@ impl Reader<'_> {
             match flag.role() {
                 Role::Read | Role::PatternFile | Role::List => self.path(Access::Read, value, Reach::One),
                 Role::Write => self.path(Access::Write, value, Reach::One),
+                Role::Empties => self.path(Access::Delete, value, Reach::Tree),
                 Role::Fetch => self.fetch(value),
                 Role::Script => self.handed_to_shell(value),
                 _ => {}
@@ -146,6 +173,9 @@ impl Reader<'_> {
                 self.operand(run, last, HERE);
             }
         }
+        if program.here && !named && matches!(self.input, Stream::Environment) {
+            self.search_environment(run);
+        }
         let keeps_lines = |allowed: &[&str]| {
             run.flags.iter().all(|flag| {
                 allowed.iter().any(|name| flag.is(name)) || flag.name.ends_with(|c: char| c.is_ascii_digit())
@@ -193,6 +223,9 @@ impl Reader<'_> {
             }
             Use::Delete => {
                 self.path(Access::Delete, word, reach(Reach::Tree));
+                if let Some(folder) = emptied_folder(word).filter(|_| run.has_role(Role::Recursive)) {
+                    self.guess(|reader| reader.path(Access::Delete, folder, Reach::Tree));
+                }
                 // An unknown word could be `-r`.
                 if run.may_have_more && !run.has_role(Role::Recursive) {
                     self.weighted_path(Access::Delete, word, Reach::Tree, Weight::Tentative);
@@ -203,26 +236,16 @@ impl Reader<'_> {
             self.path(Access::Write, word, Reach::One);
         }
     }
+}
 
-    /// Options of jq take two words, and after `--args` the operands are not files.
-    fn jq(&mut self, run: &Invocation, program: &Program) {
-        let mut words = vec![run.words[0].clone()];
-        let mut rest = run.words[1..].iter();
-        while let Some(word) = rest.next() {
-            match word.as_str() {
-                "--arg" | "--argjson" => {
-                    let name = rest.next();
-                    let value = rest.next();
-                    if [name, value].into_iter().flatten().any(|word| word.has(Split)) {
-                        self.path(Access::Read, UNKNOWN, Reach::One);
-                    }
-                }
-                "--slurpfile" | "--rawfile" => {
-                    self.path(Access::Read, rest.nth(1).map_or(EMPTY, WildString::as_text), Reach::One)
-                }
-                _ => words.push(word.clone()),
-            }
-        }
-        self.operands(&Invocation::parse(words), program);
+/// The folder that `folder/*` is all of, but for its hidden files.
+fn emptied_folder(glob: &WildStr) -> Option<&WildStr> {
+    let glob = glob.trim_end_matches('/');
+    let folder =
+        glob.part(|glob| glob.trim_end_matches(|c| c == '/' || [Star, Name, Deep].iter().any(|mark| mark.is(c))));
+    match &glob[folder.len()..] {
+        stars if stars.is_empty() => None,
+        stars if folder.is_empty() => Some(if stars.starts_with('/') { SLASH } else { HERE }),
+        stars => stars.starts_with('/').then_some(folder),
     }
 }

@@ -15,6 +15,10 @@ const TEXT_BYTES: usize = 4_096;
 const VARIABLES: &[&str] = &[
     "CARGO_HOME",
     "CDPATH",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
     "GOPATH",
     "GOROOT",
     "TMPDIR",

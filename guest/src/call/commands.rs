@@ -1,0 +1,71 @@
+//! The tools that run a shell command.
+
+use std::borrow::Cow;
+
+use super::{Reader, gemini, tools};
+use crate::shell::{self, Shell};
+use crate::wild::{self, WildString};
+use crate::{json, limits};
+
+impl Reader<'_> {
+    pub(super) fn shell(&mut self) {
+        if let Some(url) = self.args.nested("ws.url").and_then(|url| json::string(url.get())) {
+            self.steps.push(shell::fetch(&wild::literal(&url)).into());
+        } else if !self.has(tools::COMMANDS) {
+            self.unknown("the call holds no command");
+        }
+        let folders = self.shell_folders();
+        for value in tools::COMMANDS.iter().filter_map(|key| self.args.get(key)) {
+            let Some(command) = command_text(value.get()) else {
+                self.unknown("the command is not text");
+                continue;
+            };
+            let rewritten: Vec<&str> = if self.is_gemini() { gemini::commands(&command).collect() } else { Vec::new() };
+            for command in [&*command].into_iter().chain(rewritten) {
+                for cwd in &folders {
+                    shell::read(command, cwd, self.which_shell(), self.context, &mut self.steps);
+                }
+            }
+        }
+    }
+
+    fn which_shell(&self) -> Shell {
+        match self.call.agent.as_str() {
+            "copilot" | "gemini" => Shell::Bash,
+            // Its model can choose a shell, and the hook is not told.
+            "codex" => Shell::MaybeZsh,
+            _ if self.has(&["shell"]) => Shell::MaybeZsh,
+            _ => Shell::Users,
+        }
+    }
+
+    /// Each folder that the command may start in. A model can add a key that its agent ignores.
+    fn shell_folders(&mut self) -> Vec<WildString> {
+        let mut given: Vec<String> = self.strings(tools::FOLDERS).into_iter().map(Cow::into_owned).collect();
+        if self.is_gemini() {
+            given.extend(given.iter().flat_map(|folder| gemini::paths(folder)).collect::<Vec<_>>());
+        }
+        let mut folders: Vec<WildString> = given.iter().map(|folder| self.absolute(folder)).collect();
+        let is_given = |key: &&str| self.args.string(key).is_some_and(|folder| !folder.is_empty());
+        let moves = tools::folders_of(&self.call.agent).is_none_or(|keys| keys.iter().any(is_given));
+        if folders.is_empty() || !moves {
+            folders.push(self.cwd.into());
+        }
+        folders.sort();
+        folders.dedup();
+        if folders.len() > limits::START_FOLDERS {
+            self.unknown("the call names too many folders");
+            folders.truncate(limits::START_FOLDERS);
+        }
+        folders
+    }
+}
+
+/// A command, or a list of its words as one.
+pub(super) fn command_text(raw: &str) -> Option<Cow<'_, str>> {
+    json::string(raw).or_else(|| {
+        let words: Vec<String> = serde_json::from_str(raw).ok()?;
+        let quoted: Vec<String> = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+        Some(Cow::Owned(quoted.join(" ")))
+    })
+}
