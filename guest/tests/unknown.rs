@@ -14,6 +14,7 @@ fn whole_policy() -> Value {
         "run": "git push", "read": "{workspace}/a", "write": "{tmp}/b", "delete": "~/c", "path": "{outside}",
         "fetch": "example.com", "mcp": "slack/*", "tool": "WebSearch",
         "flags": ["-f"], "only_flags": ["-v"], "exact": true, "words": "*drop*", "recursive": true, "read_only": true,
+        "subcommand": "delete", "query": ["drop"], "help": false, "dry_run": false,
         "args": {"a": {"equals": 1, "one_of": [1], "glob": "*", "regex": "1", "min": 0, "max": 2, "exists": true}},
         "when": {
             "session_usd": bounds, "session_tokens": bounds, "session_calls": bounds,
@@ -142,7 +143,7 @@ fn a_version() {
 
 #[test]
 fn a_choice() {
-    for end in ["/verdict", "/default", "/unmeasured", "/mode", "/extends/0"] {
+    for end in ["/verdict", "/default", "/unmeasured", "/mode", "/extends/0", "/query/0"] {
         assert_value_refused(end, "later");
     }
     assert_value_refused("/extends/0", "balanced@2");
@@ -172,7 +173,7 @@ fn an_untrusted_projects_overrides_stay_unread() {
 #[test]
 fn a_placeholder_in_a_pattern() {
     let paths = ["/read", "/write", "/delete", "/path"];
-    for end in paths.into_iter().chain(["/0/run", "/fetch", "/mcp", "/0/tool", "/words", "/glob"]) {
+    for end in paths.into_iter().chain(["/0/run", "/fetch", "/mcp", "/0/tool", "/words", "/subcommand", "/glob"]) {
         for pattern in ["{later}", "{later}/a", "a/{later}", "{later}/{a,b}", "{{later},a}", "${LATER}/a"] {
             assert_refused(|pointer, _| {
                 let is_example = pointer.contains("/misses/");

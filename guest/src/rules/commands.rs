@@ -3,6 +3,8 @@
 use super::model::{Filter, FlagPattern, OperandPattern, PlacedFlag, RunPattern, Side};
 use super::paths::Roots;
 use super::places::Place;
+use super::subcommand::Subcommand;
+use super::{query, rehearsal};
 use crate::invocation::{Flag, Invocation, Operand};
 use crate::wild::Wildcard::Split;
 use crate::wild::{self, Fit, NAME, WildString};
@@ -43,17 +45,20 @@ pub(super) fn is_altered(pattern: &RunPattern, filter: &Filter, run: &Invocation
             .any(|flag| flag.alters && !named().any(|wanted| flag_fit(wanted, flag, run, Side::Lenient) == Fit::Yes))
 }
 
-fn program(pattern: &RunPattern, run: &Invocation, roots: Roots, side: Side) -> Fit {
-    let is_named = pattern.name == run.name()
+pub(super) fn is_named(pattern: &RunPattern, run: &Invocation, side: Side) -> bool {
+    pattern.name == run.name()
         || match side {
             Side::Strict => wild::covers(
                 &pattern.name.fold_case(),
                 run.name().fold_case().part(|name| name.trim_end_matches(".exe")),
             ),
             Side::Lenient => wild::covers(&pattern.name, run.name()),
-        };
+        }
+}
+
+fn program(pattern: &RunPattern, run: &Invocation, roots: Roots, side: Side) -> Fit {
     match (&pattern.location, &run.location) {
-        _ if !is_named => Fit::No,
+        _ if !is_named(pattern, run, side) => Fit::No,
         (None, _) => (side == Side::Strict || run.is_bare() || pattern.name == NAME).into(),
         (Some(wanted), Some(location)) => roots
             .fit(wanted, &Place::written(location), side)
@@ -122,7 +127,7 @@ fn flag_fit(wanted: &FlagPattern, flag: &Flag, run: &Invocation, side: Side) -> 
     }
 }
 
-/// `flags`, `only_flags` and `words`. Options after a script count only if the rule names the script.
+/// The filters on a run. Options after a script count only if the rule names the script.
 pub(super) fn filter_fit(filter: &Filter, run: &Invocation, with_late: bool, side: Side) -> Fit {
     let given = || run.flags.iter().filter(|flag| with_late || !flag.late);
     let mut fit = Fit::Yes;
@@ -138,6 +143,23 @@ pub(super) fn filter_fit(filter: &Filter, run: &Invocation, with_late: bool, sid
             .chunk_by(|_, next| next.guessed)
             .all(|word| is_listed(word[0]) || word.len() > 1 && word[1..].iter().all(|flag| is_listed(flag)));
         fit = fit.min(if fits && run.may_have_more { Fit::Maybe } else { fits.into() });
+    }
+    if let Some(wanted) = filter.help {
+        fit = fit.min((wanted == rehearsal::is_help(run)).into());
+    }
+    if let Some(wanted) = filter.dry_run {
+        fit = fit.min((wanted == rehearsal::is_dry_run(run)).into());
+        // An unknown word could turn the dry run off again.
+        if wanted && run.may_have_more {
+            fit = fit.min(Fit::Maybe);
+        }
+    }
+    if !filter.subcommand.is_empty() && fit != Fit::No {
+        let subcommand = Subcommand::of(run);
+        fit = fit.min(Fit::any(filter.subcommand.iter().map(|phrase| subcommand.fit(phrase, side))));
+    }
+    if !filter.query.is_empty() && fit != Fit::No {
+        fit = fit.min(query::run_fit(&filter.query, run));
     }
     if !filter.words.is_empty() && fit != Fit::No {
         let texts = run.words()[1..].iter().chain(run.input.as_deref());

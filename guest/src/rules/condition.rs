@@ -6,8 +6,9 @@ use super::model::{
     Anchor, Condition, Filter, FlagPattern, OperandPattern, PathPattern, PlacedFlag, RunPattern, Side, Target,
     UrlPattern,
 };
+use super::query::Loss;
 use super::reading::{File, Read, Value, items, suggest};
-use super::{args, budget};
+use super::{args, budget, subcommand};
 use crate::invocation::Invocation;
 use crate::path::{self, without_deep_end};
 use crate::wild::Symbol::Char;
@@ -29,6 +30,10 @@ pub(super) const KEYS: &[&str] = &[
     "only_flags",
     "exact",
     "words",
+    "subcommand",
+    "query",
+    "help",
+    "dry_run",
     "recursive",
     "read_only",
     "args",
@@ -78,6 +83,10 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         only_flags: table.contains_key("only_flags").then(|| file.each(table, "only_flags", flags)).transpose()?,
         exact: file.switch(table, "exact")?.unwrap_or(false),
         words: file.each(table, "words", |text| globs::expand(&wild::fold_case(text), Subject::Word))?,
+        subcommand: file.each(table, "subcommand", subcommand::phrases)?,
+        query: file.each(table, "query", Loss::read)?,
+        help: file.switch(table, "help")?,
+        dry_run: file.switch(table, "dry_run")?,
         read_only: file.switch(table, "read_only")?,
         recursive: file.switch(table, "recursive")?,
         args: table.get("args").map(|value| args::read(file, value)).transpose()?.unwrap_or_default(),
@@ -90,12 +99,17 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
 pub(super) fn check_filter(file: &File, table: &DeTable, targets: &[Target]) -> Read<()> {
     let runs = targets.iter().any(|target| matches!(target, Target::Run(_)));
     let paths = targets.iter().any(|target| matches!(target, Target::Path(..)));
+    let calls = targets.iter().any(|target| matches!(target, Target::Mcp { .. }));
     for (key, usable, needs) in [
         ("flags", runs, "`run`"),
         ("only_flags", runs, "`run`"),
         ("exact", runs, "`run`"),
         ("words", runs, "`run`"),
-        ("read_only", targets.iter().any(|target| matches!(target, Target::Mcp { .. })), "`mcp`"),
+        ("subcommand", runs, "`run`"),
+        ("help", runs, "`run`"),
+        ("dry_run", runs, "`run`"),
+        ("query", runs || calls, "`run` or `mcp`"),
+        ("read_only", calls, "`mcp`"),
         ("recursive", paths, "`read`, `write` or `delete`"),
     ] {
         if let Some(value) = table.get(key).filter(|_| !usable) {

@@ -1,12 +1,12 @@
 //! Finds the rules that match an action.
 
 use super::budget::Position;
-use super::commands;
 use super::index::{Damaged, Key, extension};
 use super::judge::Judge;
 use super::model::{Anchor, Clause, Filter, Rule, Side, Target};
 use super::names::{self, Url};
 use super::places::Place;
+use super::{commands, query};
 use crate::action::{Action, McpName};
 use crate::wild::{Fit, WildStr};
 use crate::wit::{Reach, Verdict};
@@ -26,6 +26,14 @@ impl<'a> Judge<'a> {
         self.lists(action, place, |list| {
             for number in list {
                 let clause = index.clause(u32::from_le_bytes(*number) as usize)?;
+                // A program with a wildcard is tried on every command, and its rule is costly to decode.
+                if let (Target::Run(pattern), Action::Run(run)) = (&clause.target, action)
+                    && !pattern.name.is_exact()
+                    && !commands::is_named(pattern, run, Side::Strict)
+                    && !commands::is_named(pattern, run, Side::Lenient)
+                {
+                    continue;
+                }
                 let rule = index.rule(clause.rule)?;
                 let fit = match (rule.verdict, self.fit(rule, clause, action, place, Side::of(rule.verdict))) {
                     (Verdict::Allow, Fit::Maybe) => Fit::No,
@@ -177,7 +185,8 @@ impl<'a> Judge<'a> {
             Action::Path(used) => {
                 filter.recursive.is_none_or(|wanted| wanted == matches!(used.reach, Reach::Tree | Reach::Search)).into()
             }
-            Action::Mcp(_) => filter.read_only.is_none_or(|wanted| wanted == self.request.read_only).into(),
+            Action::Mcp(_) if filter.read_only.is_some_and(|wanted| wanted != self.request.read_only) => Fit::No,
+            Action::Mcp(_) if !filter.query.is_empty() => query::arguments_fit(&filter.query, self.request.args),
             _ => Fit::Yes,
         };
         for test in &filter.args {

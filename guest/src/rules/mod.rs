@@ -16,7 +16,10 @@ mod model;
 mod names;
 mod paths;
 mod places;
+mod query;
 mod reading;
+mod rehearsal;
+mod subcommand;
 mod suggest;
 mod summary;
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::approvals::Approvals;
 use super::args::ArgTest;
 use super::budget::{Bound, Budget};
+use super::query::Loss;
 use crate::shell::Wrapper;
 use crate::wild::WildString;
 use crate::wit::{Access, Verdict};
@@ -184,6 +185,11 @@ pub(super) struct Filter {
     pub(super) only_flags: Option<Vec<FlagPattern>>,
     pub(super) exact: bool,
     pub(super) words: Vec<WildString>,
+    /// Phrases, with one space between their words.
+    pub(super) subcommand: Vec<WildString>,
+    pub(super) query: Vec<Loss>,
+    pub(super) help: Option<bool>,
+    pub(super) dry_run: Option<bool>,
     pub(super) recursive: Option<bool>,
     pub(super) read_only: Option<bool>,
     pub(super) args: Vec<ArgTest>,
@@ -193,7 +199,7 @@ pub(super) struct Filter {
 impl Filter {
     /// Whether it looks at more than the action itself.
     pub(super) fn looks_further(&self) -> bool {
-        !self.args.is_empty() || self.read_only.is_some() || !self.when.is_empty()
+        !self.args.is_empty() || !self.query.is_empty() || self.read_only.is_some() || !self.when.is_empty()
     }
 }
 
