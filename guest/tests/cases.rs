@@ -129,3 +129,54 @@ fn the_examples_in_every_preset() {
     wrong.dedup();
     assert!(wrong.is_empty(), "{} examples are wrong:\n{}", wrong.len(), wrong.join("\n"));
 }
+
+#[test]
+fn unattended_txt() {
+    check_file(&load("unattended", None), "tests/cases/unattended.txt", text_case);
+}
+
+/// One override must be enough to let a command through, also where its rule goes on in a second preset.
+#[test]
+fn no_second_rule_stops_what_an_override_lets_through() {
+    for (id, command) in [
+        ("push", "git push origin --delete topic"),
+        ("publish", "npm unpublish shop"),
+        ("drop-branches", "git stash drop"),
+        ("cloud-destroy", "aws s3 rm --recursive s3://shop"),
+        ("cloud-destroy", "aws ec2 delete-volume --volume-id v"),
+        ("cloud-destroy", "gcloud sql instances delete $name"),
+        ("cloud-destroy", "gh release delete v1"),
+        ("cloud-destroy", "gsutil -m rm -r gs://shop"),
+        ("cloud-destroy", "kubectl delete pod api"),
+        ("cloud-destroy", "pulumi destroy"),
+        ("cloud-destroy", "docker system prune --volumes"),
+        ("database-drop", "psql -c 'DROP TABLE a CASCADE; UPDATE b SET c = 1'"),
+        ("database-reset", "rails db:reset"),
+        ("database-reset", "mysqladmin -u root drop shop"),
+        ("database-reset", "prisma migrate reset"),
+        ("disks", "diskutil eraseDisk APFS Data disk2"),
+        ("secrets-commands", "gcloud auth print-access-token"),
+    ] {
+        let text = format!("extends = ['balanced']\noverride.{id}.verdict = 'allow'");
+        let case = Case { expect: "allow".into(), command: command.into() };
+        check(&load("override.toml", Some(text)), &case).unwrap();
+    }
+}
+
+#[test]
+fn an_allow_by_subcommand_or_dry_run_needs_a_sure_match() {
+    let text = "default = 'ask'
+        rule = [{ verdict = 'allow', run = 'doctl', subcommand = 'list' }, { verdict = 'allow', run = 'helm', dry_run = true }]";
+    let policy = load("allows.toml", Some(text.into()));
+    for (expect, command) in [
+        ("allow", "doctl compute droplet list"),
+        ("ask", "doctl compute droplet delete list"),
+        ("ask", "doctl --context list compute droplet delete 7"),
+        ("ask", "doctl compute \"$verb\" list"),
+        ("allow", "helm upgrade shop . --dry-run=server"),
+        ("ask", "helm upgrade shop . --dry-run --dry-run=false"),
+        ("ask", "helm upgrade shop . --dry-run $more"),
+    ] {
+        check(&policy, &Case { expect: expect.into(), command: command.into() }).unwrap();
+    }
+}

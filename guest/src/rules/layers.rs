@@ -20,6 +20,12 @@ const PRESETS: &[(&str, &str)] = &[
     ("runner", include_str!("../../../policies/runner.toml")),
     ("secrets", include_str!("../../../policies/secrets.toml")),
     ("destructive", include_str!("../../../policies/destructive.toml")),
+    ("credentials", include_str!("../../../policies/credentials.toml")),
+    ("publishing", include_str!("../../../policies/publishing.toml")),
+    ("destructive-databases", include_str!("../../../policies/destructive-databases.toml")),
+    ("destructive-cloud", include_str!("../../../policies/destructive-cloud.toml")),
+    ("destructive-services", include_str!("../../../policies/destructive-services.toml")),
+    ("destructive-system", include_str!("../../../policies/destructive-system.toml")),
     ("looking", include_str!("../../../policies/looking.toml")),
 ];
 const GUARD_POLICY: &str = include_str!("../../../policies/guard.toml");
@@ -167,16 +173,20 @@ impl Compiler {
                 continue;
             }
             for (at, change) in document::overrides(file, table, &rules)? {
-                let Written { rule, examples, .. } = &mut rules[at];
-                if let Some(verdict) = change.verdict {
-                    rule.verdict = if changed.insert(at) { verdict } else { verdict.max(rule.verdict) };
+                // A rule can go on in another preset under the same id, and an override changes all of it.
+                let id = rules[at].rule.id.clone();
+                let parts = rules.iter_mut().enumerate().filter(|(_, written)| written.rule.id == id);
+                for (at, Written { rule, examples, .. }) in parts {
+                    if let Some(verdict) = change.verdict {
+                        rule.verdict = if changed.insert(at) { verdict } else { verdict.max(rule.verdict) };
+                    }
+                    if !change.enabled {
+                        disabled.insert(at);
+                    }
+                    rule.observe |= change.observe;
+                    rule.except.extend(change.except.iter().cloned());
+                    examples.clear();
                 }
-                if !change.enabled {
-                    disabled.insert(at);
-                }
-                rule.observe |= change.observe;
-                rule.except.extend(change.except);
-                examples.clear();
             }
         }
         let kept = rules.into_iter().enumerate().filter(|(at, _)| !disabled.contains(at)).map(|(_, written)| written);
