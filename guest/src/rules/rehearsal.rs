@@ -8,8 +8,8 @@ const DRY_RUNS: &[&str] = &["--dry-run", "--dryrun", "--what-if", "--preview-onl
 
 pub(super) fn is_help(run: &Invocation) -> bool {
     let ends_in = |last: &str| run.words().last().is_some_and(|word| word == last);
-    // With a word after it, `-h` is often a host.
-    let is_short = run.has("-h") && ends_in("-h");
+    // With a word after it, `-h` is often a host. To rsync it means readable sizes.
+    let is_short = run.has("-h") && ends_in("-h") && run.name() != "rsync";
     let is_topic = run.name() == "aws" && ends_in("help") && run.operands.last().is_some_and(|last| !last.doubtful);
     run.has("--help") || run.has("-help") || is_short || is_topic
 }

@@ -62,11 +62,12 @@ impl<'a> Subcommand<'a> {
         this
     }
 
-    /// Whether it holds the words of a phrase, one after the other.
+    /// Whether it holds the words of a phrase, one after the other and in any case.
     pub(super) fn fit(&self, phrase: &WildStr, side: Side) -> Fit {
         let length = phrase.split(' ').count();
         let fits = self.words.windows(length).map(|words| {
-            let is_same = phrase.split(' ').zip(words).all(|(wanted, word)| wild::covers(wanted, word.text));
+            let is_same =
+                phrase.split(' ').zip(words).all(|(wanted, word)| wild::covers(wanted, &word.text.fold_case()));
             let doubt = words.iter().map(|word| word.doubt).max().unwrap_or(Doubt::None);
             let is_sure = match side {
                 Side::Strict => doubt < Doubt::Strong,
@@ -88,7 +89,7 @@ pub(super) fn phrases(text: &str) -> Result<Vec<WildString>, String> {
         }
         Ok(phrase)
     };
-    wild::globs::expand(text, wild::globs::Subject::Word)?.into_iter().map(read_one).collect()
+    wild::globs::expand(&wild::fold_case(text), wild::globs::Subject::Word)?.into_iter().map(read_one).collect()
 }
 
 /// Whether a word is spelled as subcommands are, and so is no path, URL or sentence.

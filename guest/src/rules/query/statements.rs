@@ -10,9 +10,9 @@ const NESTING: usize = 3;
 /// How many tokens after its first are read to class a statement. It keeps the work linear.
 const REACH: usize = 512;
 
-/// A statement can start after one of these, as it can at the start of a line. `null` ends T-SQL's usual `IF`.
-const OPENERS: &[&str] = &["begin", "then", "else", "loop", "analyze", "go", "null"];
-/// A statement that starts with one of these runs its strings.
+/// A statement can start after one of these, as it can at the start of a line.
+const OPENERS: &[&str] = &["begin", "then", "else", "loop", "analyze", "go"];
+/// These run a string, which an earlier statement may have stored.
 const RUNNERS: &[&str] = &["do", "exec", "execute", "prepare", "sp_executesql"];
 
 const STORES: &[&str] = &["table", "tables", "database", "schema", "keyspace", "owned", "tablespace", "measurement"];
@@ -23,7 +23,7 @@ const DERIVED: &[&str] =
 
 pub(super) fn fit(wanted: &[Loss], text: &WildStr) -> Fit {
     let dialects: &[Dialect] =
-        if text.contains(['\\', '#']) { &[Dialect::Standard, Dialect::MySql] } else { &[Dialect::Standard] };
+        if text.contains(['\\', '#', '/']) { &[Dialect::Standard, Dialect::Escaping] } else { &[Dialect::Standard] };
     Fit::any(dialects.iter().map(|&dialect| Search { wanted, dialect }.text(text, 0)))
 }
 
@@ -36,9 +36,11 @@ impl Search<'_> {
     fn text(&self, text: &WildStr, depth: usize) -> Fit {
         let tokens: Vec<Token> = Tokens::new(text, self.dialect).collect();
         // psql's `\gexec` runs the strings that a query gives.
-        let runs_results = tokens.iter().any(|token| token.is("gexec"));
+        let runs_strings = tokens.iter().any(|token| token.is("gexec"))
+            || tokens
+                .split(|token| *token == Sign(';'))
+                .any(|statement| starts(statement).any(|at| statement[at].is_any(RUNNERS)));
         Fit::any(tokens.split(|token| *token == Sign(';')).map(|statement| {
-            let runs_strings = runs_results || starts(statement).any(|at| statement[at].is_any(RUNNERS));
             let strings = statement.iter().filter(|_| runs_strings && depth < NESTING).map(|token| match token {
                 Quoted(inner) => self.text(inner, depth + 1),
                 _ => Fit::No,
@@ -60,7 +62,9 @@ impl Search<'_> {
 fn starts(tokens: &[Token]) -> impl Iterator<Item = usize> {
     (0..tokens.len()).filter(|&at| {
         let follows_opener = |before: Token| matches!(before, Break | Sign('(' | ')')) || before.is_any(OPENERS);
-        matches!(tokens[at], Word(_)) && (at == 0 || follows_opener(tokens[at - 1]))
+        // T-SQL needs nothing between two statements.
+        let is_drop = tokens[at].is("drop") && tokens.get(at + 1).is_some_and(|next| next.is_any(STORES));
+        matches!(tokens[at], Word(_)) && (at == 0 || follows_opener(tokens[at - 1]) || is_drop)
     })
 }
 
@@ -203,6 +207,8 @@ mod tests {
             ("do $x$ begin execute 'drop table ' || name; end $x$", Loss::Drop),
             ("select 'drop table ' || name from names \\gexec", Loss::Drop),
             ("if object_id('a') is not null drop table a", Loss::Drop),
+            ("set @s = 'drop table a'; prepare p from @s; execute p", Loss::Drop),
+            ("// it's late\ndb.a.drop()", Loss::Drop),
             ("db.getCollection('a').drop()", Loss::Drop),
             ("alter table a drop b", Loss::DropPart),
             ("drop type mood cascade", Loss::DropPart),

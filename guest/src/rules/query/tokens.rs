@@ -6,8 +6,8 @@ use crate::wild::WildStr;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
     Standard,
-    /// A backslash escapes a quote, and `#` starts a comment.
-    MySql,
+    /// MySQL and JavaScript: a backslash escapes a quote, and `#` or `//` starts a comment.
+    Escaping,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl<'a> Tokens<'a> {
         let mut is_escaped = false;
         let end = self.rest.find(|c| {
             let ends = c == quote && !is_escaped;
-            is_escaped = c == '\\' && !is_escaped && self.dialect == Dialect::MySql;
+            is_escaped = c == '\\' && !is_escaped && self.dialect == Dialect::Escaping;
             ends
         });
         let inner = self.advance(end.unwrap_or(usize::MAX));
@@ -89,7 +89,8 @@ impl<'a> Iterator for Tokens<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         loop {
             let first = self.rest.chars().next()?;
-            if self.rest.starts_with("--") || first == '#' && self.dialect == Dialect::MySql {
+            let is_comment = self.dialect == Dialect::Escaping && (first == '#' || self.rest.starts_with("//"));
+            if is_comment || self.rest.starts_with("--") {
                 self.up_to("\n");
             } else if let Some(code) = self.rest.strip_prefix("/*!") {
                 // MySQL runs what such a comment holds.
