@@ -108,6 +108,11 @@ fn balanced_txt() {
 }
 
 #[test]
+fn understood_txt() {
+    check_file(&load("balanced", None), "tests/cases/understood.txt", text_case);
+}
+
+#[test]
 fn the_examples_in_every_preset() {
     let mut policies = vec![reference()];
     for entry in fs::read_dir(in_repository("policies")).unwrap() {
@@ -144,7 +149,7 @@ fn no_second_rule_stops_what_an_override_lets_through() {
         ("drop-branches", "git stash drop"),
         ("cloud-destroy", "aws s3 rm --recursive s3://shop"),
         ("cloud-destroy", "aws ec2 delete-volume --volume-id v"),
-        ("cloud-destroy", "gcloud sql instances delete $name"),
+        ("cloud-destroy", "gcloud sql instances delete db"),
         ("cloud-destroy", "gh release delete v1"),
         ("cloud-destroy", "gsutil -m rm -r gs://shop"),
         ("cloud-destroy", "kubectl delete pod api"),

@@ -9,6 +9,7 @@ use super::budget::{self, Limit};
 use super::condition;
 use super::model::{Condition, Example, Fallback, Layer, Origin, Rule, Side, Target, View};
 use super::reading::{self, File, Read, Value, items};
+use super::slips::{self, Slip};
 use crate::shell::Wrapper;
 use crate::template;
 use crate::wild;
@@ -48,6 +49,7 @@ pub(super) struct Written {
     pub(super) rule: Rule,
     pub(super) targets: Vec<Target>,
     pub(super) examples: Vec<Example>,
+    pub(super) slips: Vec<Slip>,
 }
 
 /// A change to a preset's rule.
@@ -148,7 +150,8 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         filter,
         except: condition::exceptions(file, table.get("except"), &targets)?,
     };
-    Ok(Written { rule, targets, examples })
+    let slips = if verdict >= Verdict::Ask { slips::find(file, table, &examples) } else { Vec::new() };
+    Ok(Written { rule, targets, examples, slips })
 }
 
 fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example> {

@@ -33,6 +33,7 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
         targets.get_mut(clause.rule).ok_or(Damaged)?.push(&clause.target);
     }
     let mut examples = index.examples()?.into_iter().peekable();
+    let mut slips = index.slips()?.into_iter().peekable();
     let mut report = TestReport { rules: 0, examples: 0, failures: Vec::new(), warnings: Vec::new() };
     for (number, targets) in targets.iter().enumerate() {
         let rule = index.rule(number)?;
@@ -53,6 +54,9 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
                 (Fit::Maybe, _) => "may or may not match, which gives an ask",
             };
             report.failures.push(problem(example.line, format!("{message}: {shown}")));
+        }
+        while let Some((_, slip)) = slips.next_if(|(rule, _)| *rule == number) {
+            report.warnings.push(problem(slip.line, slip.message));
         }
         if !rule.preset
             && let Some(why) = tester.why_redundant(number, rule, targets)?

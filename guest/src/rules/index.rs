@@ -3,7 +3,7 @@
 //! Loading does no work per rule, so a process that decides one call costs the same for any size.
 //! The bytes are little-endian words: the counts of buckets, postings and records; where each bucket
 //! starts; the postings (a key, a count, and that many clauses); and where each record ends. Then come
-//! the records: the header, the rules, the clauses, and the examples.
+//! the records: the header, the rules, the clauses, the examples and the slips.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::document::Written;
 use super::model::{Clause, Example, Header, Rule, Target};
+use super::slips::Slip;
 use crate::wild::{self, WildStr};
 use crate::wit::Access;
 
@@ -112,6 +113,9 @@ pub(super) fn write(mut header: Header, written: Vec<Written>) -> postcard::Resu
         .enumerate()
         .flat_map(|(rule, written)| written.examples.iter().map(move |example| (rule, example)));
     add(postcard::to_allocvec(&examples.collect::<Vec<_>>()))?;
+    let own = written.iter().enumerate().filter(|(_, written)| !written.rule.preset);
+    let slips = own.flat_map(|(rule, written)| written.slips.iter().map(move |slip| (rule, slip)));
+    add(postcard::to_allocvec(&slips.collect::<Vec<_>>()))?;
     let words = [buckets, postings.len(), ends.len()].into_iter().chain(starts).chain(postings).chain(ends);
     Ok(words.flat_map(|word| (word as u32).to_le_bytes()).chain(records).collect())
 }
@@ -160,7 +164,7 @@ impl Index {
         index.header = index.record(0)?;
         let Header { rules, clauses, .. } = index.header;
         let is_whole = index.word(index.records_at - 1)?.checked_add(4 * index.records_at) == Some(index.bytes.len());
-        if !is_whole || rules.max(clauses) > records || 2 + rules + clauses != records {
+        if !is_whole || rules.max(clauses) > records || 3 + rules + clauses != records {
             return Err(Damaged);
         }
         index.rules.resize_with(rules, OnceCell::new);
@@ -201,6 +205,11 @@ impl Index {
     /// Every example, with its rule's number.
     pub(super) fn examples(&self) -> Result<Vec<(usize, Example)>, Damaged> {
         self.record(1 + self.header.rules + self.header.clauses)
+    }
+
+    /// Every slip, with its rule's number.
+    pub(super) fn slips(&self) -> Result<Vec<(usize, Slip)>, Damaged> {
+        self.record(2 + self.header.rules + self.header.clauses)
     }
 
     /// The clauses filed under a key, each as the bytes of its number.

@@ -22,6 +22,7 @@ mod query;
 mod reading;
 mod rehearsal;
 mod ruling;
+mod slips;
 mod subcommand;
 mod suggest;
 mod summary;

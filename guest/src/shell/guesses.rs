@@ -20,9 +20,16 @@ const TAKE_NAMES: &[&str] =
 /// Options whose value is mostly a shell command.
 const COMMAND_OPTIONS: &[&str] = &["-c", "-C", "-x", "--cmd", "--command", "--exec", "--run"];
 
+/// Programs whose names are far more often another's subcommands, as in `vagrant halt` and `prisma migrate`.
+const MOSTLY_SUBCOMMANDS: &[&str] =
+    &["console", "halt", "init", "link", "migrate", "patch", "poweroff", "reboot", "shutdown"];
+
 fn may_name_program(word: &WildStr) -> bool {
     let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./+".contains(&byte);
-    !word.is_empty() && !word.starts_with('-') && word.bytes().all(in_name)
+    !word.is_empty()
+        && !word.starts_with('-')
+        && word.bytes().all(in_name)
+        && !MOSTLY_SUBCOMMANDS.contains(&word.as_str())
 }
 
 impl Reader<'_> {

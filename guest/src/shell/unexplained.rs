@@ -77,7 +77,10 @@ fn loose_words(run: &Invocation) -> Vec<(&WildStr, Access)> {
     }
     // An option that takes a value after all moves each operand to the use of the one before it.
     let may_shift = |program: &Program| has_unknown_option && matches!(program.operands, [Use::Read, Use::Write]);
-    if run.program.is_none_or(|program| !explains_operands(program) || may_shift(program)) {
+    let is_read_as_script = |program: &Program| program.handler == Handler::Shell && run.has("-c");
+    let is_explained =
+        |program: &Program| (explains_operands(program) || is_read_as_script(program)) && !may_shift(program);
+    if !run.program.is_some_and(is_explained) {
         numbers.extend(run.operands.iter().skip(run.subcommands).map(|operand| operand.at).filter(|&at| at < end));
     }
     found.extend(numbers.into_iter().map(|at| (run.words[at].as_text(), Access::Write)));

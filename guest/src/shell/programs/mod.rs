@@ -16,8 +16,8 @@ mod sed;
 use super::files::Links;
 use super::{Reader, Stream};
 use crate::action::Weight;
-use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program, Role, Use};
+use crate::invocation::{Gap, Invocation};
 use crate::path::join;
 use crate::wild::Wildcard::{Deep, Name, One, Open, Split, Star};
 use crate::wild::{DIGITS, HERE, SLASH, UNKNOWN, WildStr, WildString, globs, plain};
@@ -116,13 +116,23 @@ impl Reader<'_> {
         for flag in run.flags.iter().filter(|flag| flag.role() != Role::Plain) {
             let Some(value) = run.value(flag).filter(|value| *value != "-") else { continue };
             match flag.role() {
-                Role::Read | Role::PatternFile | Role::List => self.path(Access::Read, value, Reach::One),
-                Role::Write => self.path(Access::Write, value, Reach::One),
-                Role::Empties => self.path(Access::Delete, value, Reach::Tree),
+                Role::Read | Role::PatternFile | Role::List => self.option_path(Access::Read, value, Reach::One),
+                Role::Write => self.option_path(Access::Write, value, Reach::One),
+                Role::Empties => self.option_path(Access::Delete, value, Reach::Tree),
                 Role::Fetch => self.fetch(value),
                 Role::Script => self.handed_to_shell(value),
                 _ => {}
             }
+        }
+    }
+
+    /// Some programs expand a `~` or a variable that the shell has left alone, as it does in `--log=~/a`.
+    fn option_path(&mut self, access: Access, path: &WildStr, reach: Reach) {
+        self.path(access, path, reach);
+        if let Some(rest) = path.strip_prefix("~").filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            self.path(access, &WildString::concat([self.context.home(), rest]), reach);
+        } else if path.starts_with(['$', '~']) {
+            self.gaps.push(Gap::Word(path.into()));
         }
     }
 
@@ -223,7 +233,9 @@ impl Reader<'_> {
             }
             Use::Delete => {
                 self.path(Access::Delete, word, reach(Reach::Tree));
-                if let Some(folder) = emptied_folder(word).filter(|_| run.has_role(Role::Recursive)) {
+                if let Some(folder) =
+                    emptied_folder(word).filter(|folder| *folder == HERE || run.has_role(Role::Recursive))
+                {
                     self.guess(|reader| reader.path(Access::Delete, folder, Reach::Tree));
                 }
                 // An unknown word could be `-r`.
