@@ -51,7 +51,7 @@ pub(crate) enum Weight {
     /// Other actions say what it does. It needs no allow, but a rule that names it applies.
     Named,
     /// It happens in a container or on another machine, whose paths and variables are not this one's. It needs no
-    /// allow, and of the rules on paths only a sure deny applies.
+    /// allow, and of the rules on paths only a sure deny applies, or a sure ask if a whole folder is deleted.
     Remote,
     /// It is one reading of words whose meaning is not known. It counts like a remote action, but only where a rule
     /// surely matches, and gives at most an ask.

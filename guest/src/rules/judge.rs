@@ -13,7 +13,7 @@ use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::path::Folders;
 use crate::wild::{Fit, WildString};
-use crate::wit::{Access, Activity, Verdict};
+use crate::wit::{Access, Activity, Reach, Verdict};
 
 /// A verdict on one action, and where it comes from.
 #[derive(Clone, Copy)]
@@ -89,7 +89,10 @@ impl<'a> Tally<'a> {
 fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
     match (step.weight, &step.action) {
         (Weight::Full | Weight::Tentative | Weight::Named, _) => true,
-        (Weight::Remote | Weight::Guessed, Action::Path(_)) => rule.verdict == Verdict::Deny && fit == Fit::Yes,
+        (Weight::Remote | Weight::Guessed, Action::Path(used)) => {
+            let deletes_folder = used.access == Access::Delete && used.reach == Reach::Tree;
+            fit == Fit::Yes && rule.verdict >= if deletes_folder { Verdict::Ask } else { Verdict::Deny }
+        }
         (Weight::Remote, _) => rule.verdict >= Verdict::Ask,
         (Weight::Guessed, _) => rule.verdict >= Verdict::Ask && fit == Fit::Yes,
     }

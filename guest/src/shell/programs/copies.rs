@@ -69,12 +69,14 @@ impl Reader<'_> {
                     join(place.rsplit_once('/').filter(|_| is_symbolic).map_or(HERE, |(folder, _)| folder), source);
                 if let Some(host) = remote(source) {
                     self.fetch_over_ssh(&host, EMPTY);
+                    self.remote_path(Access::Read, source, reach);
                 } else if index == 0 {
                     // A link copies nothing, and what is later read through it is judged then.
                     self.path(Access::Read, &from, if handler == Handler::Link { Reach::Search } else { reach });
                 }
                 if let Some(host) = remote(target) {
                     self.fetch_over_ssh(&host, EMPTY);
+                    self.remote_path(Access::Write, place, Reach::One);
                     break;
                 }
                 let weight = if index == 0 { Weight::Full } else { Weight::Named };

@@ -8,6 +8,7 @@ use crate::invocation::table::Program;
 use crate::path::{beneath, file_name, join, normalize};
 use crate::shell::{Reader, State, Stream};
 use crate::wild::{WildStr, WildString};
+use crate::wit::{Access, Reach};
 
 /// A folder of this machine that a container sees.
 struct Mount {
@@ -57,6 +58,13 @@ impl Reader<'_> {
             Stream::Inherited | Stream::File => {}
             _ => self.unknown("commands are piped into a shell"),
         }
+    }
+
+    /// Uses the path in `host:path`.
+    pub(super) fn remote_path(&mut self, access: Access, address: &WildStr, reach: Reach) {
+        let Some((_, path)) = address.split_once(':') else { return };
+        let path = join(self.context.home(), path.strip_prefix("~/").unwrap_or(path));
+        self.weighted_path(access, &path, reach, Weight::Remote);
     }
 
     pub(super) fn ssh(&mut self, run: &Invocation) {
