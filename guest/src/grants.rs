@@ -6,7 +6,7 @@ use crate::call::{self, mcp};
 use crate::json::{Object, canonical};
 use crate::redact::sha256;
 use crate::wild::WildStr;
-use crate::wit::{Call, Cover, Facts, Identity};
+use crate::wit::{Access, Call, Cover, Facts, Identity};
 use crate::{patch, path};
 
 /// Arguments of built-in tools that the model words afresh on a retry, and that change no effect.
@@ -20,6 +20,9 @@ const INCIDENTAL: &[&str] = &[
     "initial_wait",
     "yield_time_ms",
 ];
+
+/// Arguments that hold all that a file is to have.
+pub(crate) const WHOLE_CONTENTS: &[&str] = &["content", "contents", "file_text", "file_content"];
 
 pub(crate) struct Described {
     pub(crate) identity: Identity,
@@ -38,10 +41,33 @@ fn only_a_patch(command: &str) -> Option<&str> {
     is_one_document.then_some(body)
 }
 
+/// Whether the tool writes a file whole, when it is given a content.
+pub(crate) fn writes_file(call: &Call) -> bool {
+    match mcp::name(call) {
+        Some(name) => mcp::paths(&name).any(|argument| argument == ("path", Access::Write)),
+        None => matches!(tools::kind(&call.tool), Some(Kind::Write | Kind::Editor)),
+    }
+}
+
+fn replaced_file(call: &Call, args: &Object, cwd: &WildStr, home: &WildStr) -> Option<String> {
+    // An empty content replaces a file as much as any other.
+    if !writes_file(call) || WHOLE_CONTENTS.iter().all(|key| args.get(key).is_none()) {
+        return None;
+    }
+    let path = tools::PATHS.iter().find_map(|key| args.string(key).filter(|path| !path.is_empty()))?;
+    let path = path.strip_prefix("file://").unwrap_or(&path);
+    let (folder, path) = path.strip_prefix("~/").map_or((cwd, path), |rest| (home, rest));
+    // The host opens this path, so each of its characters is kept.
+    Some(path::join(folder, WildStr::from_marked(path)).as_str().to_owned())
+}
+
 pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String> {
     let text = call::object_text(&call.args);
     let mut args = Object::parse(&text).map_err(|error| error.to_string())?;
     let key = |tool: &str, cwd: &str, args: &str| sha256(&serde_json::json!([tool, cwd, args]).to_string());
+    let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first()).map_or("", String::as_str);
+    let start = path::posix(start);
+    let file = replaced_file(call, &args, &start, home);
     if let Some(name) = mcp::name(call) {
         let (server, tool, is_sure) = match name {
             McpName::Split { server, tool } => (server, tool, true),
@@ -54,16 +80,14 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
         return Ok(Described {
             identity: Identity { key: key(&format!("mcp {tool}"), "", &canonical(&args)), server },
             lease,
-            file: None,
+            file,
         });
     }
     let kind = tools::kind(&call.tool);
     let first = |args: &Object, keys: &[&str]| {
         keys.iter().find_map(|key| args.string(key).filter(|text| !text.is_empty())).map(String::from)
     };
-    let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first()).map_or("", String::as_str);
     let folder = first(&args, tools::FOLDERS).filter(|_| kind == Some(Kind::Shell));
-    let start = path::posix(start);
     let cwd = match folder {
         Some(folder) => path::join(&start, &path::posix(&folder)),
         None => start.into_owned(),
@@ -84,12 +108,6 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
         Some(Kind::Fetch | Kind::FetchProse) => Some("fetch"),
         _ => None,
     };
-    let replaces = kind == Some(Kind::Write) && first(&args, &["content", "contents", "file_text"]).is_some();
-    let file = path.filter(|_| replaces).map(|path| {
-        let (folder, path) = path.strip_prefix("~/").map_or((cwd.as_text(), path.as_str()), |rest| (home, rest));
-        // The host opens this path, so each of its characters is kept.
-        path::join(folder, WildStr::from_marked(path)).as_str().to_owned()
-    });
     args.0.retain(|(name, _)| {
         let is = |keys: &[&str]| keys.contains(&name.as_ref());
         !(kind.is_some() && is(INCIDENTAL)

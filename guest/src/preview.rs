@@ -6,7 +6,7 @@ use crate::call::tools::{self, Kind};
 use crate::call::{self, mcp};
 use crate::json::{self, Object};
 use crate::wit::Call;
-use crate::{limits, template};
+use crate::{grants, limits, template};
 
 /// Past this many lines on both sides, finding the shortest diff could take seconds.
 const DIFFED_LINES: usize = 3_000;
@@ -23,11 +23,23 @@ fn diff(old: &str, new: &str) -> String {
     patch.split_inclusive('\n').skip(2).filter(|line| !line.starts_with('\\')).collect()
 }
 
+/// What is removed must not push what is written past the end of the preview.
+fn change(old: &str, new: &str) -> String {
+    let whole = diff(old, new);
+    if whole.len() <= limits::COMMAND_BYTES || old.is_empty() {
+        return whole;
+    }
+    format!("@@ This replaces {} bytes, which are too many to show @@\n{}", old.len(), diff("", new))
+}
+
 /// The whole call as text. `present` is what the file that it would replace holds now.
 pub fn preview(call: &Call, present: Option<&str>) -> String {
     let text = call::object_text(&call.args);
     let Ok(mut args) = Object::parse(&text) else { return text.into() };
-    let kind = tools::kind(&call.tool).filter(|_| mcp::name(call).is_none());
+    let kind = match mcp::name(call) {
+        Some(_) => (grants::writes_file(call) && args.string("content").is_some()).then_some(Kind::Write),
+        None => tools::kind(&call.tool),
+    };
     let mut take = |keys: &[&str]| {
         let (key, text) = keys.iter().find_map(|key| Some((key, args.string(key)?)))?;
         args.0.retain(|(name, _)| name != key);
@@ -38,11 +50,11 @@ pub fn preview(call: &Call, present: Option<&str>) -> String {
         Some(Kind::Write | Kind::Editor | Kind::Patch) => {
             let path = take(tools::PATHS);
             let old = take(&["old_string", "old_str"]);
-            let new = take(&["new_string", "new_str", "content", "contents", "file_text"]);
+            let new = take(&["new_string", "new_str"]).or_else(|| take(grants::WHOLE_CONTENTS));
             match (path, new.or(old.as_ref().map(|_| "".into()))) {
                 (Some(path), Some(new)) => Some(format!(
                     "--- {path}\n+++ {path}\n{}",
-                    diff(old.as_deref().or(present).unwrap_or_default(), &new)
+                    change(old.as_deref().or(present).unwrap_or_default(), &new)
                 )),
                 (None, None) => take(tools::PATCHES).map(String::from),
                 _ => return cut(text.into()),

@@ -2,6 +2,9 @@
 
 #![deny(clippy::string_slice, clippy::indexing_slicing)]
 
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
@@ -13,11 +16,13 @@ use crate::{limits, patch, shell};
 
 /// Any text longer than this, but a command, is taken for a document.
 const LONG_TEXT: usize = 4_096;
+/// The keys that say what a `value` beside them is.
+const NAME_KEYS: [&str; 4] = ["name", "key", "Name", "Key"];
 
 /// The call's arguments as a ledger may keep them.
 pub fn redact(call: &Call) -> Redacted {
     let text = call::object_text(&call.args);
-    let mut redactor = Redactor { masked: false };
+    let mut redactor = Redactor { masked: false, stores_secret: call.tool.to_ascii_lowercase().contains("secret") };
     let args = redactor.value("", &text, 0).to_string();
     if args.len() > 2 * limits::COMMAND_BYTES {
         return Redacted { args: Value::from(digest(&text)).to_string(), masked: true };
@@ -49,6 +54,8 @@ fn without_documents(command: &str) -> Option<String> {
 
 struct Redactor {
     masked: bool,
+    /// The tool is named like `create_secret`.
+    stores_secret: bool,
 }
 
 impl Redactor {
@@ -57,7 +64,8 @@ impl Redactor {
         if tools::CONTENTS.contains(&key) || depth > limits::NESTING {
             return self.hidden(digest(text.as_deref().unwrap_or(raw)));
         }
-        if secrets::names_secret(key) && (text.is_some() || raw.starts_with('[')) {
+        let is_password = || raw.starts_with(|c: char| c.is_ascii_digit()) && key.to_ascii_lowercase().contains("pass");
+        if secrets::names_secret(key) && (text.is_some() || raw.starts_with('[') || is_password()) {
             return self.hidden(secrets::MASK.into());
         }
         if let Some(text) = text {
@@ -66,16 +74,38 @@ impl Redactor {
             return kept.into();
         }
         if let Some(items) = json::items(raw) {
-            return items.iter().map(|item| self.value(key, item.get(), depth + 1)).collect();
+            return self.list(key, &items, depth);
         }
         if raw.starts_with('{')
-            && let Ok(Object(members)) = Object::parse(raw)
+            && let Ok(object) = Object::parse(raw)
         {
-            let members =
-                members.iter().map(|(key, value)| (mask(key).into_owned(), self.value(key, value.get(), depth + 1)));
-            return Value::Object(members.collect::<Map<_, _>>());
+            return self.object(&object, depth);
         }
         serde_json::from_str(raw).unwrap_or_else(|_| self.hidden(digest(raw)))
+    }
+
+    fn list(&mut self, key: &str, items: &[&RawValue], depth: usize) -> Value {
+        let kept: Vec<Value> = items.iter().map(|item| self.value(key, item.get(), depth + 1)).collect();
+        let words: Option<Vec<_>> = kept.iter().map(|item| item.as_str().map(Cow::Borrowed)).collect();
+        let Some(words) = words else { return kept.into() };
+        let masked = secrets::mask_list(&words);
+        self.masked |= masked != words;
+        masked.into()
+    }
+
+    fn object(&mut self, object: &Object, depth: usize) -> Value {
+        let names_secret = |key: &&str| object.string(key).is_some_and(|name| secrets::names_secret(&name));
+        let value_is_secret = self.stores_secret || NAME_KEYS.iter().any(names_secret);
+        let mut kept = Map::new();
+        for (key, value) in &object.0 {
+            let value = if value_is_secret && key.eq_ignore_ascii_case("value") {
+                self.hidden(secrets::MASK.into())
+            } else {
+                self.value(key, value.get(), depth + 1)
+            };
+            kept.insert(mask(key).into_owned(), value);
+        }
+        kept.into()
     }
 
     fn hidden(&mut self, stand_in: String) -> Value {

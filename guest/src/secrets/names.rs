@@ -1,14 +1,8 @@
-//! Finds secrets in text by their shape, or by the name that they are given.
+//! Finds secrets by their shape, or by the name that they are given.
 //!
-//! This is a scanner and not a set of regular expressions, which would have to be compiled in
-//! every hook process. It marks a place by the text that is left from there on, and never by an
-//! offset, so no place can fall inside a character or past the end.
+//! It marks a place by the text that is left from there on, so no place can fall inside a character or past the end.
 
-#![deny(clippy::string_slice, clippy::indexing_slicing)]
-
-use std::borrow::Cow;
-
-pub(crate) const MASK: &str = "***";
+use std::ops::Range;
 
 /// The prefixes that issuers give their tokens, and the least length of such a token.
 const TOKENS: &[(&str, usize)] = &[
@@ -67,27 +61,34 @@ const NAMES: &[&str] = &[
     "signature",
     "secret-string",
     "key_base",
+    "_pw",
+    "sshpass",
+    "storepass",
+    "keypass",
+    "accountkey",
+    "secret-binary",
 ];
 
-/// Programs, and the short option with which each takes a password.
-const PASSWORD_OPTIONS: &[(&str, &str)] = &[
-    ("mysql", "-p"),
-    ("mysqldump", "-p"),
-    ("mysqladmin", "-p"),
-    ("mariadb", "-p"),
-    ("sshpass", "-p"),
-    ("login", "-p"),
-    ("mongosh", "-p"),
-    ("redis-cli", "-a"),
-];
+/// Names that are a secret's only as a whole.
+const SHORT_NAMES: [&str; 8] = ["pass", "--pass", "auth", "--auth", "sig", "Pwd", "--pwd", "--requirepass"];
+
+/// What can follow such a name, as in `API_KEY_PROD`.
+const QUALIFIERS: [&str; 8] = ["prod", "production", "staging", "dev", "test", "live", "value", "base64"];
+
+/// The hosts whose webhooks hold a secret in their path, and what comes before it.
+const WEBHOOKS: [(&str, &str); 2] = [("hooks.slack.com", "/"), ("discord.com", "/api/webhooks/")];
 
 pub(crate) fn names_secret(name: &str) -> bool {
-    let name = name.as_bytes();
+    let is_qualifier = |last: &str| QUALIFIERS.iter().any(|known| known.eq_ignore_ascii_case(last));
+    let stem = match name.rsplit_once(['_', '-']) {
+        Some((stem, last)) if is_qualifier(last) || last.parse::<u8>().is_ok() => stem.as_bytes(),
+        _ => name.as_bytes(),
+    };
     let ends_with = |end: &&str| {
-        let last = name.len().checked_sub(end.len()).and_then(|start| name.get(start..));
+        let last = stem.len().checked_sub(end.len()).and_then(|start| stem.get(start..));
         last.is_some_and(|last| last.eq_ignore_ascii_case(end.as_bytes()))
     };
-    NAMES.iter().any(ends_with) || matches!(name, b"pass" | b"--pass" | b"auth" | b"--auth" | b"sig")
+    NAMES.iter().any(ends_with) || SHORT_NAMES.contains(&name)
 }
 
 /// A part of a text, as the two tails of the text that start where the part starts and ends.
@@ -114,35 +115,13 @@ impl<'a> Span<'a> {
     }
 }
 
-/// Replaces what looks like a secret.
-pub(crate) fn mask(text: &str) -> Cow<'_, str> {
-    let in_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
-    let mut out = String::new();
-    let mut uncopied = text;
-    let mut rest = text;
-    let mut password_option = None;
-    while !rest.is_empty() {
-        let gap = Span::until(rest, rest.bytes().position(in_word));
-        if password_option.is_some() && gap.text().contains([';', '|', '&', '\n']) {
-            password_option = None;
-        }
-        let word = Span::until(gap.rest, gap.rest.bytes().position(|byte| !in_word(byte)));
-        rest = word.rest;
-        let name = word.text();
-        if let Some((_, option)) = PASSWORD_OPTIONS.iter().find(|(program, _)| *program == name) {
-            password_option = Some(*option);
-        }
-        if let Some(secret) = secret_at(word, password_option).filter(|secret| !secret.text().is_empty()) {
-            out.extend([Span { from: uncopied, rest: secret.from }.text(), MASK]);
-            uncopied = secret.rest;
-            rest = secret.rest;
-        }
-    }
-    if out.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(out + uncopied) }
+/// Where the secret is that a word of the text is, or announces.
+pub(super) fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
+    let secret = secret_after(Span { from: text.get(word.start..)?, rest: text.get(word.end..)? })?;
+    Some(text.len() - secret.from.len()..text.len() - secret.rest.len()).filter(|place| !place.is_empty())
 }
 
-/// The secret that a word is, or announces.
-fn secret_at<'a>(span: Span<'a>, password_option: Option<&str>) -> Option<Span<'a>> {
+fn secret_after(span: Span<'_>) -> Option<Span<'_>> {
     let word = span.text();
     let rest = span.rest;
     if word.len() >= 16 && TOKENS.iter().any(|(prefix, least)| word.len() >= *least && word.starts_with(prefix)) {
@@ -154,19 +133,22 @@ fn secret_at<'a>(span: Span<'a>, password_option: Option<&str>) -> Option<Span<'
         let key = after_separator.as_str();
         return Some(Span::until(key, key.find("-----END")));
     }
-    if word == "hooks.slack.com" {
-        return value(rest.strip_prefix('/')?);
+    if let Some((_, path)) = WEBHOOKS.iter().find(|(host, _)| *host == word) {
+        return value(rest.strip_prefix(path)?);
     }
     if let Some(url) = rest.strip_prefix("://") {
         let authority = url.split(['/', ' ', '\n', '"', '\'']).next()?;
         let user = Span::until(url, Some(authority.rfind('@')?));
         return user.after_colon().or((user.text().len() >= 20).then_some(user));
     }
-    if let Some(attached) = password_option.and_then(|option| span.from.strip_prefix(option)) {
-        return value(attached.trim_start_matches(' ')).filter(|found| !found.text().starts_with('-'));
-    }
     if matches!(word, "-u" | "--user" | "--proxy-user") {
-        return value(rest.trim_start_matches([' ', '=']))?.after_colon();
+        // `docker run -u 1000:1000` names a group, and `date -u +%H:%M` a format.
+        let is_login = |login: &Span| !login.text().starts_with(|c: char| c.is_ascii_digit() || c == '+');
+        let login = value(rest.trim_start_matches([' ', '='])).filter(is_login)?;
+        return login.after_colon().filter(|password| !password.text().starts_with('$'));
+    }
+    if let Some(literal) = sql_password(word, rest) {
+        return value(literal);
     }
     if word.eq_ignore_ascii_case("bearer") {
         return value(rest.strip_prefix(' ')?);
@@ -181,6 +163,7 @@ fn secret_at<'a>(span: Span<'a>, password_option: Option<&str>) -> Option<Span<'
         })
     };
     let mut start = assigned.or_else(spaced)?.trim_start_matches(' ');
+    start = start.strip_prefix("\\\n").map_or(start, str::trim_ascii_start);
     for scheme in ["Bearer ", "bearer ", "Basic ", "basic ", "Token ", "token "] {
         start = start.strip_prefix(scheme).unwrap_or(start);
     }
@@ -190,8 +173,21 @@ fn secret_at<'a>(span: Span<'a>, password_option: Option<&str>) -> Option<Span<'
     value(start)
 }
 
+/// The quoted text in `IDENTIFIED BY '…'` or `PASSWORD '…'`, and what follows it.
+fn sql_password<'a>(word: &str, rest: &'a str) -> Option<&'a str> {
+    let literal = if word.eq_ignore_ascii_case("identified") {
+        rest.strip_prefix(" BY ").or_else(|| rest.strip_prefix(" by "))?
+    } else {
+        rest.strip_prefix(' ').filter(|_| word.eq_ignore_ascii_case("password"))?
+    };
+    // After a space, the quote is more likely to close a text than to open one.
+    let opens = literal.strip_prefix('\'').is_some_and(|inner| inner.starts_with(|c: char| c.is_ascii_graphic()));
+    opens.then_some(literal)
+}
+
 /// The value that the text starts with, within its quotes. A variable or a substitution is no secret.
 fn value(text: &str) -> Option<Span<'_>> {
+    let text = text.strip_prefix('$').filter(|quoted| quoted.starts_with('\'')).unwrap_or(text);
     let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| text.starts_with(quote));
     let inner = text.strip_prefix(quote.unwrap_or_default())?;
     if inner.starts_with(['$', '`']) && quote != Some("'") {
@@ -200,7 +196,7 @@ fn value(text: &str) -> Option<Span<'_>> {
     let mut escaped = false;
     let end = match quote {
         Some("\\\"") => inner.find("\\\""),
-        Some("'") => inner.find('\''),
+        Some("'") => closing_quote(inner),
         _ => inner.find(|c: char| {
             let ends = !escaped && (c == '"' || quote.is_none() && (c.is_whitespace() || "';&|)<>".contains(c)));
             escaped = !escaped && c == '\\';
@@ -210,12 +206,23 @@ fn value(text: &str) -> Option<Span<'_>> {
     Some(Span::until(inner, end))
 }
 
+/// Where single quotes end for good. `'\''` only puts a quote between them.
+fn closing_quote(text: &str) -> Option<usize> {
+    let mut from = 0;
+    loop {
+        let quote = from + text.get(from..)?.find('\'')?;
+        let inner_quote =
+            [r"'\''", r#"'"'"'"#].into_iter().find(|form| text.get(quote..quote + form.len()) == Some(form));
+        let Some(form) = inner_quote else { return Some(quote) };
+        from = quote + form.len();
+    }
+}
+
 #[test]
 fn the_cases_hold_every_marker() {
-    let cases = include_str!("../tests/secrets.txt");
+    let cases = include_str!("../../tests/secrets.txt");
     let prefixes = TOKENS.iter().map(|(prefix, _)| prefix);
-    let programs = PASSWORD_OPTIONS.iter().map(|(program, _)| program);
-    for marker in prefixes.chain(NAMES).chain(programs) {
+    for marker in prefixes.chain(NAMES).chain(&SHORT_NAMES) {
         assert!(cases.contains(marker), "add a line with `{marker}` to guest/tests/secrets.txt");
     }
 }
