@@ -13,8 +13,10 @@ const INPUT_OPTIONS: [&str; 6] =
     ["password-stdin", "token-stdin", "key-stdin", "--with-token", "--with-api-key", "--passphrase-fd"];
 /// How many commands of a pipeline a printed secret is followed through.
 const STAGES: usize = 4;
+/// How many words of wrappers can come before the program that reads it.
+const WRAPPER_WORDS: usize = 16;
 /// Each name of a program starts another reading of the words after it, so their sum needs a limit.
-const READINGS: usize = 16;
+const READINGS: usize = 4;
 const SPARE_BYTES: usize = 64 << 10;
 
 pub(super) struct Reader<'a> {
@@ -85,7 +87,7 @@ impl<'a> Reader<'a> {
                 let rows = programs::rows(word.text.rsplit('/').next().unwrap_or_default());
                 !rows.is_empty() && reads_secret(rows, stage.words.get(at + 1..).unwrap_or_default())
             };
-            if reads_secret(&[], &stage.words) || stage.words.iter().take(READINGS).enumerate().any(is_reader) {
+            if reads_secret(&[], &stage.words) || stage.words.iter().take(WRAPPER_WORDS).enumerate().any(is_reader) {
                 return true;
             }
             pipe = stage.is_piped.then_some(stage.end);
