@@ -175,6 +175,34 @@ class Suite:
         self.assertEqual(([text.split()[0] for text in texts], elsewhere.seen), (["Approval", "Still"], []))
         self.assertTrue("&lt;!channel&gt; '''" in texts[0] and "secret" not in texts[0], texts[0])
 
+    def test_no_way_out_but_the_preview_holds_a_secret(self):
+        hook = Mock(self.stack, (200, {}, "ok"))
+        ok, _ = self.serve("--webhook", hook.url)
+        ok(self.admin, "PUT", "/v1/policy", "default = 'ask'")
+        home = self.connected()
+        commands = ["curl -sSu 'me:a;pl4nted' x", "gh secret set A --body pl4nted", "echo pl4nted | gh secret set A"]
+        seen = [home.hook(command) for command in commands]
+        seen += [ok(self.other, "POST", "/v1/decide?queue=true", {"command": command}) for command in commands]
+        ok(self.other, "POST", "/v1/approvals", ASK | {"reason": commands[0], "message": commands[1]})
+        eventually(
+            lambda: len(hook.seen) == 7 and json.dumps(ok(self.approver, "GET", "/v1/ledger")).count('"args"') == 6
+        )
+        requests = ok(self.approver, "GET", "/v1/approvals")
+        self.assertCountEqual([request.pop("preview") for request in requests], [*commands, *commands, "git push"])
+        seen += [requests, [body for _, _, body in hook.seen], (self.server.home.root / "serve.log").read_text()]
+        seen += [ok(self.approver, "GET", path) for path in ("/v1/ledger", "/v1/sessions", "/v1/runners", "/metrics")]
+        self.assertNotIn("pl4nted", json.dumps(seen))
+        self.assertEqual(ok(self.approver, "GET", "/v1/ledger?q=pl4nted"), [])
+
+    def test_a_call_on_another_machine_gets_no_wide_workspace_and_may_replace_a_file(self):
+        ok, _ = self.serve()
+        removal = {"command": "rm /usr/bin/git", "workspace": "/srv/.."}
+        self.assertEqual(ok(self.runner, "POST", "/v1/decide", removal)["verdict"], "ask")
+        write = {"tool": "Write", "args": {"file_path": "/srv/a", "content": "new"}}
+        request = ok(self.runner, "POST", "/v1/decide?queue=true", write)["request"]
+        preview = ok(self.approver, "GET", f"/v1/approvals/{request}")["preview"]
+        self.assertTrue(preview.startswith("This replaces /srv/a if that exists."), preview)
+
     def test_a_runner_asks_ships_and_follows_the_policy(self):
         ok, send = self.serve()
         home = self.connected()

@@ -9,6 +9,7 @@ mod dialect;
 pub mod doctor;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod guarded;
 pub mod hook;
 pub mod install;
 mod jsonc;

@@ -28,6 +28,9 @@ pub struct Call {
     /// It has been counted at another door.
     #[doc(hidden)]
     pub is_repeat: bool,
+    /// The folders that its relative paths may start from, where the cwd is not known. The strictest counts.
+    #[doc(hidden)]
+    pub starts: Vec<String>,
 }
 
 /// Relative paths start from this process's folder. Agents on Windows send paths with a drive.
@@ -44,7 +47,15 @@ fn absolute(path: &Path) -> String {
 impl Call {
     /// A call in no session.
     pub fn of_inner(inner: wit::Call) -> Self {
-        Self { inner, session: None, id: None, transcript: None, spends_tokens: false, is_repeat: false }
+        Self {
+            inner,
+            session: None,
+            id: None,
+            transcript: None,
+            spends_tokens: false,
+            is_repeat: false,
+            starts: Vec::new(),
+        }
     }
 
     /// The call whose name and arguments are under these keys.

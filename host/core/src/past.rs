@@ -31,6 +31,8 @@ pub struct Past {
     /// Something was removed from its arguments, so a verdict on it may differ from one on the real call.
     pub is_masked: bool,
     view: View,
+    /// The further roots that the engine was given. Absent unless it is from the ledger.
+    related: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -48,7 +50,17 @@ impl From<Decision> for Ruled {
 impl Past {
     fn new(call: Call, view: View) -> Self {
         let settlement = Settlement::Policy;
-        Self { seq: None, time: String::new(), call, ruled: None, request: None, settlement, is_masked: false, view }
+        Self {
+            seq: None,
+            time: String::new(),
+            call,
+            ruled: None,
+            request: None,
+            settlement,
+            is_masked: false,
+            view,
+            related: None,
+        }
     }
 
     /// A call that was only made up.
@@ -99,6 +111,7 @@ impl Past {
             settlement,
             is_masked: decided.masked,
             view,
+            related: Some(described.related),
         })
     }
 
@@ -112,7 +125,12 @@ impl Past {
     /// The same, where the inner error is the failure on this call.
     pub(crate) fn try_replay(&self, policies: &Policies) -> Result<Result<Decision, Error>, Error> {
         let generation = policies.current(&self.call.inner.workspace)?;
-        Ok(generation.decide(&self.call.inner, self.view.clone()).map(|ruled| ruled.decision))
+        let mut call = self.call.inner.clone();
+        generation.workspace.place(&mut call);
+        if let Some(related) = &self.related {
+            call.workspace = [generation.workspace.roots.as_slice(), related].concat();
+        }
+        Ok(generation.decide(&call, self.view.clone()).map(|ruled| ruled.decision))
     }
 }
 

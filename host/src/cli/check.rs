@@ -7,13 +7,16 @@ use std::process::ExitCode;
 use std::{env, slice};
 
 use anyhow::{Context, Result};
+use callgate_agents::quoted;
 use callgate_core::error::place;
+use callgate_core::places::PROJECT_POLICY;
 use callgate_core::text::printable;
 use callgate_core::{Call, Decision, Finding, Gate, Verdict};
 use callgate_reports::calls;
 use serde::Serialize;
 
 use super::Common;
+use super::common::note_refused;
 use super::output::{self, Paint};
 
 /// A longer action does not widen the column.
@@ -48,11 +51,10 @@ impl Check {
         let cwd = self.cwd.as_deref().or(common.workspace.as_deref()).unwrap_or(Path::new("."));
         let placed = |call: Call| call.workspace(&workspace).cwd(cwd);
         let gate = common.gate()?;
-        for file in &gate.policies().current(slice::from_ref(&workspace))?.untrusted {
-            output::note(&format!(
-                "{} is not trusted, so only its asks and denies count. To trust it: callgate policy trust",
-                printable(file)
-            ));
+        let generation = gate.policies().current(slice::from_ref(&workspace))?;
+        note_refused(&generation.workspace);
+        for file in &generation.untrusted {
+            note_untrusted(file, &workspace);
         }
         let mut out = BufWriter::new(io::stdout().lock());
         let strictest = match &self.calls {
@@ -69,6 +71,17 @@ impl Check {
             _ => 0,
         }))
     }
+}
+
+fn note_untrusted(file: &str, workspace: &str) {
+    let project = file.strip_suffix(PROJECT_POLICY).unwrap_or(file).trim_end_matches('/');
+    let mut command = String::from("callgate policy trust");
+    if Path::new(project) != Path::new(workspace) {
+        command += &format!(" --workspace {}", quoted(project));
+    }
+    output::note(&printable(&format!(
+        "{file} is not trusted, so only its asks and denies count. To trust it: {command}"
+    )));
 }
 
 /// Gives the strictest verdict.

@@ -7,8 +7,11 @@ use anyhow::{Context, Result};
 use callgate_agents::run::Pointer;
 use callgate_core::gate::Options;
 use callgate_core::policy::Choice;
-use callgate_core::{Error, Gate, Places, State, workspace};
+use callgate_core::text::printable;
+use callgate_core::workspace::{self, Workspace};
+use callgate_core::{Error, Gate, Places, State};
 
+use super::output;
 use crate::open;
 
 #[derive(clap::Args)]
@@ -50,16 +53,29 @@ impl Common {
         open::gate(state, options)
     }
 
-    /// The workspace that was named, or else the one around `cwd`, or else `cwd` itself.
+    /// The workspace that was named, or else the one around `cwd`, or else `cwd` itself. The gate refuses `/` and
+    /// the home folder.
     pub(super) fn workspace(&self, cwd: Option<&PathBuf>) -> Result<String> {
         let start = match self.workspace.as_ref().or(cwd) {
             Some(folder) => std::path::absolute(folder),
             None => env::current_dir(),
         };
-        let start = start.context("cannot find the folder to work in")?.to_string_lossy().into_owned();
+        let start = start.context("cannot find the folder to work in")?;
+        let start = start.to_str().ok_or_else(|| workspace::unreadable_name(&start))?.to_owned();
         if self.workspace.is_some() {
             return Ok(start);
         }
         Ok(workspace::around(&start, &Places::find().home).unwrap_or(start))
+    }
+}
+
+/// Tells the user of each folder that is not taken for a workspace.
+pub(super) fn note_refused(workspace: &Workspace) {
+    for folder in &workspace.refused {
+        output::note(&format!(
+            "{} is never a workspace, as it holds your home folder, so every path is outside. Start in a project's \
+            folder, or name one with --workspace",
+            printable(folder)
+        ));
     }
 }

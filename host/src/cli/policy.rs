@@ -4,15 +4,17 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::slice;
 
 use anyhow::{Context, Result, bail};
 use callgate_core::error::place;
 use callgate_core::gate::Options;
 use callgate_core::places::PROJECT_POLICY;
-use callgate_core::policy::Choice;
+use callgate_core::policy::{Choice, PolicyText};
 use callgate_core::text::{self, printable};
 use callgate_core::trust::Trust;
 use callgate_core::wit::Problem;
+use callgate_core::workspace::Workspace;
 use callgate_core::{Error, Places, State, files};
 use callgate_reports::authoring::{self, Starter};
 use serde_json::{Value, json};
@@ -90,6 +92,33 @@ impl Policy {
     }
 }
 
+/// The folders whose policies bind this workspace.
+struct Projects {
+    own: PathBuf,
+    /// Its main checkout and its superprojects, the nearest first.
+    others: Vec<PathBuf>,
+}
+
+impl Projects {
+    fn nearest_with_policy(&self) -> PathBuf {
+        let mut all = std::iter::once(&self.own).chain(&self.others);
+        all.find(|folder| folder.join(PROJECT_POLICY).exists()).unwrap_or(&self.own).clone()
+    }
+}
+
+fn projects(state: &State, common: &Common) -> Result<Projects> {
+    let root = common.workspace(None)?;
+    let workspace = Workspace::find(slice::from_ref(&root), &state.places().home)?;
+    let mut folders = workspace.projects.into_iter().map(|project| project.folder);
+    let Some(own) = folders.next() else {
+        bail!(
+            "{root} is never a workspace, as it holds your home folder, so no project's policy applies there. Go to a \
+            project's folder, or write your own policy with `callgate policy init --user`"
+        );
+    };
+    Ok(Projects { own, others: folders.collect() })
+}
+
 /// A policy that extends the preset, if there is such a preset.
 fn starter_text(preset: &str, state: &State) -> Result<String> {
     let text = STARTER.replace("\"balanced\"", &Value::from(preset).to_string());
@@ -105,10 +134,9 @@ fn starter_text(preset: &str, state: &State) -> Result<String> {
 
 fn init(preset: &str, owner: Owner, state: &State, common: &Common) -> Result<()> {
     let starter = Starter { policy: &starter_text(preset, state)?, schema: SCHEMA };
-    let workspace = common.workspace(None)?;
     let path = match owner {
         Owner::User => starter.write_for_user(state.places())?,
-        Owner::Project => starter.write_for_project(Path::new(&workspace), &Trust::new(state))?,
+        Owner::Project => starter.write_for_project(&projects(state, common)?.own, &Trust::new(state))?,
     };
     let next = match owner {
         Owner::User => "`callgate policy test`",
@@ -174,18 +202,24 @@ fn import(file: &Path, state: &State, common: &Common) -> Result<()> {
 }
 
 fn trust(state: &State, common: &Common) -> Result<()> {
-    let workspace = common.workspace(None)?;
+    let project = projects(state, common)?.nearest_with_policy();
     let gate = crate::open::gate(state, Options::default())?;
-    let digest = authoring::trust_project(&workspace, &Trust::new(state), gate.policies())?;
-    let path = Path::new(&workspace).join(PROJECT_POLICY);
+    let digest = authoring::trust_project(&project.to_string_lossy(), &Trust::new(state), gate.policies())?;
+    let path = project.join(PROJECT_POLICY);
     let result = json!({"file": path.to_string_lossy(), "trusted": true, "sha256": digest});
     Ok(conclude(common, &result, &format!("Trusted {}, until it changes.", path.display()))?)
 }
 
 fn revoke_trust(state: &State, common: &Common) -> Result<()> {
-    let workspace = PathBuf::from(common.workspace(None)?);
-    Trust::new(state).set(&workspace, None)?;
-    let path = workspace.join(PROJECT_POLICY);
+    let projects = projects(state, common)?;
+    let nearest = projects.nearest_with_policy();
+    let path = nearest.join(PROJECT_POLICY);
+    Trust::new(state).set(&nearest, None)?;
+    // A policy is trusted while any copy of it is.
+    let digest = |folder: &Path| PolicyText::read(&folder.join(PROJECT_POLICY)).ok().map(|policy| policy.digest);
+    for copy in projects.others.iter().filter(|other| digest(other).is_some() && digest(other) == digest(&nearest)) {
+        Trust::new(state).set(copy, None)?;
+    }
     let result = json!({"file": path.to_string_lossy(), "trusted": false, "sha256": null});
     let sentence = format!("{} is not trusted now: only its asks and denies count.", path.display());
     Ok(conclude(common, &result, &sentence)?)

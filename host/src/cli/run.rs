@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 use callgate_agents::run::{Approvals, FailOn, Notice, Plan, Run, Summary, Workspace};
 use callgate_agents::{Agent, quoted};
 use callgate_core::text::printable;
-use callgate_core::{Places, State};
+use callgate_core::{Places, State, workspace};
 
+use super::common::note_refused;
 use super::{Common, connect, names, output};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -58,6 +59,9 @@ impl RunCommand {
         let state = State::new(Places::find());
         let gate = common.gate_in(&state, None)?;
         connect::catch_up(&gate);
+        if plan.repository.is_none() {
+            note_refused(&workspace::Workspace::find(&[common.workspace(None)?], &state.places().home)?);
+        }
         let summary = Run { plan: &plan, state: &state, gate: &gate, tell }.execute()?;
         // On stderr, since stdout is the agent's.
         if common.json {

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::settlement::{Settlement, Signs};
 use crate::call::Call;
 use crate::decision::{Decision, FAILURE_RULE, Verdict};
+use crate::workspace::Workspace;
 use crate::world::{Fact, Observations, PathAnswer};
 use crate::{text, wit};
 
@@ -83,6 +84,9 @@ pub struct Described {
     pub args: Option<Box<RawValue>>,
     pub cwd: String,
     pub workspace: Vec<String>,
+    /// The other worktrees and superprojects that the call may touch.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
 }
@@ -143,8 +147,18 @@ impl Decided {
             args: on_one_line.and_then(|redacted| RawValue::from_string(redacted.args).ok()),
             cwd: name(&call.inner.cwd),
             workspace: call.inner.workspace.iter().take(ROOTS).map(|root| name(root)).collect(),
+            related: Vec::new(),
             read_only: call.inner.read_only,
         });
+    }
+
+    /// Keeps the related roots apart from the session's own, and only those that a replay needs: there can be hundreds.
+    pub(crate) fn set_roots(&mut self, workspace: &Workspace, touched: &[String]) {
+        let Some(call) = &mut self.call else { return };
+        call.workspace.truncate(workspace.roots.len());
+        call.related = touched.iter().take(ROOTS).map(|root| name(root)).collect();
+        let is_untouched = |path: &String| workspace.related.contains(path) && !touched.contains(path);
+        self.paths.retain(|answer| !is_untouched(&answer.path));
     }
 
     /// Adds the decision. Whoever decided it must be in `by` already.

@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
+use super::judge::Origin;
+use super::preview::{Detail, Previewer};
 use crate::decision::Decision;
 use crate::entry::Event;
 use crate::error::Error;
-use crate::policy::Policies;
 use crate::queue::Queue;
 use crate::wit::{self, Mode};
 
@@ -28,6 +29,12 @@ pub struct Door<'a> {
     /// Present if the call is made on another machine. No file of this one is looked at, and the call brings its
     /// own activity.
     pub remote: Option<Remote<'a>>,
+}
+
+impl Door<'_> {
+    pub(super) fn origin(&self) -> Origin {
+        if self.remote.is_some() { Origin::Remote } else { Origin::Local }
+    }
 }
 
 /// What the gate does with an ask.
@@ -98,13 +105,13 @@ pub enum Prompted {
 pub struct Question<'a> {
     pub decision: &'a Decision,
     pub call: &'a wit::Call,
-    pub(super) policies: &'a Policies,
+    pub(super) previewer: Previewer<'a>,
 }
 
 impl Question<'_> {
     /// The whole call as a person should see it.
     pub fn preview(&self) -> Result<String, Error> {
-        self.policies.engine()?.instance()?.preview(self.call, None)
+        self.previewer.preview(Detail::Size)
     }
 }
 

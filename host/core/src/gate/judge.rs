@@ -1,9 +1,11 @@
 //! The first step of a decision: what the policy says of a call.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::masked::Masked;
 use crate::call::{Call, PAYLOAD_BYTES};
-use crate::decision::{Cause, Decision, Finding};
+use crate::decision::{Cause, Decision, Finding, Verdict};
 use crate::entry::Decided;
 use crate::error::Error;
 use crate::meter::Meter;
@@ -11,7 +13,7 @@ use crate::policy::{Generation, Policies, Ruled};
 use crate::sessions::Sessions;
 use crate::stage::{Stage, Stages};
 use crate::wit;
-use crate::workspace;
+use crate::workspace::{self, Workspace};
 use crate::world::View;
 
 pub(super) struct Judge {
@@ -37,7 +39,23 @@ pub(super) struct Judged {
     /// All of its entry but the call and the decision.
     pub(super) entry: Decided,
     /// Absent if the policy could not be loaded.
-    pub(super) generation: Option<Arc<Generation>>,
+    generation: Option<Arc<Generation>>,
+    /// The related roots that the call may touch.
+    touched: Vec<String>,
+    /// Absent until [`Judge::mask`] has run.
+    pub(super) masked: Option<Masked>,
+    /// Its arguments as they may be stored, if the engine could give them.
+    redacted: Option<wit::Redacted>,
+}
+
+impl Judged {
+    fn new(decision: Decision, call: Call, entry: Decided) -> Self {
+        Self { decision, call, entry, generation: None, touched: Vec::new(), masked: None, redacted: None }
+    }
+
+    pub(super) fn generation(&self) -> Result<&Generation, Error> {
+        self.generation.as_deref().ok_or_else(|| Error::Engine("an ask has no policy".into()))
+    }
 }
 
 fn check_size(call: &wit::Call) -> Result<(), Error> {
@@ -51,15 +69,50 @@ fn session_of(call: &Call) -> Option<&str> {
     call.session.as_deref().filter(|id| !id.is_empty())
 }
 
+/// Decides the call from each folder that it may start in, and leaves it in the one that is judged most strictly.
+fn decide_from_starts(call: &mut Call, generation: &Generation) -> Result<Ruled, Error> {
+    let Some((likeliest, others)) = call.starts.split_first() else {
+        return generation.decide(&call.inner, View::noting());
+    };
+    call.inner.cwd.clone_from(likeliest);
+    let mut strictest = generation.decide(&call.inner, View::noting())?;
+    let mut start = likeliest;
+    for other in others {
+        call.inner.cwd.clone_from(other);
+        let ruled = generation.decide(&call.inner, View::noting())?;
+        if ruled.decision.verdict > strictest.decision.verdict {
+            strictest = ruled;
+            start = other;
+        }
+    }
+    call.inner.cwd.clone_from(start);
+    Ok(strictest)
+}
+
+/// For a call that is not recorded.
+fn masked_in(call: &wit::Call, generation: &Generation) -> Masked {
+    let redacted = generation.with_instance(View::Live, |instance, _| instance.redact(call));
+    redacted.map(|redacted| Masked::of(call, &redacted)).unwrap_or_default()
+}
+
 impl Judge {
     /// Counts the call, pins its session and decides it. Any failure gives a deny.
     pub(super) fn judge(&self, call: &Call, origin: Origin) -> Judged {
         let mut call = call.clone();
-        let mut entry = Decided::new(call.session.as_deref(), &call.inner.agent);
-        let generation = match self.place_and_load(&mut call, origin) {
-            Ok(generation) => generation,
-            Err(error) => return Judged { decision: Decision::failed(&error), call, entry, generation: None },
+        let entry = Decided::new(call.session.as_deref(), &call.inner.agent);
+        let mut judged = match self.place_and_load(&mut call, origin) {
+            Ok(generation) => self.judge_by(generation, call, entry, origin),
+            Err(error) => Judged::new(Decision::failed(&error), call, entry),
         };
+        // The reason of any other goes only to the ledger, and a caller need not wait for that.
+        if judged.decision.verdict >= Verdict::Ask {
+            self.mask(&mut judged);
+        }
+        judged
+    }
+
+    fn judge_by(&self, generation: Arc<Generation>, mut call: Call, mut entry: Decided, origin: Origin) -> Judged {
+        let mut touched = Vec::new();
         entry.policy = Some(generation.digest.clone());
         entry.engine = Some(generation.modules.engine.digest.to_string());
         entry.modules = generation.modules.rule_digests();
@@ -67,15 +120,17 @@ impl Judge {
             Ok(ruled) => {
                 entry.add_observations(&generation.seen);
                 entry.add_observations(&ruled.seen);
+                touched = generation.workspace.touched_by(&call.inner, &ruled.seen);
                 ruled.decision
             }
             Err(error) => Decision::failed(&error),
         };
-        Judged { decision, call, entry, generation: Some(generation) }
+        Judged { generation: Some(generation), touched, ..Judged::new(decision, call, entry) }
     }
 
     fn place_and_load(&self, call: &mut Call, origin: Origin) -> Result<Arc<Generation>, Error> {
         if origin == Origin::Remote {
+            Workspace::remote(&call.inner.workspace, &self.home).place(&mut call.inner);
             return self.policies.current(&[]);
         }
         check_size(&call.inner)?;
@@ -89,7 +144,9 @@ impl Judge {
             // The pin is for later calls that name no workspace, so this one does not depend on it.
             let _ = self.sessions.pin(session, || call.inner.workspace.clone());
         }
-        self.policies.current(&call.inner.workspace)
+        let generation = self.policies.current(&call.inner.workspace)?;
+        generation.workspace.place(&mut call.inner);
+        Ok(generation)
     }
 
     fn count_and_decide(&self, call: &mut Call, generation: &Generation, origin: Origin) -> Result<Ruled, Error> {
@@ -97,7 +154,7 @@ impl Judge {
             return generation.decide(&call.inner, View::blind());
         }
         call.inner.activity = self.meter.activity(call, generation.needs)?;
-        generation.decide(&call.inner, View::noting())
+        decide_from_starts(call, generation)
     }
 
     fn workspace_around(&self, call: &Call) -> Vec<String> {
@@ -111,23 +168,30 @@ impl Judge {
         work: impl FnOnce(&wit::Call, &Generation) -> Result<T, Error>,
     ) -> Result<T, Error> {
         check_size(&call.inner)?;
-        if !call.inner.workspace.is_empty() {
-            return work(&call.inner, &*self.policies.current(&call.inner.workspace)?);
+        let mut placed = Cow::Borrowed(&call.inner);
+        if placed.workspace.is_empty() {
+            let pinned = match session_of(call) {
+                Some(session) => self.sessions.workspace(session)?,
+                None => None,
+            };
+            placed.to_mut().workspace = pinned.unwrap_or_else(|| self.workspace_around(call));
         }
-        let pinned = match session_of(call) {
-            Some(session) => self.sessions.workspace(session)?,
-            None => None,
-        };
-        let workspace = pinned.unwrap_or_else(|| self.workspace_around(call));
-        let generation = self.policies.current(&workspace)?;
-        work(&wit::Call { workspace, ..call.inner.clone() }, &generation)
+        let generation = self.policies.current(&placed.workspace)?;
+        if !generation.workspace.fits(&placed) {
+            generation.workspace.place(placed.to_mut());
+        }
+        work(&placed, &generation)
     }
 
     pub(super) fn check(&self, call: &Call) -> Decision {
-        match self.placed(call, |call, generation| generation.decide(call, View::Live)) {
-            Ok(ruled) => ruled.decision,
-            Err(error) => Decision::failed(&error),
-        }
+        let checked = self.placed(call, |call, generation| {
+            let mut decision = generation.decide(call, View::Live)?.decision;
+            if decision.verdict >= Verdict::Ask {
+                masked_in(call, generation).hide_in_decision(&mut decision);
+            }
+            Ok(decision)
+        });
+        checked.unwrap_or_else(|error| Decision::failed(&error))
     }
 
     pub(super) fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
@@ -141,19 +205,39 @@ impl Judge {
             if decision.cause == Cause::Module {
                 findings.push(Finding { action: "the whole call".into(), decision, source: String::new(), line: 0 });
             }
+            let masked = masked_in(call, generation);
+            for finding in &mut findings {
+                masked.hide(&mut finding.action);
+                masked.hide_in_decision(&mut finding.decision);
+            }
             Ok(findings)
         })
     }
 
-    /// The whole entry for a decision, with the call as it may be stored.
-    pub(super) fn entry(&self, judged: Judged) -> Decided {
-        let Judged { decision, call, mut entry, generation } = judged;
-        let redacted = match generation {
-            Some(generation) => generation.with_instance(View::Live, |instance, _| instance.redact(&call.inner)),
-            None => check_size(&call.inner)
-                .and_then(|()| self.policies.sandbox().built_in()?.instance()?.redact(&call.inner)),
+    /// Masks the arguments, and the same texts in the reasons. Whatever leaves the gate comes from after this.
+    fn mask(&self, judged: &mut Judged) {
+        if judged.masked.is_some() {
+            return;
+        }
+        let call = &judged.call.inner;
+        let redacted = match &judged.generation {
+            Some(generation) => generation.with_instance(View::Live, |instance, _| instance.redact(call)),
+            None => check_size(call).and_then(|()| self.policies.sandbox().built_in()?.instance()?.redact(call)),
         };
-        entry.set_call(&call, redacted.ok());
+        judged.redacted = redacted.ok();
+        let masked = judged.redacted.as_ref().map(|redacted| Masked::of(call, redacted)).unwrap_or_default();
+        masked.hide_in_decision(&mut judged.decision);
+        judged.masked = Some(masked);
+    }
+
+    /// The whole entry for a decision, with the call as it may be stored.
+    pub(super) fn entry(&self, mut judged: Judged) -> Decided {
+        self.mask(&mut judged);
+        let Judged { decision, call, mut entry, generation, touched, redacted, .. } = judged;
+        entry.set_call(&call, redacted);
+        if let Some(generation) = generation.filter(|generation| !generation.workspace.related.is_empty()) {
+            entry.set_roots(&generation.workspace, &touched);
+        }
         entry.set_decision(&decision);
         entry
     }

@@ -2,7 +2,9 @@
 
 mod door;
 mod judge;
+mod masked;
 mod options;
+mod preview;
 mod request;
 mod settle;
 mod team;
@@ -11,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::door::{Admission, Asks, Caller, Door, Immediate, Prompted, Question, Remote, Said};
-use self::judge::{Judge, Judged, Origin};
+use self::judge::{Judge, Judged};
 pub use self::options::{Options, Role};
 use self::settle::Settling;
 use self::team::Team;
@@ -103,8 +105,7 @@ impl Gate {
     ///
     /// Any failure gives a deny that says why, but for a failure to record, which changes no verdict.
     pub fn admit(&self, call: &Call, door: &Door, caller: &mut dyn Caller) -> Admission {
-        let origin = if door.remote.is_some() { Origin::Remote } else { Origin::Local };
-        let mut judged = self.0.judge.judge(call, origin);
+        let mut judged = self.0.judge.judge(call, door.origin());
         let mut held = None;
         if judged.decision.verdict == Verdict::Ask && door.asks != Asks::Return {
             match self.settle(&mut judged, door, caller) {
@@ -137,7 +138,7 @@ impl Gate {
                 &*own_queue
             }
         };
-        Settling { judged, door, caller, queue, policies: self.policies(), reducers: self.reducers() }.run()
+        Settling { judged, door, caller, queue, reducers: self.reducers() }.run()
     }
 
     fn record(&self, judged: Judged, door: &Door) -> Result<(), Error> {

@@ -43,6 +43,6 @@ impl Options {
         files.extend(self.program.clone());
         files.extend(self.prices.clone());
         files.extend(self.guarded.files.iter().cloned());
-        Guarded { files, in_workspace: self.guarded.in_workspace.clone() }
+        Guarded { files, ..self.guarded.clone() }
     }
 }

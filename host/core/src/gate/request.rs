@@ -11,12 +11,13 @@ use jiff::Timestamp;
 
 use super::door::Door;
 use super::judge::Judged;
+use super::preview::{Detail, Previewer};
 use crate::answer::Status;
 use crate::error::Error;
 use crate::progress::{Options, Reducers, transcripts};
 use crate::queue::{self, Context, Lease, Request};
+use crate::text;
 use crate::wit::Standing;
-use crate::{files, text};
 
 const PATIENCE: Duration = Duration::from_millis(1_000);
 const TAIL_BYTES: u64 = 1 << 20;
@@ -32,11 +33,13 @@ pub(super) fn new(
 ) -> Result<Request, Error> {
     let call = &judged.call.inner;
     let cwd = if call.cwd.is_empty() { call.workspace.first().cloned().unwrap_or_default() } else { call.cwd.clone() };
-    let mut replaced_text = None;
+    let previewer = Previewer { judged, file: standing.file.as_deref(), origin: door.origin() };
     let mut context = Context::default();
     if door.remote.is_none() {
-        replaced_text = standing.file.as_deref().and_then(present_text);
         context = gather(reducers.clone(), &cwd, judged.call.transcript.clone());
+    }
+    if let Some(masked) = &judged.masked {
+        masked.hide(&mut context.message);
     }
     Ok(Request {
         version: queue::VERSION,
@@ -51,7 +54,7 @@ pub(super) fn new(
         tool: text::start(&call.tool, 1_024).into(),
         server: standing.identity.server.clone(),
         cwd,
-        preview: reducers.engine()?.instance()?.preview(call, replaced_text.as_deref())?,
+        preview: previewer.preview(Detail::Diff)?,
         rule: judged.decision.rule.clone(),
         reason: judged.decision.reason.clone(),
         context,
@@ -68,11 +71,6 @@ pub(super) fn new(
         owner: None,
         runner: None,
     })
-}
-
-/// What a file that is to be replaced holds now.
-fn present_text(path: &str) -> Option<String> {
-    String::from_utf8(files::read_ambient(Path::new(path), 1).ok()??).ok()
 }
 
 fn gather(reducers: Reducers, cwd: &str, transcript: Option<PathBuf>) -> Context {
@@ -111,5 +109,11 @@ fn last_message(reducers: &Reducers, path: &Path) -> Option<String> {
     reducer.flush().ok()?;
     let mut texts = reducer.summary().ok()?.sessions.into_iter().flat_map(|session| session.texts);
     let message = texts.rfind(|text| !text.thinking && !text.content.trim().is_empty())?.content;
-    Some(message.chars().skip(message.chars().count().saturating_sub(MESSAGE_CHARS)).collect())
+    // Masking looks well before the cut, so that the cut cannot hide what makes something a secret.
+    let masked = reducers.mask_text(end(&message, 2 * MESSAGE_CHARS)).ok()?;
+    Some(end(&masked, MESSAGE_CHARS).into())
+}
+
+fn end(text: &str, chars: usize) -> &str {
+    text.char_indices().rev().take(chars).last().map_or("", |(at, _)| &text[at..])
 }

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 
 use super::door::{Asks, Caller, Door, Prompted, Question, Said};
 use super::judge::Judged;
+use super::preview::Previewer;
 use super::request;
 use crate::answer::{Extent, Status};
 use crate::decision::{Cause, Verdict};
 use crate::error::Error;
-use crate::policy::Policies;
 use crate::progress::Reducers;
 use crate::queue::{self, Change, POLL, Queue, Request};
 use crate::text;
@@ -31,7 +31,6 @@ pub(super) struct Settling<'a> {
     pub(super) door: &'a Door<'a>,
     pub(super) caller: &'a mut dyn Caller,
     pub(super) queue: &'a dyn Queue,
-    pub(super) policies: &'a Policies,
     pub(super) reducers: &'a Reducers,
 }
 
@@ -113,7 +112,7 @@ impl Settling<'_> {
             }
             Mode::Prompt if progress.may_prompt => {
                 progress.may_prompt = false;
-                return Ok(self.prompt());
+                return Ok(self.prompt(&standing));
             }
             Mode::Prompt | Mode::Queue => Duration::ZERO,
             Mode::Wait => Duration::from_secs(standing.settings.wait_seconds),
@@ -142,7 +141,7 @@ impl Settling<'_> {
         let objected = self.judged.decision.cause == Cause::Module;
         let facts = wit::Facts { now: now.as_second().unsigned_abs(), scope: scope.into(), grants, objected };
         let view = if self.door.remote.is_some() { View::blind() } else { View::Live };
-        let generation = self.judged.generation.as_ref().ok_or_else(|| Error::Engine("an ask has no policy".into()))?;
+        let generation = self.judged.generation()?;
         generation.with_instance(view, |instance, policy| instance.settle(policy, &self.judged.call.inner, &facts))
     }
 
@@ -168,9 +167,10 @@ impl Settling<'_> {
         }
     }
 
-    fn prompt(&mut self) -> Step {
+    fn prompt(&mut self, standing: &Standing) -> Step {
         let Judged { decision, call, .. } = &*self.judged;
-        match self.caller.prompt(&Question { decision, call: &call.inner, policies: self.policies }) {
+        let previewer = Previewer { judged: self.judged, file: standing.file.as_deref(), origin: self.door.origin() };
+        match self.caller.prompt(&Question { decision, call: &call.inner, previewer }) {
             Prompted::Open => Step::Done,
             Prompted::Answered(said) => {
                 take_said(self.judged, said);

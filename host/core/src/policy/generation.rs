@@ -13,6 +13,7 @@ use crate::sandbox::{Instance, Loaded, LoadedPolicy, Sandbox};
 use crate::stage::{Stage, Stages};
 use crate::text;
 use crate::wit::{self, Call, Layer, Machine, Needs};
+use crate::workspace::Workspace;
 use crate::world::{self, Observations, View};
 
 /// How long a generation is used before its files are looked at again.
@@ -25,6 +26,7 @@ pub(crate) struct Ruled {
 }
 
 pub struct Generation {
+    pub workspace: Workspace,
     /// The project policies that are not trusted.
     pub untrusted: Vec<String>,
     /// How much of a session's activity it looks at.
@@ -83,27 +85,33 @@ impl Generation {
         held: Option<Arc<Self>>,
         sources: &Sources,
         sandbox: &Sandbox,
-        workspace: &[String],
+        roots: &[String],
         modules: Arc<ModuleSet>,
     ) -> Result<Arc<Self>, Error> {
+        sources.stages.enter(Stage::FindingWorkspace);
+        let workspace = Workspace::find(roots, &sources.surroundings.home)?;
         sources.stages.enter(Stage::ReadingPolicy);
-        let mut found = sources.gather(workspace, Wanted::Digests)?;
+        let mut found = sources.gather(&workspace, Wanted::Digests)?;
         let mut key = cache_key(&found, &modules);
-        if let Some(held) = held.filter(|held| held.cache_key == key && held.links_stand()) {
+        let files: Vec<_> = found.iter().filter_map(|found| found.file.as_deref()).collect();
+        let machine = sources.surroundings.machine(&workspace, &files);
+        let is_same = |held: &Arc<Self>| {
+            held.cache_key == key && held.workspace == workspace && held.machine.gate == machine.gate
+        };
+        if let Some(held) = held.filter(|held| is_same(held) && held.links_stand()) {
             held.checked.store(held.age(), Ordering::Relaxed);
             return Ok(held);
         }
         let compiled = match sources.cache.get(&key) {
             Some(compiled) => compiled,
             None => {
-                found = sources.gather(workspace, Wanted::Texts)?;
+                found = sources.gather(&workspace, Wanted::Texts)?;
                 key = cache_key(&found, &modules);
                 let bytes = compile(&found, &modules, sandbox, sources.stages)?;
                 sources.cache.put(&key, &bytes);
                 Compiled::Fresh(bytes)
             }
         };
-        let machine = sources.surroundings.machine(workspace);
         let mut instance = modules.engine.instance()?;
         let Loaded { policy, mut seen } = instance.load(compiled.bytes(), &machine, View::noting())?;
         // Loading asks only about links.
@@ -113,6 +121,7 @@ impl Generation {
         let needs = if modules.reads_spend { Needs::Everything } else { instance.needs(policy)? };
         let untrusted = found.iter().filter(|found| found.source.layer == Layer::Project);
         Ok(Arc::new(Self {
+            workspace,
             untrusted: untrusted.map(|found| found.source.name.clone()).collect(),
             needs,
             digest: digest(&found),
@@ -133,7 +142,9 @@ impl Generation {
     }
 
     pub(super) fn is_fresh(&self) -> bool {
-        Duration::from_millis(self.age().saturating_sub(self.checked.load(Ordering::Relaxed))) < FRESH
+        let unchecked = Duration::from_millis(self.age().saturating_sub(self.checked.load(Ordering::Relaxed)));
+        // An agent makes a worktree and goes there at once.
+        unchecked < FRESH && self.workspace.stands()
     }
 
     fn links_stand(&self) -> bool {

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::places::{self, ADMIN_FOLDER, POLICY_FILE, PRICES_FILE, Places, SERVER_FILE};
+use super::links;
+use crate::places::{self, ADMIN_FOLDER, POLICY_FILE, PRICES_FILE, PROJECT_POLICY, Places, SERVER_FILE};
 use crate::state::Area;
 use crate::wit::Machine;
+use crate::workspace::Workspace;
 
 /// What no call may change, beside callgate's own folders.
 #[derive(Clone, Default)]
@@ -12,11 +14,17 @@ pub struct Guarded {
     pub files: Vec<PathBuf>,
     /// From each root of the workspace.
     pub in_workspace: Vec<PathBuf>,
+    /// Settings that a variable has moved. Where their links lead is guarded too.
+    pub moved: Vec<PathBuf>,
+    /// Settings in the home folder. Of these, only where their links lead is guarded: the engine has their names.
+    pub linkable_in_home: Vec<PathBuf>,
+    /// The same, from each root of the workspace.
+    pub linkable_in_workspace: Vec<PathBuf>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Surroundings {
-    home: String,
+    pub(super) home: String,
     /// The user's configuration and state.
     own_folders: Vec<PathBuf>,
     guarded: Guarded,
@@ -29,26 +37,52 @@ impl Surroundings {
         Self { home: places.home.clone(), own_folders, guarded }
     }
 
-    pub(super) fn machine(&self, workspace: &[String]) -> Machine {
+    /// `policies` are the files that the policy was read from.
+    pub(super) fn machine(&self, workspace: &Workspace, policies: &[&Path]) -> Machine {
         let mut temp = Vec::from_iter(places::path_in("TMPDIR").filter(|folder| folder.parent().is_some()));
         temp.extend(["/tmp", "/var/tmp"].map(PathBuf::from));
-        Machine { home: self.home.clone(), temp: as_text(temp), gate: as_text(self.gate_files(workspace)) }
+        let mut gate = self.gate_files(workspace);
+        gate.extend(self.linked_settings(workspace));
+        // The engine guards a project's policy by its name, wherever the folders above it lead.
+        let linked_policies = policies.iter().flat_map(|policy| links::of(policy));
+        gate.extend(linked_policies.filter(|place| !place.ends_with(PROJECT_POLICY)));
+        gate.sort();
+        gate.dedup();
+        Machine { home: self.home.clone(), temp: as_text(temp), gate: as_text(gate) }
     }
 
-    fn gate_files(&self, workspace: &[String]) -> Vec<PathBuf> {
+    /// The engine follows a link in a guarded path. It must be told of the real place to guard the folders above it.
+    fn linked_settings(&self, workspace: &Workspace) -> Vec<PathBuf> {
+        let mut places: Vec<PathBuf> = self.guarded.moved.iter().flat_map(|file| links::of(file)).collect();
+        if !self.home.is_empty() {
+            places.extend(links::beneath(Path::new(&self.home), &self.guarded.linkable_in_home));
+        }
+        for project in &workspace.projects {
+            for place in links::beneath(&project.real, &self.guarded.linkable_in_workspace) {
+                // A link within the repository is likely to be in its other worktrees too.
+                if let Ok(within) = place.strip_prefix(&project.real) {
+                    places.extend(workspace.related.iter().map(|root| Path::new(root).join(within)));
+                }
+                places.push(place);
+            }
+        }
+        places
+    }
+
+    fn gate_files(&self, workspace: &Workspace) -> Vec<PathBuf> {
         let mut files = vec![PathBuf::from(ADMIN_FOLDER)];
         for folder in &self.own_folders {
             // A folder that also holds the workspace cannot be closed as a whole.
-            if workspace.iter().any(|root| Path::new(root).starts_with(folder)) {
+            if workspace.roots.iter().any(|root| Path::new(root).starts_with(folder)) {
                 files.extend(Area::ALL.map(|area| folder.join(area.name())));
                 files.extend([POLICY_FILE, PRICES_FILE, SERVER_FILE].map(|name| folder.join(name)));
             } else {
                 files.push(folder.clone());
             }
         }
-        files.extend(self.guarded.files.iter().cloned());
+        files.extend(self.guarded.files.iter().chain(&self.guarded.moved).cloned());
         files.extend(places::path_in("CALLGATE_ADMIN_POLICY"));
-        for root in workspace.iter().map(Path::new).filter(|root| root.is_absolute()) {
+        for root in workspace.roots.iter().chain(&workspace.related).map(Path::new).filter(|root| root.is_absolute()) {
             files.extend(self.guarded.in_workspace.iter().map(|file| root.join(file)));
         }
         files

@@ -3,6 +3,7 @@
 mod choice;
 mod file;
 mod generation;
+mod links;
 mod machine;
 mod sources;
 

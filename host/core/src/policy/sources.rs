@@ -14,6 +14,7 @@ use crate::state::Folder;
 use crate::text;
 use crate::trust::Trust;
 use crate::wit::{Layer, Source};
+use crate::workspace::Workspace;
 
 /// Where a server's policy comes from. It joins the admin's layer.
 #[derive(Clone)]
@@ -48,22 +49,23 @@ pub(super) enum Wanted {
 pub(super) struct Found {
     pub(super) source: Source,
     pub(super) digest: String,
+    pub(super) file: Option<PathBuf>,
 }
 
 impl Found {
     fn of_text(layer: Layer, name: &str, text: String) -> Self {
         let digest = text::sha256(&text);
-        Self { source: Source { layer, name: name.into(), text: Some(text), supplement: false }, digest }
+        Self { source: Source { layer, name: name.into(), text: Some(text), supplement: false }, digest, file: None }
     }
 
     fn of_preset(name: &str) -> Self {
         let source = Source { layer: Layer::User, name: name.into(), text: None, supplement: false };
-        Self { source, digest: format!("preset {name}") }
+        Self { source, digest: format!("preset {name}"), file: None }
     }
 }
 
 impl Sources {
-    pub(super) fn gather(&self, workspace: &[String], wanted: Wanted) -> Result<Vec<Found>, Error> {
+    pub(super) fn gather(&self, workspace: &Workspace, wanted: Wanted) -> Result<Vec<Found>, Error> {
         let mut found = Vec::from_iter(self.admin_file(wanted)?);
         if let Some(text) = self.served_text()?.filter(|text| !text.trim().is_empty()) {
             found.push(Found::of_text(Layer::Admin, "the server's policy", text));
@@ -81,15 +83,26 @@ impl Sources {
         if let Some(path) = &self.user_policy {
             found.extend(self.optional(path, Layer::User, wanted)?);
         }
-        for root in workspace.iter().map(Path::new).filter(|root| root.is_absolute()) {
-            let Some(mut project) = self.optional(&root.join(PROJECT_POLICY), Layer::Project, wanted)? else {
-                continue;
-            };
-            if self.trust.trusts(root, &project.digest) {
-                project.source.layer = Layer::User;
-                project.source.supplement = true;
+        found.extend(self.of_projects(workspace, wanted)?);
+        Ok(found)
+    }
+
+    /// Worktrees hold copies of one policy. Each content is taken once, and is trusted if any of its copies is.
+    fn of_projects(&self, workspace: &Workspace, wanted: Wanted) -> Result<Vec<Found>, Error> {
+        let mut found: Vec<Found> = Vec::new();
+        for project in &workspace.projects {
+            let path = project.folder.join(PROJECT_POLICY);
+            let Some(mut policy) = self.optional(&path, Layer::Project, wanted)? else { continue };
+            let is_trusted = project.is_confirmed && self.trust.trusts(&project.folder, &policy.digest);
+            if is_trusted {
+                policy.source.layer = Layer::User;
+                policy.source.supplement = true;
             }
-            found.push(project);
+            match found.iter_mut().find(|copy| copy.digest == policy.digest) {
+                Some(copy) if is_trusted => *copy = policy,
+                Some(_) => {}
+                None => found.push(policy),
+            }
         }
         Ok(found)
     }
@@ -117,7 +130,7 @@ impl Sources {
         let cache = (wanted == Wanted::Digests).then_some(&self.cache);
         let Some(file) = file::find(path, cache)? else { return Ok(None) };
         let source = Source { layer, name: path.display().to_string(), text: file.text, supplement: false };
-        Ok(Some(Found { source, digest: file.digest }))
+        Ok(Some(Found { source, digest: file.digest, file: Some(path.into()) }))
     }
 
     fn required(&self, path: &Path, layer: Layer, wanted: Wanted) -> Result<Found, Error> {

@@ -7,8 +7,10 @@ use super::json;
 use super::prices::PriceSource;
 use super::reducer::{Options, Reducer};
 use crate::cache::Cache;
+use crate::call::Call;
 use crate::entry::MaskedTodo;
 use crate::error::Error;
+use crate::fields::Fields;
 use crate::places::Places;
 use crate::policy::Policies;
 use crate::sandbox::Engine;
@@ -55,6 +57,13 @@ impl Reducers {
             });
         }
         Ok(masked)
+    }
+
+    /// A text with its secrets masked and its lines kept. Of one over 4 kB, only a digest is left.
+    pub fn mask_text(&self, text: &str) -> Result<String, Error> {
+        let call = Call::new("", serde_json::json!({ "text": text }));
+        let redacted = self.engine()?.instance()?.redact(&call.inner)?;
+        Ok(Fields::parse(redacted.args.as_bytes(), "the engine's answer")?.text("text")?.unwrap_or_default())
     }
 
     pub(crate) fn engine(&self) -> Result<Engine, Error> {

@@ -41,7 +41,7 @@ const api = async (path, body) => (await send(path, body && { method: "POST", bo
 const report = (error) => say(error.message);
 
 function preview(text) {
-  const isDiff = /^(--- |\*\*\* )/.test(text);
+  const isDiff = /^(--- .*\n\+\+\+ |\*\*\* Begin Patch)/m.test(text);
   const colours = isDiff ? { "+": "added", "-": "removed" } : {};
   const lines = text.replace(/\n+$/, "").split("\n");
   const shown = element("pre", {});

@@ -20,6 +20,8 @@ const RUNNER_FIELDS: [&str; 16] = [
     "commit", "scope", "key", "lease",
 ];
 const FIELD_BYTES: usize = 32 << 10;
+/// The most of a reason or a message that is kept.
+const MASKED_BYTES: usize = 4_096;
 const PREVIEW_BYTES: usize = 7 << 20;
 const REQUEST_SECONDS: i64 = 86_400;
 const GRANT_SECONDS: i64 = 3_600;
@@ -29,7 +31,11 @@ type Given = BTreeMap<String, Value>;
 
 pub(super) fn submit(app: &App, asked: &Asked) -> Handled {
     let now = Timestamp::now();
-    let new = read(&asked.json()?, now)?;
+    let mut new = read(&asked.json()?, now)?;
+    // A client of the API, or a runner of an earlier release, may have left a secret for the webhooks to pass on.
+    for words in [&mut new.reason, &mut new.context.message] {
+        *words = app.gate.reducers().mask_text(text::start(words, MASKED_BYTES))?;
+    }
     let new_id = new.id.clone();
     let request = app.data.queue(&asked.who).submit(new, now)?;
     app.changes.send(Notice::Request(request.id.clone()));

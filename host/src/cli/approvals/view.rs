@@ -84,7 +84,7 @@ fn write_details(request: &Request, paint: Paint, out: &mut impl Write) -> io::R
 }
 
 fn write_preview(preview: &str, paint: Paint, out: &mut impl Write) -> io::Result<()> {
-    let is_diff = preview.starts_with("--- ") || preview.starts_with("*** ");
+    let is_diff = preview.lines().any(|line| line.starts_with("+++ ") || line.starts_with("*** Begin Patch"));
     let lines: Vec<&str> = preview.trim_end_matches('\n').split('\n').collect();
     for line in &lines {
         let plain = printable(&line.replace('\t', "    ")).into_owned();
