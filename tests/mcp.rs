@@ -215,3 +215,45 @@ fn a_babbling_or_dead_server_gives_errors() {
     assert_eq!(client.next()["id"], 2);
     assert_eq!(proxy.wait().unwrap().code(), Some(1));
 }
+
+fn file_call(name: &str, arguments: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
+}
+
+#[test]
+fn a_dialog_says_that_a_file_is_replaced_and_does_not_show_it() {
+    let mut session = Session::new("");
+    let file = session.machine.write("project/notes", "present");
+    session.client.send(
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"capabilities": {"elicitation": {}}}}),
+    );
+    session.client.send(file_call("write_file", json!({"path": "notes", "content": "new"})));
+    let message = session.client.next()["params"]["message"].to_string();
+    assert!(message.contains(&format!("This replaces {file} (7 bytes)")) && !message.contains("present"), "{message}");
+}
+
+#[test]
+fn a_relative_path_starts_from_the_folders_of_the_server() {
+    let machine = Machine::new();
+    machine.write("home/my notes/a", "");
+    let home = machine.path("home");
+    let roots = json!({"jsonrpc": "2.0", "id": 0, "result": {"roots": [{"uri": format!("file://{home}/my%20notes")}]}});
+    let verdict = |arguments: &[&str], before: &Value, path: &str| {
+        let call = file_call("read_text_file", json!({"path": path}));
+        let command = [&["mcp", "--name", "s", "--", "sh", "-c", "cat > /dev/null", "sh"], arguments].concat();
+        let mut proxy = machine.command(&command).spawn().unwrap();
+        let entries = machine.ledger(&[]).len();
+        write!(proxy.stdin.as_mut().unwrap(), "{before}\n{call}\n").unwrap();
+        let entry = eventually(|| machine.ledger(&[]).get(entries).cloned());
+        proxy.kill().and_then(|()| proxy.wait()).unwrap();
+        entry["verdict"].clone()
+    };
+    let nothing = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    for arguments in [&["~"][..], &["../home"], &[".", "--root=~"], &["npx server-filesystem \"$HOME\" ."]] {
+        assert_eq!(verdict(arguments, &nothing, ".config/gh/hosts.yml"), "deny", "{arguments:?}");
+    }
+    assert_eq!(verdict(&["server-filesystem", ".", "~"], &nothing, ".config/gh/hosts.yml"), "pass");
+    assert_eq!(verdict(&["server-filesystem", ".", "~/my notes"], &nothing, "../.config/gh/hosts.yml"), "deny");
+    assert_eq!(verdict(&[], &nothing, "../.config/gh/hosts.yml"), "pass");
+    assert_eq!(verdict(&[], &roots, "../.config/gh/hosts.yml"), "deny");
+}

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from machine import AGENTS, CALLGATE, Machine
 from mcp import Client, StdioServerParameters
-from mcp.types import ElicitResult
+from mcp.types import ElicitResult, ListRootsResult, Root
 
 POLICY = """
 extends = ["secrets"]
@@ -71,6 +71,43 @@ class Proxy(unittest.TestCase):
                 self.assertEqual(((await client.call_tool(*write)).is_error, self.machine.made()), (False, ["new"]))
 
         asyncio.run(use())
+
+    def test_the_real_filesystem_server_starts_a_relative_path_from_its_own_folders(self):
+        home, project = self.machine.home, self.machine.project
+        rule = 'default = "allow"\nrule = [{ verdict = "deny", read = "~/keys/**" }]'
+        self.machine.write("home/.config/callgate/policy.toml", rule)
+        for name in ("home/keys/id", "home/my notes/a", "project/keys/id"):
+            self.machine.write(name, name)
+        server = AGENTS / ".bin/mcp-server-filesystem"
+
+        async def read(parameters, roots, path):
+            async def list_roots(_context):
+                return ListRootsResult(roots=[Root(uri=root.as_uri()) for root in roots])
+
+            async with Client(parameters, mode="legacy", list_roots_callback=list_roots if roots else None) as client:
+                # The server does not say when it has taken the roots.
+                for _ in range(600 if roots else 0):
+                    allowed = await client.call_tool("list_allowed_directories", {})
+                    if allowed.content[0].text.splitlines()[1:] == list(map(str, roots)):
+                        break
+                    await asyncio.sleep(0.1)
+                return (await client.call_tool("read_text_file", {"path": path})).content[0].text
+
+        for folders, roots, path, file in [
+            (["~"], [], "keys/id", "home/keys/id"),
+            (["~"], [], "my notes/a", "home/my notes/a"),
+            (["missing", home, project], [], "keys/id", "home/keys/id"),
+            ([project, home], [], "keys/id", "project/keys/id"),
+            ([project, home / "my notes", home / "keys"], [], "../keys/id", "home/keys/id"),
+            ([project], [home], "keys/id", "home/keys/id"),
+            ([], [home / "my notes", home], "../keys/id", "home/keys/id"),
+        ]:
+            with self.subTest(folders=folders, roots=roots, path=path):
+                gated = self.over_stdio(server, *folders)
+                direct = gated.model_copy(update={"command": str(server), "args": list(map(str, folders))})
+                self.assertEqual(asyncio.run(read(direct, roots, path)), file)
+                expected = "callgate blocked" if file == "home/keys/id" else file
+                self.assertIn(expected, asyncio.run(read(gated, roots, path)))
 
     def test_elicitation_in_both_eras_over_both_transports(self):
         async def answer(_context, params):

@@ -23,11 +23,22 @@ pub(crate) fn admit(session: &Session, request: ToolCall, link: &mut dyn Link) {
     let setup = &session.setup;
     let mut call = request.for_gate(setup);
     call.inner.read_only = session.is_read_only(&request.name);
+    call.starts = starts(session, &request);
     let mut client = Client { session, link, request, hold: None, was_asked: false, has_response: false };
     let admission = setup.gate.admit(&call, &setup.door(), &mut client);
     if let Some(why) = admission.decision.unrecorded {
         setup.note(&format!("the decision is not in the ledger: {}", text::printable(&why)));
     }
+}
+
+/// A modern client gives its roots within the call for which the server has asked for them.
+fn starts(session: &Session, request: &ToolCall) -> Vec<String> {
+    let mut folders = session.folders();
+    let responses = value_of(request.round.input_responses.as_deref());
+    for response in responses.as_object().into_iter().flat_map(|responses| responses.values()) {
+        folders.learn_roots(&response["roots"]);
+    }
+    folders.starts(request.arguments)
 }
 
 /// The client, while it waits for one call.

@@ -8,6 +8,7 @@
 mod admission;
 mod ambiguity;
 mod elicitation;
+mod folders;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod http;

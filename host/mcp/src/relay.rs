@@ -43,6 +43,9 @@ fn take_call(session: &Session, message: &Message, line: Vec<u8>, link: &mut dyn
 fn take_response(session: &Session, message: &Message, line: Vec<u8>, link: &dyn Link) {
     match message.id.as_str() {
         Some(id) if id.starts_with(OWN_PREFIX) => session.answer_question(id, message.members.value("result")),
-        _ => link.to_server(Forward { line, awaited: Awaited::default() }),
+        _ => {
+            session.folders().learn_roots(&message.members.object("result").value("roots"));
+            link.to_server(Forward { line, awaited: Awaited::default() });
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 
 use serde_json::Value;
 
+use crate::folders::Folders;
 use crate::link::Watch;
 use crate::lock::locked;
 use crate::message::Message;
@@ -26,6 +27,7 @@ pub(crate) struct Session {
     pub(crate) setup: Setup,
     clients: Clients,
     can_elicit: AtomicBool,
+    folders: Mutex<Folders>,
     read_only_tools: Mutex<BTreeSet<String>>,
     held: Mutex<Vec<Arc<HeldCall>>>,
     /// Who waits for the answer to each question that was put to the client, by its id.
@@ -59,6 +61,7 @@ impl Drop for Hold<'_> {
 impl Session {
     pub(crate) fn new(setup: Setup, clients: Clients) -> Arc<Self> {
         Arc::new(Self {
+            folders: Mutex::new(setup.folders.clone()),
             setup,
             clients,
             can_elicit: AtomicBool::new(false),
@@ -83,6 +86,10 @@ impl Session {
 
     pub(crate) fn is_read_only(&self, tool: &str) -> bool {
         locked(&self.read_only_tools).contains(tool)
+    }
+
+    pub(crate) fn folders(&self) -> MutexGuard<'_, Folders> {
+        locked(&self.folders)
     }
 
     pub(crate) fn tickets(&self) -> MutexGuard<'_, Tickets> {

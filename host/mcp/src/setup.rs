@@ -7,6 +7,8 @@ use callgate_core::queue::{self, PROXY_DOOR};
 use callgate_core::wit::Mode;
 use callgate_core::{Error, Gate, workspace};
 
+use crate::folders::Folders;
+
 /// The `callgate run` that the proxy is started within.
 #[derive(Clone)]
 pub struct Run {
@@ -34,6 +36,8 @@ pub struct Setup {
     /// The server's name in rules.
     pub(crate) server: String,
     pub(crate) workspace: Option<String>,
+    /// As they are before any client has given roots.
+    pub(crate) folders: Folders,
     run: Option<Run>,
     note: fn(&str),
 }
@@ -53,7 +57,7 @@ impl Setup {
             (None, Workspace::Around { folder, home }) => workspace::around(&folder, &home),
         };
         gate.policies().current(workspace.as_slice())?;
-        Ok(Self { gate, server, workspace, run, note })
+        Ok(Self { gate, server, workspace, folders: Folders::default(), run, note })
     }
 
     pub(crate) fn note(&self, message: &str) {

@@ -24,7 +24,7 @@ pub(crate) enum Era {
 pub(crate) struct ToolCall<'a> {
     pub(crate) id: &'a Value,
     pub(crate) name: String,
-    arguments: &'a str,
+    pub(crate) arguments: &'a str,
     pub(crate) era: Era,
     pub(crate) round: Round,
     /// What the server is sent.

@@ -18,6 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::from_client::Reading;
 use self::pipes::Pipes;
+use crate::folders::Folders;
 use crate::session::{Clients, Session};
 use crate::setup::Setup;
 
@@ -50,12 +51,13 @@ struct Proxy {
 }
 
 impl Proxy {
-    fn start(setup: Setup, command: &[OsString]) -> io::Result<Self> {
+    fn start(mut setup: Setup, command: &[OsString]) -> io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let is_signalled = catch_signals()?;
         let mut server = Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output = server.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let pipes = Arc::new(Pipes::new(server.stdin.take()));
+        setup.folders = Folders::of_command(command);
         let session = Session::new(setup, Clients::One);
         let from_server = from_server::start(output, session.clone(), pipes.clone());
         let from_client = from_client::start(session.clone(), pipes.clone());
