@@ -6,8 +6,8 @@ use super::names::names_secret;
 use super::programs::{self, Part, Place, Row};
 use super::words::{self, Command, Syntax, Word};
 
-/// Programs that print their arguments.
-const PRINTERS: [&str; 2] = ["echo", "printf"];
+/// Programs that print their arguments, or a here-string.
+const PRINTERS: [&str; 3] = ["echo", "printf", "cat"];
 /// The endings of options with which any program reads a secret from its input.
 const INPUT_OPTIONS: [&str; 6] =
     ["password-stdin", "token-stdin", "key-stdin", "--with-token", "--with-api-key", "--passphrase-fd"];
@@ -43,7 +43,7 @@ impl<'a> Reader<'a> {
         let Some(command) = self.command_after(name) else { return };
         let mut found = Vec::new();
         if prints && self.feeds_secret(&command) {
-            found.extend(printed(program, &command.words));
+            found.extend(printed(program, &command));
         }
         if command.here_string.is_some() && reads_secret(rows, &command.words) {
             found.extend(command.here_string);
@@ -96,9 +96,12 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn printed<'a>(program: &str, words: &[Word<'a>]) -> Vec<Word<'a>> {
+fn printed<'a>(program: &str, command: &Command<'a>) -> Vec<Word<'a>> {
+    if program == "cat" {
+        return Vec::from_iter(command.here_string);
+    }
     let is_option = |word: &&Word| matches!(word.text, "-n" | "-e" | "-ne" | "-en" | "--");
-    let mut printed: Vec<Word> = words.iter().skip_while(is_option).copied().collect();
+    let mut printed: Vec<Word> = command.words.iter().skip_while(is_option).copied().collect();
     if program == "printf" && printed.len() > 1 {
         printed.remove(0);
     }
@@ -176,6 +179,7 @@ fn part_of(value: Word, part: Part) -> Option<Word> {
     match part {
         Part::Whole => Some(value),
         Part::After(separator) => value.after(separator),
+        Part::Login => value.after(':').map(|password| if password.text.is_empty() { value } else { password }),
     }
 }
 

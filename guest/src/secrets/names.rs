@@ -67,6 +67,9 @@ const NAMES: &[&str] = &[
     "keypass",
     "accountkey",
     "secret-binary",
+    "authkey",
+    "x-auth",
+    "basic-auth",
 ];
 
 /// Names that are a secret's only as a whole.
@@ -117,7 +120,12 @@ impl<'a> Span<'a> {
 
 /// Where the secret is that a word of the text is, or announces.
 pub(super) fn secret_at(text: &str, word: Range<usize>) -> Option<Range<usize>> {
-    let secret = secret_after(Span { from: text.get(word.start..)?, rest: text.get(word.end..)? })?;
+    let span = Span { from: text.get(word.start..)?, rest: text.get(word.end..)? };
+    // Outside a URL, `key` is an ordinary word.
+    let secret = match span.from.strip_prefix("key=") {
+        Some(key) if text.get(..word.start)?.ends_with(['?', '&']) => value(key)?,
+        _ => secret_after(span)?,
+    };
     Some(text.len() - secret.from.len()..text.len() - secret.rest.len()).filter(|place| !place.is_empty())
 }
 

@@ -1,6 +1,6 @@
 //! Where programs take secrets that no name announces. `guest/tests/secrets.txt` has a case for each program.
 
-use self::Part::{After, Whole};
+use self::Part::{After, Login, Whole};
 use self::Place::{AfterName, Assignments, Input, Operand, Value};
 
 /// One use of a program. In its texts, `|` separates alternatives.
@@ -32,6 +32,8 @@ pub(super) enum Place {
 pub(super) enum Part {
     Whole,
     After(char),
+    /// The password in `USER:PASSWORD`, or the key in `KEY:`.
+    Login,
 }
 
 const fn row(command: &'static str, places: &'static [Place]) -> Row {
@@ -48,8 +50,9 @@ impl Row {
     }
 }
 
+const ACCOUNTS: &[Row] = &[row("", &[Value("-p", Whole)]).flags("mr")];
 const CONTAINERS: &[Row] = &[row("secret create", &[Input]), row("", &[Value("--creds", Whole)])];
-const FLY: &[Row] = &[row("secrets set|import", &[Assignments, Input])];
+const FLY: &[Row] = &[row("secrets set|import", &[Assignments, Input]), row("deploy", &[Value("-t", Whole)])];
 const HTTPIE: &[Row] = &[row("", &[Value("-a", After(':'))])];
 const KUBERNETES: &[Row] = &[row("create secret", &[Value("--from-literal", After('='))])];
 const LDAP: &[Row] = &[row("", &[Value("-w", Whole)]).flags("LZcnvx")];
@@ -70,7 +73,7 @@ const PROGRAMS: &[(&str, &[Row])] = &[
     (
         "aws",
         &[
-            row("ssm put-parameter", &[Value("--value", Whole)]),
+            row("ssm put-parameter", &[Value("--value", Whole), Input]),
             row("configure set", &[AfterName]),
             row("kms encrypt", &[Value("--plaintext", Whole)]),
         ],
@@ -85,6 +88,7 @@ const PROGRAMS: &[(&str, &[Row])] = &[
         ],
     ),
     ("bao", VAULT),
+    ("cargo", &[row("login", &[Operand(0)]).valued("--registry")]),
     ("cf", &[row("auth", &[Operand(1)]), row("set-env", &[Operand(2)])]),
     ("chpasswd", &[row("", &[Input])]),
     ("cryptsetup", &[row("", &[Input])]),
@@ -93,7 +97,8 @@ const PROGRAMS: &[(&str, &[Row])] = &[
         &[row(
             "",
             &[
-                Value("-u|-U|--user|--proxy-user|-E|--cert", After(':')),
+                Value("-u|-U|--user|--proxy-user", Login),
+                Value("-E|--cert", After(':')),
                 Value("-b", After('=')),
                 Value("--oauth2-bearer", Whole),
             ],
@@ -102,6 +107,7 @@ const PROGRAMS: &[(&str, &[Row])] = &[
     ),
     ("docker", CONTAINERS),
     ("doppler", &[row("secrets set", &[Assignments, Operand(1), Input]).valued("-p|-c|--project|--config")]),
+    ("dotenvx", &[row("set", &[Operand(1)]).valued("-f")]),
     (
         "dotnet",
         &[
@@ -136,6 +142,7 @@ const PROGRAMS: &[(&str, &[Row])] = &[
     ),
     ("http", HTTPIE),
     ("https", HTTPIE),
+    ("infisical", &[row("secrets set", &[Assignments])]),
     ("kubectl", KUBERNETES),
     ("ldapadd", LDAP),
     ("ldapdelete", LDAP),
@@ -155,11 +162,12 @@ const PROGRAMS: &[(&str, &[Row])] = &[
     ("mosquitto_pub", MOSQUITTO),
     ("mosquitto_sub", MOSQUITTO),
     ("mysql", MYSQL),
-    ("mysqladmin", MYSQL),
+    ("mysqladmin", &[row("", &[Value("-p", Whole), AfterName])]),
     ("mysqlcheck", MYSQL),
     ("mysqldump", MYSQL),
     ("mysqlimport", MYSQL),
     ("netlify", &[row("env:set", &[Operand(1)])]),
+    ("ngrok", &[row("authtoken|add-authtoken|add-api-key", &[Operand(0)])]),
     ("nmcli", &[row("connect", &[AfterName])]),
     ("npm", SETTINGS),
     ("oc", KUBERNETES),
@@ -188,6 +196,7 @@ const PROGRAMS: &[(&str, &[Row])] = &[
         ],
     ),
     ("smbclient", &[row("", &[Value("-U|--user", After('%'))])]),
+    ("snyk", &[row("auth", &[Operand(0)])]),
     ("sqlcmd", &[row("", &[Value("-P", Whole)])]),
     ("ssh-keygen", &[row("", &[Value("-N|-P", Whole)]).flags("pqy")]),
     ("sshpass", &[row("", &[Value("-p", Whole)]).flags("v")]),
@@ -195,9 +204,11 @@ const PROGRAMS: &[(&str, &[Row])] = &[
     ("supabase", &[row("secrets set", &[Assignments])]),
     ("twine", &[row("", &[Value("-p", Whole)])]),
     ("unzip", ZIP),
+    ("useradd", ACCOUNTS),
+    ("usermod", ACCOUNTS),
     ("valkey-cli", REDIS),
     ("vault", VAULT),
-    ("vercel", &[row("env add|update", &[Input, Value("--value", Whole)])]),
+    ("vercel", &[row("env add|update", &[Input, Value("--value", Whole)]), row("", &[Value("-t", Whole)])]),
     ("wrangler", &[row("secret put", &[Input])]),
     ("xh", HTTPIE),
     ("yarn", SETTINGS),
@@ -205,6 +216,7 @@ const PROGRAMS: &[(&str, &[Row])] = &[
 ];
 
 pub(super) fn rows(program: &str) -> &'static [Row] {
+    let program = program.strip_suffix(".exe").unwrap_or(program);
     let found = PROGRAMS.binary_search_by(|(name, _)| name.bytes().cmp(program.bytes()));
     found.ok().and_then(|at| PROGRAMS.get(at)).map_or(&[], |(_, rows)| rows)
 }
