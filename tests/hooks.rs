@@ -57,12 +57,12 @@ pub(crate) fn cursor(machine: &Machine, event: &str, fields: Value) -> Value {
 }
 
 #[test]
-fn cursor_is_asked_only_where_it_enforces_an_ask() {
+fn cursors_asks_all_go_to_the_queue() {
     let machine = Machine::new();
     machine.write("state/policy.toml", "extends = 'balanced'\n[[rule]]\nverdict = 'ask'\nmcp = 'slack/post'\nargs.to = 'all'\nreason = 'Post to {{args.to}}?'");
     let mcp = |server, to| json!({"tool_name": "post", "mcp_server_name": server, "tool_input": json!({"to": to}).to_string(), "command": "git push -f"});
     for (event, fields, expected) in [
-        ("beforeShellExecution", json!({"command": "git push"}), "ask"),
+        ("beforeShellExecution", json!({"command": "git push"}), "deny"),
         ("beforeShellExecution", json!({"command": "echo x > a"}), "allow"),
         ("preToolUse", json!({"tool_name": "Shell", "tool_input": {"command": "git push", "cwd": ""}}), "deny"),
         ("preToolUse", json!({"tool_name": "Task", "tool_input": {}}), "pass"),
@@ -82,6 +82,8 @@ fn cursor_is_asked_only_where_it_enforces_an_ask() {
         assert_eq!(reply, exact, "{event}");
     }
     assert_eq!(machine.ledger(&["--tool", "post"])[0]["reason"], "Post to all?");
+    assert_eq!(machine.ledger(&["--verdict", "ask"]).len(), 3);
+    assert_eq!(machine.pending().len(), 2);
 }
 
 #[test]
@@ -185,4 +187,70 @@ fn the_workspace_is_pinned_and_never_follows_the_cwd() {
         ["allow", "allow", "ask"]
     );
     assert_eq!([verdict("second", "home/other"), verdict("third", "home")], ["allow", "ask"]);
+}
+
+/// A project that denies `make`, beside another repository.
+fn with_two_repositories() -> Machine {
+    let machine = Machine::new();
+    machine.write("project/.callgate/policy.toml", "[[rule]]\nid = 'no-make'\nverdict = 'deny'\nrun = 'make'");
+    machine.write("project/nested/.git/HEAD", "");
+    machine.write("home/other/.git/HEAD", "");
+    machine
+}
+
+fn last_verdict(machine: &Machine) -> Value {
+    machine.ledger(&[]).pop().unwrap()["verdict"].take()
+}
+
+#[test]
+fn codexs_workspace_is_where_its_hook_starts_and_not_the_first_workdir() {
+    let machine = with_two_repositories();
+    for folder in ["home/other", "project/nested", "home", "home/missing"] {
+        let verdict = |command: &str| {
+            let mut payload = machine.payload(command);
+            payload["turn_id"] = json!("t");
+            payload["session_id"] = json!(folder);
+            payload["cwd"] = json!(machine.path(folder));
+            machine.hook(&payload);
+            last_verdict(&machine)
+        };
+        assert_eq!(verdict("make"), "deny", "{folder}");
+        assert_eq!(verdict("touch a"), if folder == "project/nested" { "allow" } else { "ask" }, "{folder}");
+    }
+}
+
+#[test]
+fn codex_may_reach_its_folder_through_a_link() {
+    let machine = with_two_repositories();
+    std::os::unix::fs::symlink(machine.path("project"), machine.path("home/link")).unwrap();
+    for (command, expected) in [("touch a", "allow"), ("make", "deny"), ("touch ../.callgate/policy.toml", "deny")] {
+        let mut payload = machine.payload(command);
+        payload["turn_id"] = json!("t");
+        payload["cwd"] = json!(machine.path("home/link/nested"));
+        machine.hook(&payload);
+        assert_eq!(last_verdict(&machine), expected, "{command}");
+    }
+}
+
+#[test]
+fn claude_codes_workspace_is_its_project_though_the_session_began_after_a_cd() {
+    let mut machine = with_two_repositories();
+    machine.env.push(("CLAUDE_PROJECT_DIR", machine.root.join("project")));
+    let mut payload = machine.payload("make");
+    payload["cwd"] = json!(machine.path("project/nested"));
+    assert!(reason(&machine.hook(&payload)).contains("[no-make]"));
+}
+
+#[test]
+fn the_model_cannot_give_a_workspace_to_a_session_that_has_none() {
+    let mut machine = with_two_repositories();
+    let other = machine.path("home/other");
+    let fields = json!({"command": "touch a", "cwd": other, "workspace_roots": []});
+    machine.hook(&cursor(&machine, "beforeShellExecution", fields));
+    assert_eq!(last_verdict(&machine), "ask");
+
+    machine.env.push(("CLAUDE_PROJECT_DIR", machine.root.join("home")));
+    let mut payload = machine.payload("touch a");
+    payload["cwd"] = json!(other);
+    assert_eq!(said(&machine.hook(&payload)), "ask");
 }

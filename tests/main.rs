@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
 mod approvals;
+mod borrowers;
 mod budgets;
 mod cache;
 mod causes;
 mod check;
+mod doctor;
 mod engines;
 mod folders;
 mod formats;
@@ -33,3 +35,4 @@ mod server;
 mod state;
 mod support;
 mod terminal;
+mod worktrees;

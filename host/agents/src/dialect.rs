@@ -11,6 +11,8 @@ pub(crate) struct Dialect {
     pub(crate) enforces_ask: bool,
     /// The agent is about to prompt by itself, and an allow would lift its sandbox.
     pub(crate) only_grants: bool,
+    /// A deny is sure to be obeyed only with exit code 2. Its replies have a `reason`, for stderr.
+    pub(crate) needs_exit_code: bool,
     /// The reply for a verdict and its reason.
     pub(crate) write: fn(Verdict, &str) -> Value,
 }
@@ -21,6 +23,11 @@ pub(crate) fn no_opinion() -> Value {
 }
 
 impl Dialect {
+    /// That of an agent which is known to obey only a deny.
+    pub(crate) fn denying(write: fn(Verdict, &str) -> Value) -> Self {
+        Self { takes_allow: false, enforces_ask: false, only_grants: false, needs_exit_code: false, write }
+    }
+
     /// The reply for a decision. An ask that the agent would not enforce becomes a deny.
     pub(crate) fn reply(&self, decision: &Decision) -> Value {
         let Decision { rule, reason, .. } = decision;
@@ -37,6 +44,11 @@ impl Dialect {
     pub(crate) fn hold(&self, decision: &Decision, advice: &str) -> Value {
         let Decision { rule, reason, .. } = decision;
         (self.write)(Verdict::Deny, &format!("callgate held this call [{rule}]: {reason} {advice}"))
+    }
+
+    /// What to say on stderr, if this reply must come with the exit code that blocks.
+    pub(crate) fn complaint(&self, reply: &Value) -> Option<String> {
+        reply["reason"].as_str().filter(|_| self.needs_exit_code).map(String::from)
     }
 
     /// Whether the agent would take a reply as a deny, whatever its reason.

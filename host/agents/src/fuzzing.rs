@@ -12,23 +12,24 @@ use crate::install::settings::{self, Obstacles, Removal};
 use crate::install::{Entry, Kind};
 use crate::jsonc::{self, Syntax};
 use crate::payload::Payload;
+use crate::sender::Sender;
 
 const HOME: &str = "/home/dev";
 
 /// A failure blocks in the sender's dialect, a call is whole, and a session's id names no other folder.
 pub fn payload(bytes: &[u8]) {
     let Ok(payload) = Payload::parse(bytes) else { return };
-    let agent = Agent::sender(&payload, None).agent;
+    let sender = Sender::of(&payload, None);
     let failure = Decision::failed(&Error::Input(String::from_utf8_lossy(bytes).into()));
-    let refusal = agent.dialect(&payload).reply(&failure);
+    let refusal = sender.dialect(&payload).reply(&failure);
     assert!(refusal.to_string().contains("\"deny\""), "a failure would not block: {refusal}");
-    if let Ok(Some(call)) = agent.call(&payload, HOME) {
+    for call in sender.calls(&payload, HOME).unwrap_or_default() {
         assert!(!call.inner.tool.is_empty());
         assert!(serde_json::from_str::<&RawValue>(&call.inner.args).is_ok());
-    }
-    if !payload.has("transcript_path") {
-        let transcript = agent.transcript(&payload, HOME).unwrap_or_default();
-        assert!(!transcript.to_string_lossy().contains(".."), "a session's id leads elsewhere");
+        if !payload.has("transcript_path") {
+            let transcript = call.transcript.unwrap_or_default();
+            assert!(!transcript.to_string_lossy().contains(".."), "a session's id leads elsewhere");
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The agents: what each sends and obeys, and how callgate's hook gets into its settings.
 //!
-//! All that is known of one agent is in its file in `profiles/`.
+//! All that is known of one agent is in its module in `profiles/`.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
@@ -12,10 +12,13 @@ pub mod fuzzing;
 pub mod hook;
 pub mod install;
 mod jsonc;
+mod loading;
 mod payload;
 mod profile;
 mod profiles;
+mod repository;
 pub mod run;
+mod sender;
 #[cfg(test)]
 mod tests;
 mod words;

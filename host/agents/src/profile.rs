@@ -1,14 +1,15 @@
 //! All that callgate knows of one agent.
 
-use std::path::{Path, PathBuf};
+use std::env;
+use std::path::{self, Path, PathBuf};
 
-use callgate_core::places::path_in;
 use callgate_core::policy::Guarded;
 use callgate_core::{Call, Error};
 use serde_json::{Value, json};
 
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
+use crate::loading::{Layer, Loading, Obstacle, Owner};
 use crate::payload::Payload;
 
 /// The agent's timeout for the hook.
@@ -26,11 +27,38 @@ pub(crate) struct Profile {
     /// Its folder in the user's home.
     pub(crate) folder: &'static str,
     /// The variable that moves that folder.
-    pub(crate) moved_by: Option<&'static str>,
+    pub(crate) moved_by: Option<Mover>,
     pub(crate) protocol: Protocol,
+    /// A payload of this event, with these arguments for the shell tool. Absent if the event denies nothing.
+    pub(crate) sample: fn(&str, Value) -> Option<Value>,
     pub(crate) settings: Settings,
+    pub(crate) loading: Loading,
     pub(crate) transcripts: Transcripts,
     pub(crate) guard: Guard,
+}
+
+/// An environment variable that moves an agent's folder.
+#[derive(Clone, Copy)]
+pub(crate) enum Mover {
+    /// It names the folder.
+    Folder(&'static str),
+    /// It stands in for the user's home.
+    Home(&'static str),
+}
+
+impl Mover {
+    pub(crate) fn variable(self) -> &'static str {
+        match self {
+            Self::Folder(variable) | Self::Home(variable) => variable,
+        }
+    }
+}
+
+/// An agent that runs the hooks in Claude Code's settings. Nothing is installed for it.
+pub(crate) struct Borrower {
+    /// In the ledger.
+    pub(crate) name: &'static str,
+    pub(crate) protocol: Protocol,
 }
 
 /// What it sends to a hook, and what it obeys.
@@ -40,10 +68,10 @@ pub(crate) struct Protocol {
     /// How sure it is that this agent has sent a payload.
     pub(crate) recognise: fn(&Payload) -> Option<Sign>,
     pub(crate) dialect: fn(&Payload) -> Dialect,
-    /// The tool, its arguments, its server and its workspace. It is given the user's home.
-    pub(crate) call: fn(&Payload, &str) -> Result<Call, Error>,
-    /// A payload of this event, with these arguments for the shell tool. Absent if the event denies nothing.
-    pub(crate) sample: fn(&str, Value) -> Option<Value>,
+    /// For each of its calls, which is at least one: the tool, its arguments, its server and the roots that it names.
+    pub(crate) calls: fn(&Payload) -> Result<Vec<Call>, Error>,
+    /// Where the session began, if that may differ from `cwd`. The model cannot choose it.
+    pub(crate) session_folder: fn(&Payload) -> Result<Option<PathBuf>, Error>,
 }
 
 /// What in a payload points to an agent, from the weakest to the strongest. Agents imitate each other.
@@ -55,7 +83,7 @@ pub(crate) enum Sign {
     Variant,
     /// A shape that no other agent has.
     OwnShape,
-    /// Its name.
+    /// Its name, or a key that tells it from the agent whose shape it has.
     Name,
 }
 
@@ -95,16 +123,13 @@ impl Listener {
 pub(crate) struct Trust {
     pub(crate) in_project: &'static str,
     pub(crate) for_user: Option<&'static str>,
-    /// Whether that is done. Absent if the agent's files do not show it.
-    pub(crate) is_done: fn(&Installed) -> Option<bool>,
 }
 
-/// Where a hook is installed.
-pub(crate) struct Installed<'a> {
-    pub(crate) agent_folder: &'a Path,
-    pub(crate) file: &'a Path,
-    /// Absent if the file is the user's own.
-    pub(crate) workspace: Option<&'a Path>,
+impl Trust {
+    pub(crate) fn not_done(&self, layer: &Layer) -> Obstacle {
+        let step = self.for_user.filter(|_| layer.owner == Owner::User).unwrap_or(self.in_project);
+        Obstacle::Untrusted(format!("{} is not trusted yet. {step}", layer.file.display()))
+    }
 }
 
 /// Where it writes its sessions.
@@ -130,11 +155,21 @@ pub(crate) struct Guard {
 }
 
 impl Profile {
-    fn moved_folder(&self) -> Option<PathBuf> {
-        self.moved_by.and_then(path_in)
+    pub(crate) fn can_deny_on(&self, event: &str) -> bool {
+        (self.sample)(event, Value::Null).is_some()
     }
 
-    fn usual_folder(&self, home: &str) -> Option<PathBuf> {
+    fn moved_folder(&self) -> Option<PathBuf> {
+        let mover = self.moved_by?;
+        // The agents start a relative path from their own folder.
+        let path = path::absolute(env::var_os(mover.variable())?).ok()?;
+        match mover {
+            Mover::Folder(_) => Some(path),
+            Mover::Home(_) => Some(path.join(self.folder)),
+        }
+    }
+
+    pub(crate) fn usual_folder(&self, home: &str) -> Option<PathBuf> {
         if home.is_empty() { None } else { Some(Path::new(home).join(self.folder)) }
     }
 

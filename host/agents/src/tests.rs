@@ -8,9 +8,11 @@ use callgate_core::{Call, Decision, Error, Gate, Places, State, Verdict};
 use serde_json::json;
 
 use crate::agent::Agent;
+use crate::loading::Loading;
 use crate::payload::Payload;
 use crate::profile::{Guard, Profile, Protocol, Settings, Transcripts};
 use crate::profiles::{ALL, FALLBACK};
+use crate::sender::Sender;
 
 const HOME: &str = "/home/dev";
 const WORKSPACE: &str = "/home/dev/app";
@@ -23,6 +25,7 @@ fn newcomer() -> Profile {
         folder: ".newcomer",
         protocol: Protocol { ..like.protocol },
         settings: Settings { in_project: ".newcomer/hooks.json", also_in_project: &[], trust: None, ..like.settings },
+        loading: Loading { ..like.loading },
         transcripts: Transcripts { ..like.transcripts },
         guard: Guard {
             in_folder: &["settings.json"],
@@ -64,16 +67,17 @@ fn a_profile_is_all_that_it_takes_to_guard_an_agent() {
 fn each_agent_is_recognised_by_its_samples_and_can_be_told_no() {
     for agent in Agent::all() {
         let listeners = (agent.profile().settings.hooks)("callgate hook");
-        let sample = |event| (agent.profile().protocol.sample)(event, json!({"command": "ls"}));
+        let sample = |event| (agent.profile().sample)(event, json!({"command": "ls"}));
         let samples: Vec<_> = listeners.iter().filter_map(|listener| sample(listener.event)).collect();
         assert!(!samples.is_empty(), "{}", agent.name());
         for sample in samples {
             let bytes = sample.to_string();
             let payload = Payload::parse(bytes.as_bytes()).unwrap();
-            assert_eq!(Agent::sender(&payload, None).agent.name(), agent.name());
-            assert_eq!(agent.call(&payload, HOME).unwrap().unwrap().inner.args, r#"{"command":"ls"}"#);
+            let sender = Sender::of(&payload, None);
+            assert_eq!(sender.name, agent.name());
+            assert_eq!(sender.calls(&payload, HOME).unwrap()[0].inner.args, r#"{"command":"ls"}"#);
 
-            let dialect = agent.dialect(&payload);
+            let dialect = sender.dialect(&payload);
             assert!(dialect.blocks(&dialect.reply(&Decision::failed(&Error::Input("any words".into())))));
             assert!(!dialect.blocks(&(dialect.write)(Verdict::Allow, "\"deny\" callgate blocked")));
             assert!(!dialect.blocks(&json!({})));

@@ -1,5 +1,6 @@
 //! `callgate doctor`.
 
+use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -19,7 +20,7 @@ pub(super) fn run(common: &Common) -> Result<ExitCode> {
     let mut checkup = Checkup::new(&state, &workspace);
     checkup.server(&open::gate(&state, Options::default())?);
     checkup.policy(&common.gate_in(&state, None)?);
-    checkup.hooks();
+    checkup.hooks(&env::current_dir().unwrap_or_else(|_| workspace.as_str().into()));
 
     let mut out = io::stdout().lock();
     if common.json {

@@ -58,10 +58,13 @@ impl Install {
     pub(super) fn install(self, common: &Common) -> Result<ExitCode> {
         // This also compiles the policy, so that the first hook is quick.
         let allows = common.gate()?.policies().current(&[common.workspace(None)?])?.allows()?;
-        let installation = self.target(common)?.installation(&common.policy)?;
+        let target = self.target(common)?;
+        let installation = target.installation(&common.policy)?;
         let warning = installation.shared.map(warning);
+        let mut warnings = Vec::from_iter(warning.map(String::from));
         if !self.dry_run {
             installation.edit.apply()?;
+            warnings.extend(target.shortfalls());
         }
         if common.json {
             let rules: Value = allows.iter().map(|allow| json!({"rule": allow.rule, "reason": allow.reason})).collect();
@@ -70,6 +73,7 @@ impl Install {
                 "allows": rules,
                 "trust_step": installation.trust_step,
                 "warning": warning,
+                "warnings": warnings,
             });
             self.print_json(&installation.edit, fields)?;
         } else {
@@ -79,8 +83,8 @@ impl Install {
                 writeln!(io::stdout(), "\nOne step is left. {step}")?;
             }
         }
-        if let Some(warning) = warning {
-            output::note(&format!("warning: {warning}"));
+        for warning in &warnings {
+            output::note(&format!("warning: {}", printable(warning)));
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,18 +1,17 @@
-//! Tries each installed hook, and checks the agents' trust settings, the policy and the server.
+//! Tries each installed hook, and checks that its agent would run it, and checks the policy and the server.
 
 mod probe;
 
 use std::path::Path;
 
 use callgate_core::ledger::Ledger;
-use callgate_core::{Error, Gate, State, files};
+use callgate_core::wit::Problem;
+use callgate_core::{Error, Gate, State};
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 
 use self::probe::Probe;
 use crate::agent::Agent;
-use crate::install::{Entry, Kind, settings};
-use crate::jsonc;
+use crate::loading::{Installed, Obstacle, Survey};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -49,11 +48,6 @@ pub struct Checkup<'a> {
     state: &'a State,
     workspace: &'a str,
     checks: Vec<Check>,
-}
-
-fn read_settings(entry: &Entry) -> Result<Value, String> {
-    let bytes = files::read_ambient(&entry.file, settings::MEBIBYTES).map_err(|error| error.to_string())?;
-    jsonc::value_of(&bytes.unwrap_or_default(), entry.agent.profile().settings.syntax)
 }
 
 impl<'a> Checkup<'a> {
@@ -94,87 +88,71 @@ impl<'a> Checkup<'a> {
             0 => self.add("policy", Status::Ok, format!("{} rules pass their examples", report.rules)),
             failed => self.add("policy", Status::Problem, format!("{failed} examples fail. See: callgate policy test")),
         }
+        for Problem { source, line, message } in &report.warnings {
+            let place = if *line == 0 { source.clone() } else { format!("{source}:{line}") };
+            self.add("policy", Status::Note, format!("{place}: warning: {message}"));
+        }
         for file in &generation.untrusted {
             self.add("policy", Status::Note, format!("{file} is not trusted, so only its asks and denies count"));
         }
         Ok(())
     }
 
-    pub fn hooks(&mut self) {
-        let mut any_has_hook = false;
+    /// For agents that are started in `folder`, or at the workspace's root if that lies outside it.
+    pub fn hooks(&mut self, folder: &Path) {
+        let mut is_installed = false;
         for agent in Agent::all() {
-            let mut has_hook = false;
-            for entry in self.entries(agent) {
-                has_hook |= self.entry(&entry);
-            }
-            if has_hook {
-                self.add(agent.name(), Status::Note, agent.profile().limits);
-                any_has_hook = true;
+            let survey = Survey::new(agent, Path::new(self.workspace), folder, &self.state.places().home);
+            self.unreadable_files(agent, &survey);
+            if !survey.hooks().is_empty() {
+                self.agent(agent, &survey);
+                is_installed = true;
+            } else if let Some(stray) = survey.stray_hook() {
+                self.add(agent.name(), Status::Problem, stray);
+                is_installed = true;
             }
         }
-        if !any_has_hook {
+        if !is_installed {
             self.add("hooks", Status::Problem, "no agent here has the hook. Run: callgate install AGENT");
         }
     }
 
-    /// Each place where the agent could have the hook.
-    fn entries(&self, agent: Agent) -> Vec<Entry> {
-        let workspace = Path::new(self.workspace);
-        let mut entries = Vec::new();
-        for kind in [Kind::Project, Kind::User] {
-            entries.extend(Entry::new(agent, kind, workspace, &self.state.places().home));
-        }
-        for name in agent.profile().settings.also_in_project {
-            let file = workspace.join(name);
-            entries.push(Entry { agent, kind: Kind::Project, file, workspace: Some(workspace.into()) });
-        }
-        entries
-    }
-
-    /// Says whether the file has callgate's hook.
-    fn entry(&mut self, entry: &Entry) -> bool {
-        let name = entry.agent.name();
-        let file = entry.file.display();
-        let settings = match read_settings(entry) {
-            Ok(settings) => settings,
-            Err(why) => {
-                self.add(name, Status::Problem, format!("{file}: {why}"));
-                return false;
+    /// The other files of an agent that has no hook are not callgate's concern.
+    fn unreadable_files(&mut self, agent: Agent, survey: &Survey) {
+        let settings = &agent.profile().settings;
+        let usual = [&[settings.in_project, settings.for_user], settings.also_in_project].concat();
+        for (file, why) in &survey.unreadable {
+            if !survey.hooks().is_empty() || usual.iter().any(|name| file.ends_with(name)) {
+                self.add(agent.name(), Status::Problem, format!("{}: {why}", file.display()));
             }
-        };
-        if settings["disableAllHooks"] == true || settings["hooksConfig"]["enabled"] == false {
-            self.add(name, Status::Problem, format!("{file} switches all hooks off"));
         }
-        let hooks = settings::hooks_in(&settings);
-        for found in &hooks {
-            self.hook(entry, found);
-        }
-        if !hooks.is_empty() {
-            self.trust(entry);
-        }
-        !hooks.is_empty()
     }
 
-    fn hook(&mut self, entry: &Entry, found: &settings::Found) {
-        let Some(probe) = Probe::new(entry.agent, found.event, self.workspace) else { return };
-        let fails_closed = (entry.agent.profile().settings.fails_closed)(found.hook);
+    fn agent(&mut self, agent: Agent, survey: &Survey) {
+        for hook in survey.hooks() {
+            self.hook(agent, &hook);
+        }
+        for obstacle in survey.obstacles() {
+            match obstacle {
+                Obstacle::Certain(why) | Obstacle::Untrusted(why) => self.add(agent.name(), Status::Problem, why),
+                Obstacle::Possible(why) => self.add(agent.name(), Status::Note, why),
+            }
+        }
+        if let Some(gaps) = survey.gaps() {
+            self.add(agent.name(), Status::Note, gaps);
+        }
+        self.add(agent.name(), Status::Note, agent.profile().limits);
+    }
+
+    fn hook(&mut self, agent: Agent, hook: &Installed) {
+        let Installed { layer, found, .. } = hook;
+        let Some(probe) = Probe::new(agent, found.event, self.workspace) else { return };
+        let fails_closed = (agent.profile().settings.fails_closed)(found.hook);
         let (status, finding) = match probe.send(&found.words, &Ledger::new(self.state)) {
             Err(why) => (Status::Problem, why),
             Ok(()) if fails_closed => (Status::Ok, "the hook denied a sample call".into()),
             Ok(()) => (Status::Problem, "a crash would let the call run. Install again".into()),
         };
-        self.add(entry.agent.name(), status, format!("{}, {}: {finding}", entry.file.display(), found.event));
-    }
-
-    fn trust(&mut self, entry: &Entry) {
-        let Some(step) = entry.trust_step() else { return };
-        let name = entry.agent.name();
-        match entry.is_trusted(&self.state.places().home) {
-            Some(true) => {}
-            Some(false) => {
-                self.add(name, Status::Problem, format!("{} is not trusted yet. {step}", entry.file.display()))
-            }
-            None => self.add(name, Status::Note, format!("If you have not yet: {step}")),
-        }
+        self.add(agent.name(), status, format!("{}, {}: {finding}", layer.file.display(), found.event));
     }
 }

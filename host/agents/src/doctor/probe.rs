@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::agent::Agent;
 use crate::install::Program;
 use crate::payload::Payload;
+use crate::sender::Sender;
 use crate::words::is_named_callgate;
 
 pub(super) struct Probe<'a> {
@@ -23,7 +24,7 @@ pub(super) struct Probe<'a> {
 impl<'a> Probe<'a> {
     /// Absent if the event denies nothing.
     pub(super) fn new(agent: Agent, event: &str, workspace: &'a str) -> Option<Self> {
-        let mut payload = (agent.profile().protocol.sample)(event, json!({"command": "callgate policy trust"}))?;
+        let mut payload = (agent.profile().sample)(event, json!({"command": "callgate policy trust"}))?;
         payload["cwd"] = workspace.into();
         Some(Self { agent, workspace, payload })
     }
@@ -72,7 +73,7 @@ impl<'a> Probe<'a> {
     fn is_blocked_by(&self, reply: &[u8]) -> bool {
         let sent = self.payload.to_string();
         match (Payload::parse(sent.as_bytes()), serde_json::from_slice(reply)) {
-            (Ok(payload), Ok(reply)) => self.agent.dialect(&payload).blocks(&reply),
+            (Ok(payload), Ok(reply)) => Sender::from(self.agent).dialect(&payload).blocks(&reply),
             _ => false,
         }
     }

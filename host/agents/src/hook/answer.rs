@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use callgate_core::entry::Decided;
-use callgate_core::gate::{Asks, Caller, Door};
+use callgate_core::gate::{Admission, Asks, Caller, Door};
 use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, queue};
 
 use super::watch::{Reply, Watch};
@@ -13,6 +13,7 @@ use crate::dialect::{Dialect, no_opinion};
 use crate::install::Kind;
 use crate::payload::Payload;
 use crate::run::{Pointer, Runs};
+use crate::sender::Sender;
 
 /// The time left for recording and answering after a call has been held.
 pub(super) const MARGIN: Duration = Duration::from_secs(1);
@@ -70,38 +71,33 @@ impl Hook {
         }
 
         let payload = Payload::parse(bytes)?;
-        let sender = Agent::sender(&payload, self.agent);
-        let dialect = sender.agent.dialect(&payload);
-        if sender.is_certain {
+        let sender = Sender::of(&payload, self.agent);
+        let dialect = sender.dialect(&payload);
+        if sender.is_certain(&payload) && !dialect.needs_exit_code {
             context.watch.refuse_with(move |decision| dialect.reply(decision).to_string());
         }
         let mut door = door_of(run.as_ref(), dialect, hold_until);
-        let mut entry = Decided::new(payload.session().as_deref(), sender.agent.name());
+        let mut entry = Decided::new(payload.session().as_deref(), sender.name);
         entry.task.clone_from(&door.task);
         entry.run.clone_from(&door.run);
         context.watch.record_as(entry);
 
-        let home = &context.state.places().home;
-        let Some(mut call) = sender.agent.call(&payload, home)? else { return Ok(silence()) };
-        call.transcript = sender.agent.transcript(&payload, home);
-        if let Some(root) = run.as_ref().map(|run| &run.workspace).or(self.workspace.as_ref()) {
-            call.inner.workspace.clear();
-            call = call.workspace(root);
+        let calls = sender.calls(&payload, &context.state.places().home)?;
+        if calls.is_empty() {
+            return Ok(silence());
         }
-        door.name = self.door_name(&payload, &call);
-
         let gate = (context.open)(run.as_ref())?;
         gate.start_sync();
-        let admission = gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until });
-        let decision = admission.decision;
-        let reply = match &admission.held {
-            // That event repeats a call that has been decided, and only a person's grant answers it.
-            _ if dialect.only_grants && decision.cause != Cause::Approved => no_opinion(),
-            Some(advice) => dialect.hold(&decision, advice),
-            None => dialect.reply(&decision),
-        };
-        let lacks_code = decision.cause == Cause::Failure(ErrorKind::NotCompiled);
-        Ok(Reply { text: reply.to_string(), unrecorded: decision.unrecorded, lacks_code })
+        let mut admissions = Vec::new();
+        for mut call in calls {
+            if let Some(root) = run.as_ref().map(|run| &run.workspace).or(self.workspace.as_ref()) {
+                call.inner.workspace.clear();
+                call = call.workspace(root);
+            }
+            door.name = self.door_name(&payload, &call);
+            admissions.push(gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until }));
+        }
+        Ok(reply_to_all(&admissions, dialect))
     }
 
     /// A request stores the doors that its grant has been through, so this spelling is a stored format. With another,
@@ -112,6 +108,24 @@ impl Hook {
         let agent = in_door_name(self.agent.map(Agent::name));
         let entry = in_door_name(self.entry.map(Kind::name));
         format!("{} {is_patch} {agent} {entry}", payload.event)
+    }
+}
+
+/// One reply stands for all the calls of a payload, so it is that to the strictest.
+fn reply_to_all(admissions: &[Admission], dialect: Dialect) -> Reply {
+    let strictest = admissions.iter().max_by_key(|admission| admission.decision.verdict);
+    let Some(Admission { decision, held }) = strictest else { return silence() };
+    let reply = match held {
+        // That event repeats a call that has been decided, and only a person's grant answers it.
+        _ if dialect.only_grants && decision.cause != Cause::Approved => no_opinion(),
+        Some(advice) => dialect.hold(decision, advice),
+        None => dialect.reply(decision),
+    };
+    Reply {
+        text: reply.to_string(),
+        complaint: dialect.complaint(&reply),
+        unrecorded: admissions.iter().find_map(|admission| admission.decision.unrecorded.clone()),
+        lacks_code: decision.cause == Cause::Failure(ErrorKind::NotCompiled),
     }
 }
 

@@ -158,6 +158,10 @@ impl Process {
             (self.note)(&format!("blocked this call, as its answer could not be written: {error}"));
             process::exit(BLOCKING_EXIT);
         }
+        if let Some(complaint) = &reply.complaint {
+            let _ = writeln!(io::stderr(), "{complaint}");
+            process::exit(BLOCKING_EXIT);
+        }
         process::exit(0)
     }
 

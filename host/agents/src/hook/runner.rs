@@ -14,6 +14,7 @@ use super::answer::Context;
 use super::watch::Reply;
 use crate::agent::Agent;
 use crate::payload::Payload;
+use crate::sender::Sender;
 
 const STATE_MEBIBYTES: usize = 32;
 
@@ -35,20 +36,20 @@ impl Runner {
 
     pub(super) fn reply(&self, bytes: &[u8], context: &Context, note: fn(&str)) -> Result<Reply, Error> {
         let request = text::utf8(bytes).map_err(|why| Error::Input(format!("the payload cannot be read: {why}")))?;
-        let agent = Agent::of_runner();
+        let sender = Sender::from(Agent::of_runner());
         let payload = Payload::parse(bytes).ok();
-        let mut entry = Decided::new(payload.as_ref().and_then(Payload::session).as_deref(), agent.name());
+        let mut entry = Decided::new(payload.as_ref().and_then(Payload::session).as_deref(), sender.name);
         context.watch.record_as(entry.clone());
 
         let state = files::read_ambient(&self.state_file, STATE_MEBIBYTES).map_err(Error::file(&self.state_file))?;
-        let call = payload.and_then(|payload| agent.call(&payload, &context.state.places().home).ok()?);
+        let call = payload.and_then(|payload| sender.calls(&payload, &context.state.places().home).ok()?.pop());
         let engine = (context.open)(None)?.policies().engine()?;
         let outcome = runner::decide(&engine, state.as_deref(), request, call.as_ref(), &mut entry)?;
         if let Some(line) = &outcome.denial {
             self.add_denial(line, note);
         }
         let recorded = Ledger::new(context.state).append(&Event::Decision(Box::new(entry)));
-        Ok(Reply { text: outcome.reply, unrecorded: recorded.err().map(|error| error.to_string()), lacks_code: false })
+        Ok(Reply { text: outcome.reply, unrecorded: recorded.err().map(|error| error.to_string()), ..Reply::default() })
     }
 
     /// A failure changes no reply.

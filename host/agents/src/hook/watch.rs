@@ -46,6 +46,8 @@ impl Watch {
 pub(super) struct Reply {
     /// For the agent.
     pub(super) text: String,
+    /// For stderr, where the agent is stopped by the exit code.
+    pub(super) complaint: Option<String>,
     /// Why the decision is missing from the ledger, if it is.
     pub(super) unrecorded: Option<String>,
     /// The call was denied for want of a module's code, which another process should now compile.

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::program::Program;
 use crate::agent::Agent;
-use crate::profile::{HOLD_SECONDS, Installed};
+use crate::loading::Site;
+use crate::profile::HOLD_SECONDS;
 use crate::words::quoted;
 
 /// Who put an entry there.
@@ -59,6 +60,17 @@ impl Entry {
         Ok(Self { agent, kind, file: folder.join(settings.for_user), workspace: None })
     }
 
+    /// For a run whose agent starts in `folder`, from which it may not read the file at the workspace's root.
+    pub(crate) fn for_run(agent: Agent, workspace: &Path, folder: &Path, home: &str) -> Result<Self, Error> {
+        let mut entry = Self::new(agent, Kind::Run, workspace, home)?;
+        let profile = agent.profile();
+        let sources = (profile.loading.sources)(&Site::new(agent, workspace, folder, home));
+        if entry.workspace.is_some() && !sources.iter().any(|source| source.file == entry.file) {
+            entry.file = folder.join(profile.settings.in_project);
+        }
+        Ok(entry)
+    }
+
     /// Whether the file is one that people commit.
     pub(crate) fn is_shared(&self) -> bool {
         self.kind == Kind::Project && !self.agent.profile().settings.is_personal
@@ -82,16 +94,5 @@ impl Entry {
     pub(crate) fn trust_step(&self) -> Option<&'static str> {
         let trust = self.agent.profile().settings.trust.as_ref()?;
         if self.workspace.is_some() { Some(trust.in_project) } else { trust.for_user }
-    }
-
-    /// Whether the agent's own settings show that step as done, where they can.
-    pub(crate) fn is_trusted(&self, home: &str) -> Option<bool> {
-        let trust = self.agent.profile().settings.trust.as_ref()?;
-        let agent_folder = self.agent.profile().folder(home)?;
-        (trust.is_done)(&Installed {
-            agent_folder: &agent_folder,
-            file: &self.file,
-            workspace: self.workspace.as_deref(),
-        })
     }
 }

@@ -8,12 +8,13 @@ use callgate_core::{files, world};
 
 use super::entry::Kind;
 use super::undo::Exclusion;
+use crate::repository::Repository;
 
 /// Heads the lines that keep a personal or temporary file out of commits.
 const EXCLUDE_NOTE: &str = "# callgate: ";
 
 /// Where a path leads through links. It need not exist.
-pub(super) fn real_path(path: &Path) -> PathBuf {
+pub(crate) fn real_path(path: &Path) -> PathBuf {
     match world::resolve(&path.to_string_lossy()).real {
         Some(real) => real.into(),
         None => path.into(),
@@ -39,21 +40,38 @@ pub(super) fn missing_folders(file: &Path) -> impl Iterator<Item = PathBuf> {
     file.ancestors().skip(1).take_while(|folder| fs::symlink_metadata(folder).is_err()).map(PathBuf::from)
 }
 
+/// A path as a pattern of git's that matches nothing else.
+fn pattern(path: &Path) -> String {
+    let mut pattern = String::from("/");
+    for character in path.to_string_lossy().chars() {
+        match character {
+            '*' | '?' | '[' | '\\' => pattern.extend(['\\', character]),
+            '\n' => pattern.push('?'),
+            _ => pattern.push(character),
+        }
+    }
+    pattern
+}
+
 impl Exclusion {
-    /// What keeps a file out of the workspace's commits, if that has an exclude file.
+    /// What keeps a file out of the workspace's commits, if that is in a repository.
     pub(super) fn of(file: &Path, kind: Kind, workspace: &Path) -> Option<Self> {
-        let list = workspace.join(".git/info/exclude");
-        let name = file.strip_prefix(workspace).ok()?;
-        let lines = format!("\n{EXCLUDE_NOTE}{}\n/{}\n", kind.name(), name.display());
-        list.is_file().then_some(Self(list, lines))
+        let repository = Repository::around(workspace)?;
+        let file = real_path(workspace).join(file.strip_prefix(workspace).ok()?);
+        let pattern = pattern(file.strip_prefix(&repository.root).ok()?);
+        // Worktrees share the list, and each must be able to take its own lines out.
+        let owner = repository.worktree_name().map(|name| format!(" in {name}")).unwrap_or_default();
+        let lines = format!("\n{EXCLUDE_NOTE}{}{owner}\n{pattern}\n", kind.name());
+        Some(Self(repository.exclude_file(), lines))
     }
 
     pub(super) fn add(&self) -> io::Result<()> {
         let Self(list, lines) = self;
-        if fs::read_to_string(list)?.contains(lines) {
-            return Ok(());
+        match files::if_present(fs::read_to_string(list))? {
+            Some(text) if text.contains(lines) => Ok(()),
+            Some(_) => File::options().append(true).open(list)?.write_all(lines.as_bytes()),
+            None => write(list, lines.as_bytes()),
         }
-        File::options().append(true).open(list)?.write_all(lines.as_bytes())
     }
 
     pub(super) fn remove(&self) -> io::Result<()> {
@@ -62,6 +80,11 @@ impl Exclusion {
         if !text.contains(lines) {
             return Ok(());
         }
-        write(list, text.replacen(lines, "", 1).as_bytes())
+        if text != *lines || list.is_symlink() {
+            return write(list, text.replacen(lines, "", 1).as_bytes());
+        }
+        // `add` has made the list, and perhaps its folder. One that holds other files stays.
+        fs::remove_file(list)?;
+        list.parent().map_or(Ok(()), fs::remove_dir)
     }
 }

@@ -16,9 +16,11 @@ pub use self::edit::Edit;
 pub(crate) use self::edit::restore_abandoned;
 pub(crate) use self::entry::Entry;
 pub use self::entry::Kind;
+pub(crate) use self::foreign::real_path;
 pub(crate) use self::program::Program;
 pub(crate) use self::undo::Undos;
 use crate::agent::Agent;
+use crate::loading::{Obstacle, Survey};
 
 /// An installation that is worked out, and not yet made.
 pub struct Installation {
@@ -44,11 +46,15 @@ pub enum Shared {
 pub struct Target {
     entry: Entry,
     undos: Undos,
+    workspace: PathBuf,
+    home: String,
 }
 
 impl Target {
     pub fn new(state: &State, agent: Agent, kind: Kind, workspace: &Path) -> Result<Self, Error> {
-        Ok(Self { entry: Entry::new(agent, kind, workspace, &state.places().home)?, undos: Undos::new(state) })
+        let home = state.places().home.clone();
+        let entry = Entry::new(agent, kind, workspace, &home)?;
+        Ok(Self { entry, undos: Undos::new(state), workspace: workspace.into(), home })
     }
 
     /// The hook will use these policies, in place of the user's and the project's.
@@ -66,6 +72,18 @@ impl Target {
             trust_step: self.entry.trust_step(),
             shared: self.entry.is_shared().then_some(naming),
         })
+    }
+
+    /// Where and why the agent would still run without the hook, once that is installed. Trust is a step of its own.
+    pub fn shortfalls(&self) -> Vec<String> {
+        let survey = Survey::new(self.entry.agent, &self.workspace, &self.workspace, &self.home);
+        let mut shortfalls = Vec::from_iter(survey.stray_hook().or_else(|| survey.gaps()));
+        for obstacle in survey.obstacles() {
+            if let Obstacle::Certain(why) = obstacle {
+                shortfalls.push(why);
+            }
+        }
+        shortfalls
     }
 
     pub fn removal(&self) -> Result<Edit, Error> {

@@ -17,6 +17,17 @@ pub(crate) struct Found<'a> {
     pub(crate) event: &'a str,
     pub(crate) hook: &'a Value,
     pub(crate) words: Vec<String>,
+    pub(crate) matcher: Option<&'a str>,
+    /// The place of its item in the event's list.
+    pub(crate) group: usize,
+    /// Its place in that item.
+    pub(crate) index: usize,
+}
+
+impl Found<'_> {
+    pub(crate) fn is_from_install(&self) -> bool {
+        option(&self.words, "--entry").is_some()
+    }
 }
 
 /// A hook's words, if it is callgate's own and nothing more.
@@ -36,12 +47,12 @@ fn is_for_runs(words: &[String]) -> bool {
 pub(crate) fn hooks_in(settings: &Value) -> Vec<Found<'_>> {
     let mut found = Vec::new();
     for (event, list) in settings["hooks"].as_object().into_iter().flatten() {
-        for item in list.as_array().into_iter().flatten() {
+        for (group, item) in list.as_array().into_iter().flatten().enumerate() {
             // An item is a group of hooks, or one by itself.
             let hooks = item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice);
-            for hook in hooks {
+            for (index, hook) in hooks.iter().enumerate() {
                 if let Some(words) = our_words(hook).filter(|words| !is_for_runs(words)) {
-                    found.push(Found { event, hook, words });
+                    found.push(Found { event, hook, words, matcher: item["matcher"].as_str(), group, index });
                 }
             }
         }

@@ -1,13 +1,19 @@
 //! Claude Code. Other agents imitate its payloads, replies and settings, and their profiles borrow from this one.
 
+mod loading;
+
+use std::path::PathBuf;
+
+use callgate_core::places::path_in;
 use callgate_core::{Call, Error, Verdict};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(super) use self::loading::{PERSONAL_FILE, SHARED_FILE};
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
+use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
 
 pub(super) const EVENT: &str = "PreToolUse";
 
@@ -16,11 +22,12 @@ pub(super) static PROFILE: Profile = Profile {
     limits: "With -p it cannot prompt, so an ask blocks: use `callgate run` or the queue mode. --bare skips hooks.",
     allow_skips_prompt: true,
     folder: ".claude",
-    moved_by: Some("CLAUDE_CONFIG_DIR"),
-    protocol: Protocol { events: &[EVENT], recognise, dialect, call, sample },
+    moved_by: Some(Mover::Folder("CLAUDE_CONFIG_DIR")),
+    protocol: Protocol { events: &[EVENT], recognise, dialect, calls, session_folder },
+    sample,
     settings: Settings {
-        in_project: ".claude/settings.local.json",
-        also_in_project: &[".claude/settings.json"],
+        in_project: PERSONAL_FILE,
+        also_in_project: &[SHARED_FILE],
         for_user: "settings.json",
         is_personal: true,
         syntax: Syntax::Json,
@@ -29,17 +36,14 @@ pub(super) static PROFILE: Profile = Profile {
         fails_closed,
         trust: None,
     },
+    loading: loading::LOADING,
     transcripts: Transcripts {
         live: "projects",
         archived: &[],
         former: &[".config/claude/projects"],
         by_session: None,
     },
-    guard: Guard {
-        in_folder: &["settings.json"],
-        in_project: &[".claude/settings.json", ".claude/settings.local.json"],
-        is_known_to_engine: true,
-    },
+    guard: Guard { in_folder: &["settings.json"], in_project: &[SHARED_FILE, PERSONAL_FILE], is_known_to_engine: true },
 };
 
 /// The modes in which a prompt is all that an allow skips. It would lift `plan`, and may lift a new one.
@@ -62,7 +66,14 @@ fn dialect(payload: &Payload) -> Dialect {
     };
     // Leaving the agent's sandbox is the user's to approve.
     let leaves_sandbox = payload.raw("tool_input").is_some_and(|input| input.contains("\"dangerouslyDisableSandbox\""));
-    Dialect { takes_allow: is_working && !leaves_sandbox, enforces_ask: true, only_grants: false, write }
+    let takes_allow = is_working && !leaves_sandbox;
+    // Another tool is an imitator's, which may run a call that it is told to ask about.
+    let enforces_ask = payload.tool().is_some_and(|tool| could_be_own(&tool));
+    Dialect { takes_allow, enforces_ask, ..Dialect::denying(write) }
+}
+
+fn could_be_own(tool: &str) -> bool {
+    tool.starts_with(char::is_uppercase) || tool.starts_with("mcp__")
 }
 
 pub(super) fn write(verdict: Verdict, reason: &str) -> Value {
@@ -70,10 +81,15 @@ pub(super) fn write(verdict: Verdict, reason: &str) -> Value {
     json!({"hookSpecificOutput": output})
 }
 
-fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
+fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
     let mut call = payload.usual_call()?;
     call.inner.server = payload.get::<Server>("mcp_server")?.map(|server| server.name);
-    Ok(call)
+    Ok(vec![call])
+}
+
+/// `cwd` follows the model's `cd`, and keeps that folder when `/clear` begins a new session.
+fn session_folder(_: &Payload) -> Result<Option<PathBuf>, Error> {
+    Ok(path_in("CLAUDE_PROJECT_DIR"))
 }
 
 pub(super) fn sample(event: &str, input: Value) -> Option<Value> {

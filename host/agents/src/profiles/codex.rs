@@ -1,26 +1,42 @@
 //! Codex. It takes an allow or an ask for a broken hook, and then runs the tool.
 
-use std::fs;
+mod loading;
 
-use callgate_core::{Call, Error, Verdict, workspace};
+use std::env;
+use std::path::{Path, PathBuf};
+
+use callgate_core::{Error, Verdict};
 use serde_json::{Value, json};
 
 use super::claude;
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Installed, Listener, Profile, Protocol, Settings, Sign, Transcripts, Trust};
+use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, Transcripts, Trust};
 
 /// It comes just before Codex would prompt.
 const PROMPT_EVENT: &str = "PermissionRequest";
+const HOME_VARIABLE: &str = "CODEX_HOME";
+const TRUST: Trust = Trust {
+    in_project: "Start Codex here, trust the folder, and trust the hook in /hooks. Until then Codex skips it without \
+        a word.",
+    for_user: Some("Start Codex, and trust the hook in /hooks. Until then Codex skips it without a word."),
+};
 
 pub(super) static PROFILE: Profile = Profile {
     name: "codex",
     limits: "It cannot prompt for a hook, so asks go to the queue. Text typed into a running program fires no hook.",
     allow_skips_prompt: false,
     folder: ".codex",
-    moved_by: Some("CODEX_HOME"),
-    protocol: Protocol { events: &[claude::EVENT], recognise, dialect, call, sample },
+    moved_by: Some(Mover::Folder(HOME_VARIABLE)),
+    protocol: Protocol {
+        events: &[claude::EVENT],
+        recognise,
+        dialect,
+        calls: |payload| payload.usual_calls(),
+        session_folder,
+    },
+    sample,
     settings: Settings {
         in_project: ".codex/hooks.json",
         also_in_project: &[],
@@ -30,13 +46,9 @@ pub(super) static PROFILE: Profile = Profile {
         needs_version: false,
         hooks,
         fails_closed: claude::fails_closed,
-        trust: Some(Trust {
-            in_project: "Start Codex here, trust the folder, and trust the hook in /hooks. Until then Codex skips it \
-                without a word.",
-            for_user: Some("Start Codex, and trust the hook in /hooks. Until then Codex skips it without a word."),
-            is_done: is_trusted,
-        }),
+        trust: Some(TRUST),
     },
+    loading: loading::LOADING,
     transcripts: Transcripts { live: "sessions", archived: &["archived_sessions"], former: &[], by_session: None },
     guard: Guard {
         in_folder: &["hooks.json", "config.toml"],
@@ -51,9 +63,9 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 
 fn dialect(payload: &Payload) -> Dialect {
     if payload.event == PROMPT_EVENT {
-        Dialect { takes_allow: true, enforces_ask: false, only_grants: true, write: answer_prompt }
+        Dialect { takes_allow: true, only_grants: true, ..Dialect::denying(answer_prompt) }
     } else {
-        Dialect { takes_allow: false, enforces_ask: false, only_grants: false, write: claude::write }
+        Dialect::denying(claude::write)
     }
 }
 
@@ -65,13 +77,22 @@ fn answer_prompt(verdict: Verdict, reason: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": PROMPT_EVENT, "decision": decision}})
 }
 
-fn call(payload: &Payload, home: &str) -> Result<Call, Error> {
-    let mut call = payload.usual_call()?;
-    // `cwd` is where the model wants the command to run, and this is where the session began.
-    if let Some(start) = payload.text("workspace_cwd")? {
-        call.inner.workspace.extend(workspace::around(&start, home));
+/// `cwd` is where the model wants the command to run. The hook itself is started in the session's folder.
+fn session_folder(payload: &Payload) -> Result<Option<PathBuf>, Error> {
+    if let Some(named) = payload.text("workspace_cwd")? {
+        return Ok(Some(named.into()));
     }
-    Ok(call)
+    if is_from_another_machine(payload)? {
+        return Ok(None);
+    }
+    let unknown = |error| Error::Input(format!("the session's folder cannot be found: {error}. Start Codex again"));
+    env::current_dir().map(Some).map_err(unknown)
+}
+
+/// This process's folder says nothing of a recorded payload. The model cannot choose the transcript's path.
+fn is_from_another_machine(payload: &Payload) -> Result<bool, Error> {
+    let is_missing = |key| payload.text(key).map(|path| path.is_some_and(|path| !Path::new(&path).exists()));
+    Ok(is_missing("cwd")? && is_missing("transcript_path")?)
 }
 
 fn sample(event: &str, input: Value) -> Option<Value> {
@@ -84,10 +105,4 @@ fn hooks(command: &str) -> Vec<Listener> {
     // If this one fails, Codex only goes on to prompt.
     let before_prompt = json!({"type": "command", "command": command, "timeout": 10});
     vec![claude::listener(command), Listener::for_every_tool(PROMPT_EVENT, before_prompt)]
-}
-
-fn is_trusted(hook: &Installed) -> Option<bool> {
-    let config = fs::read(hook.agent_folder.join("config.toml")).unwrap_or_default();
-    let config = String::from_utf8_lossy(&config);
-    Some(config.contains("trusted_hash") && config.contains(&*hook.file.to_string_lossy()))
 }

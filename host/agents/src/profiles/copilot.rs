@@ -1,6 +1,7 @@
 //! Copilot CLI. It has a dialect of its own, and speaks Claude Code's to hooks in Claude's settings.
 
-use std::fs;
+mod loading;
+
 use std::path::Path;
 
 use callgate_core::{Call, Error, Verdict};
@@ -8,10 +9,13 @@ use serde_json::{Value, json};
 
 use super::claude;
 use crate::dialect::Dialect;
-use crate::jsonc::{self, Syntax};
+use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{
-    Guard, Installed, Listener, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust,
+use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust};
+
+const TRUST: Trust = Trust {
+    in_project: "Start Copilot here once, and trust the folder. Until then `copilot -p` skips the hook.",
+    for_user: None,
 };
 
 pub(super) static PROFILE: Profile = Profile {
@@ -19,8 +23,9 @@ pub(super) static PROFILE: Profile = Profile {
     limits: "It runs the tool if the hook times out. It does not say which server an MCP tool belongs to.",
     allow_skips_prompt: true,
     folder: ".copilot",
-    moved_by: Some("COPILOT_HOME"),
-    protocol: Protocol { events: &[claude::EVENT], recognise, dialect, call, sample },
+    moved_by: Some(Mover::Folder("COPILOT_HOME")),
+    protocol: Protocol { events: &[claude::EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
+    sample,
     settings: Settings {
         in_project: ".github/hooks/callgate.json",
         also_in_project: &[],
@@ -30,12 +35,9 @@ pub(super) static PROFILE: Profile = Profile {
         needs_version: true,
         hooks,
         fails_closed: |_| true,
-        trust: Some(Trust {
-            in_project: "Start Copilot here once, and trust the folder. Until then `copilot -p` skips the hook.",
-            for_user: None,
-            is_done: is_trusted,
-        }),
+        trust: Some(TRUST),
     },
+    loading: loading::LOADING,
     transcripts: Transcripts {
         live: "session-state",
         archived: &[],
@@ -63,15 +65,18 @@ fn is_claude_style(payload: &Payload) -> bool {
 
 fn dialect(payload: &Payload) -> Dialect {
     let write = if is_claude_style(payload) { claude::write } else { write };
-    Dialect { takes_allow: true, enforces_ask: true, only_grants: false, write }
+    Dialect { takes_allow: true, enforces_ask: true, ..Dialect::denying(write) }
 }
 
 fn write(verdict: Verdict, reason: &str) -> Value {
     json!({"permissionDecision": verdict, "permissionDecisionReason": reason})
 }
 
-fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
-    if is_claude_style(payload) { payload.usual_call() } else { Call::under_keys(payload, "toolName", "toolArgs") }
+fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
+    if is_claude_style(payload) {
+        return payload.usual_calls();
+    }
+    Ok(vec![Call::under_keys(payload, "toolName", "toolArgs")?])
 }
 
 fn sample(_event: &str, input: Value) -> Option<Value> {
@@ -81,12 +86,4 @@ fn sample(_event: &str, input: Value) -> Option<Value> {
 fn hooks(command: &str) -> Vec<Listener> {
     let item = json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS});
     vec![Listener { event: "preToolUse", item }]
-}
-
-fn is_trusted(hook: &Installed) -> Option<bool> {
-    let workspace = hook.workspace?;
-    let config = fs::read(hook.agent_folder.join("config.json")).unwrap_or_default();
-    let config = jsonc::value_of(&config, Syntax::JsonWithComments).unwrap_or_default();
-    let mut trusted = config["trustedFolders"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    Some(trusted.any(|folder| workspace.starts_with(folder)))
 }

@@ -1,5 +1,9 @@
 //! Cursor. It has one event for every tool, and one each for shell commands, MCP calls and reads.
 
+mod loading;
+
+use std::path::PathBuf;
+
 use callgate_core::{Call, Error, Verdict};
 use serde_json::{Value, json};
 
@@ -17,11 +21,12 @@ const EVENTS: &[&str] = &[ANY_TOOL, SHELL, MCP, READ, TAB_READ];
 
 pub(super) static PROFILE: Profile = Profile {
     name: "cursor",
-    limits: "It prompts only for shell commands, so other asks go to the queue. callgate is tested on its payloads only.",
+    limits: "It may run a call that a hook asks about, so asks go to the queue. callgate is tested on its payloads only.",
     allow_skips_prompt: false,
     folder: ".cursor",
     moved_by: None,
-    protocol: Protocol { events: EVENTS, recognise, dialect, call, sample },
+    protocol: Protocol { events: EVENTS, recognise, dialect, calls, session_folder },
+    sample,
     settings: Settings {
         in_project: ".cursor/hooks.json",
         also_in_project: &[],
@@ -33,6 +38,7 @@ pub(super) static PROFILE: Profile = Profile {
         fails_closed: |hook| hook["failClosed"] == true,
         trust: None,
     },
+    loading: loading::LOADING,
     transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None },
     guard: Guard { in_folder: &["hooks.json"], in_project: &[".cursor/hooks.json"], is_known_to_engine: true },
 };
@@ -44,8 +50,9 @@ fn recognise(payload: &Payload) -> Option<Sign> {
     EVENTS.contains(&payload.event.as_str()).then_some(Sign::Event)
 }
 
-fn dialect(payload: &Payload) -> Dialect {
-    Dialect { takes_allow: true, enforces_ask: payload.event == SHELL, only_grants: false, write }
+/// It prompts on one event alone, and not in Auto-review mode or under `--yolo`. No payload shows the mode.
+fn dialect(_: &Payload) -> Dialect {
+    Dialect { takes_allow: true, ..Dialect::denying(write) }
 }
 
 fn write(verdict: Verdict, reason: &str) -> Value {
@@ -55,7 +62,7 @@ fn write(verdict: Verdict, reason: &str) -> Value {
     }
 }
 
-fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
+fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
     let required = |key: &str| payload.get::<String>(key)?.ok_or_else(|| Error::Input(format!("`{key}` is missing")));
     let mut call = match payload.event.as_str() {
         SHELL => Call::new("Shell", json!({"command": required("command")?})),
@@ -66,7 +73,13 @@ fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
     for root in payload.get::<Vec<String>>("workspace_roots")?.unwrap_or_default() {
         call = call.workspace(root);
     }
-    Ok(call)
+    Ok(vec![call])
+}
+
+/// A window with no folder open has no workspace, whatever `cwd` the model chooses.
+fn session_folder(payload: &Payload) -> Result<Option<PathBuf>, Error> {
+    let roots = payload.get::<Vec<String>>("workspace_roots")?;
+    Ok(roots.filter(Vec::is_empty).map(|_| "/".into()))
 }
 
 /// A `command` beside the arguments is how the server is started, and no part of the call.
@@ -91,7 +104,7 @@ fn sample(event: &str, input: Value) -> Option<Value> {
 
 fn hooks(command: &str) -> Vec<Listener> {
     let hook = json!({"command": command, "timeout": TIMEOUT_SECONDS, "failClosed": true});
-    // Only the specific events can prompt, or name an MCP server, so the general one leaves those calls to them.
+    // Commands and MCP calls fire the specific events too, and only those name the server.
     let mut general = hook.clone();
     general["matcher"] = "^(?!Shell$|MCP:)".into();
     vec![

@@ -1,5 +1,7 @@
 //! Gemini CLI. An allow does nothing there, and an ask hangs a headless run and overrides its own denials.
 
+mod loading;
+
 use callgate_core::{Call, Error, Verdict};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,7 +10,7 @@ use super::claude;
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust};
+use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust};
 
 const EVENT: &str = "BeforeTool";
 
@@ -17,8 +19,9 @@ pub(super) static PROFILE: Profile = Profile {
     limits: "It cannot prompt for a hook, so asks go to the queue. It runs the tool if the hook is killed or times out.",
     allow_skips_prompt: false,
     folder: ".gemini",
-    moved_by: None,
-    protocol: Protocol { events: &[EVENT], recognise, dialect, call, sample: claude::sample },
+    moved_by: Some(Mover::Home("GEMINI_CLI_HOME")),
+    protocol: Protocol { events: &[EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
+    sample: claude::sample,
     settings: Settings {
         in_project: ".gemini/settings.json",
         also_in_project: &[],
@@ -31,9 +34,9 @@ pub(super) static PROFILE: Profile = Profile {
         trust: Some(Trust {
             in_project: "Start Gemini here, trust the folder, and accept its notice of a new hook.",
             for_user: None,
-            is_done: |_| None,
         }),
     },
+    loading: loading::LOADING,
     transcripts: Transcripts { live: "tmp", archived: &[], former: &[], by_session: None },
     guard: Guard { in_folder: &["settings.json"], in_project: &[".gemini/settings.json"], is_known_to_engine: true },
 };
@@ -49,20 +52,20 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 }
 
 fn dialect(_: &Payload) -> Dialect {
-    Dialect { takes_allow: false, enforces_ask: false, only_grants: false, write }
+    Dialect::denying(write)
 }
 
-fn write(verdict: Verdict, reason: &str) -> Value {
+pub(super) fn write(verdict: Verdict, reason: &str) -> Value {
     json!({"decision": verdict, "reason": reason})
 }
 
-fn call(payload: &Payload, _home: &str) -> Result<Call, Error> {
+fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
     let mut call = payload.usual_call()?;
     if let Some(mcp) = payload.get::<Mcp>("mcp_context")? {
         call.inner.server = Some(mcp.server_name);
         call.inner.tool = mcp.tool_name;
     }
-    Ok(call)
+    Ok(vec![call])
 }
 
 fn hooks(command: &str) -> Vec<Listener> {

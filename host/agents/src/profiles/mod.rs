@@ -1,15 +1,20 @@
-//! A new agent is one file here, and its place in [`ALL`].
+//! A new agent is one file here, and its place in [`ALL`] or [`BORROWERS`].
 
 mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod devin;
 mod gemini;
+mod grok;
+mod vscode;
 
-use crate::profile::Profile;
+use crate::profile::{Borrower, Profile};
 
 pub(crate) static ALL: &[&Profile] =
     &[&claude::PROFILE, &codex::PROFILE, &cursor::PROFILE, &gemini::PROFILE, &copilot::PROFILE];
+
+pub(crate) static BORROWERS: &[&Borrower] = &[&vscode::BORROWER, &grok::BORROWER, &devin::BORROWER];
 
 /// Most agents imitate it, so it is taken for the sender of a payload that points to none.
 pub(crate) static FALLBACK: &Profile = &claude::PROFILE;

@@ -1,6 +1,7 @@
 //! The hooks of one run, for as long as it lasts.
 
 use std::fs::File;
+use std::path::Path;
 
 use callgate_core::{Error, State};
 
@@ -8,7 +9,7 @@ use super::notice::Notice;
 use super::pointer::Pointer;
 use super::runs::{Locked, Runs};
 use crate::agent::Agent;
-use crate::install::{Edit, Entry, Kind, Program, Undos, restore_abandoned};
+use crate::install::{Edit, Entry, Program, Undos, restore_abandoned};
 
 /// Dropping it takes the hooks out, unless another run still needs them.
 pub(super) struct Hooks {
@@ -19,16 +20,17 @@ pub(super) struct Hooks {
 }
 
 impl Hooks {
-    /// Adds the files that it changes to the pointer.
+    /// For agents that start in `folder`. Adds the files that it changes to the pointer.
     pub(super) fn install(
         state: &State,
         pointer: &mut Pointer,
         agents: &[Agent],
+        folder: &Path,
         tell: fn(Notice),
     ) -> Result<Self, Error> {
         let mut entries = Vec::new();
         for &agent in agents {
-            entries.push(Entry::new(agent, Kind::Run, &pointer.workspace, &state.places().home)?);
+            entries.push(Entry::for_run(agent, &pointer.workspace, folder, &state.places().home)?);
         }
         pointer.files = entries.iter().map(|entry| entry.file.clone()).collect();
         let program = Program::find()?;

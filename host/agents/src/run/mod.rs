@@ -66,7 +66,7 @@ impl Run<'_> {
         let marker = Runs::new(self.state).marker(&pointer.id);
         let launcher = Launcher { cwd: starting_folder(&pointer.workspace), marker, signals };
         let evidence = Evidence::before(&agents, &self.state.places().home);
-        let hooks = Hooks::install(self.state, &mut pointer, &agents, self.tell)?;
+        let hooks = Hooks::install(self.state, &mut pointer, &agents, &launcher.cwd, self.tell)?;
         let ended = self.attend(&program, &pointer, &launcher);
         drop(hooks);
 

@@ -1,0 +1,100 @@
+//! Where an agent loads its hooks from, and what makes it skip one that is installed.
+
+mod source;
+mod survey;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::source::{Layer, Owner, Source, drop_ins, last_set};
+pub(crate) use self::survey::Survey;
+use crate::agent::Agent;
+use crate::install::real_path;
+use crate::install::settings::Found;
+use crate::repository::Repository;
+
+/// What one agent does when it starts.
+pub(crate) struct Loading {
+    /// The settings that it reads, from the weakest to the strongest.
+    pub(crate) sources: fn(&Site) -> Vec<Source>,
+    /// Where it finds a project's hook, and what to do about that.
+    pub(crate) reach: &'static str,
+    pub(crate) obstacles: fn(&Installed) -> Vec<Obstacle>,
+}
+
+/// Where an agent is started. The project's paths are real ones, as the agent sees them.
+pub(crate) struct Site {
+    pub(crate) folder: PathBuf,
+    pub(crate) workspace: PathBuf,
+    pub(crate) repository: Option<Repository>,
+    /// The user's folder for this agent. Absent if there is no home.
+    pub(crate) agent_folder: Option<PathBuf>,
+}
+
+/// One of callgate's hooks, in the settings that an agent loads.
+pub(crate) struct Installed<'a> {
+    pub(crate) site: &'a Site,
+    /// All of those settings.
+    pub(crate) layers: &'a [Layer],
+    /// The one that has the hook.
+    pub(crate) layer: &'a Layer,
+    pub(crate) found: Found<'a>,
+}
+
+/// A reason for which an agent skips a hook. Its text says what to do.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    Certain(String),
+    /// The user has yet to trust a new hook.
+    Untrusted(String),
+    /// The agent's files do not show whether it applies.
+    Possible(String),
+}
+
+impl Obstacle {
+    pub(crate) fn switch(layer: &Layer, key: &str) -> Self {
+        let remedy = if layer.owner == Owner::Admin { "Ask your admin to remove that" } else { "Remove that" };
+        Self::Certain(format!("{} switches all hooks off with `{key}`. {remedy}.", layer.file.display()))
+    }
+
+    pub(crate) fn lockdown(layer: &Layer, key: &str) -> Self {
+        let file = layer.file.display();
+        Self::Certain(format!("{file} lets only the admin's hooks run, with `{key}`. Ask your admin to add the hook."))
+    }
+}
+
+impl Site {
+    /// A folder outside the workspace stands for its root.
+    pub(crate) fn new(agent: Agent, workspace: &Path, folder: &Path, home: &str) -> Self {
+        let workspace = real_path(workspace);
+        let folder = Some(real_path(folder)).filter(|folder| folder.starts_with(&workspace));
+        Self {
+            folder: folder.unwrap_or_else(|| workspace.clone()),
+            repository: Repository::around(&workspace),
+            agent_folder: agent.profile().folder(home),
+            workspace,
+        }
+    }
+
+    /// The root of the checkout, or the folder where there is none.
+    pub(crate) fn root(&self) -> &Path {
+        self.repository.as_ref().map_or(&self.folder, |repository| &repository.root)
+    }
+
+    /// The same for the repository's main checkout.
+    pub(crate) fn main_root(&self) -> &Path {
+        self.repository.as_ref().map_or(&self.folder, Repository::main_root)
+    }
+
+    pub(crate) fn user_file(&self, name: &str) -> Option<PathBuf> {
+        Some(self.agent_folder.as_ref()?.join(name))
+    }
+}
+
+/// An admin's folder on this system: in macOS's place for those, or in `/etc`.
+pub(crate) fn admin_folder(on_macos: &str, elsewhere: &str) -> PathBuf {
+    if cfg!(target_os = "macos") {
+        Path::new("/Library/Application Support").join(on_macos)
+    } else {
+        Path::new("/etc").join(elsewhere)
+    }
+}

@@ -1,0 +1,172 @@
+//! What one agent loads in one place.
+
+use std::path::{Path, PathBuf};
+
+use super::{Installed, Layer, Obstacle, Owner, Site, Source};
+use crate::agent::Agent;
+use crate::install::settings::{Found, hooks_in};
+use crate::repository::Repository;
+
+/// The most worktrees that a message lists.
+const LISTED: usize = 5;
+
+pub(crate) struct Survey<'a> {
+    agent: Agent,
+    home: &'a str,
+    site: Site,
+    layers: Vec<Layer>,
+    /// The files that cannot be read, each with the cause.
+    pub(crate) unreadable: Vec<(PathBuf, String)>,
+}
+
+fn has_hook(file: &Path) -> bool {
+    let layer = Source::new(Owner::Project, file.into()).with_comments().read();
+    layer.is_ok_and(|layer| !hooks_in(&layer.value).is_empty())
+}
+
+impl<'a> Survey<'a> {
+    /// For the agent as it would be started in `folder`.
+    pub(crate) fn new(agent: Agent, workspace: &Path, folder: &Path, home: &'a str) -> Self {
+        let site = Site::new(agent, workspace, folder, home);
+        let mut sources: Vec<Source> = Vec::new();
+        for source in (agent.profile().loading.sources)(&site) {
+            // In the home folder, the project's file is the user's.
+            if !sources.iter().any(|earlier| earlier.file == source.file) {
+                sources.push(source);
+            }
+        }
+        let mut survey = Self { agent, home, site, layers: Vec::new(), unreadable: Vec::new() };
+        for source in sources {
+            match source.read() {
+                Ok(layer) => survey.layers.push(layer),
+                Err(why) => survey.unreadable.push((source.file, why)),
+            }
+        }
+        survey
+    }
+
+    pub(crate) fn hooks(&self) -> Vec<Installed<'_>> {
+        let mut hooks = Vec::new();
+        for layer in self.layers.iter().filter(|layer| layer.holds_hooks) {
+            for found in hooks_in(&layer.value) {
+                hooks.push(Installed { site: &self.site, layers: &self.layers, layer, found });
+            }
+        }
+        hooks
+    }
+
+    /// What keeps the hooks that could deny a call from running, each once. Where an admin's runs, no other has to.
+    pub(crate) fn obstacles(&self) -> Vec<Obstacle> {
+        let profile = self.agent.profile();
+        let mut obstacles = Vec::new();
+        for hook in self.hooks().iter().filter(|hook| profile.can_deny_on(hook.found.event)) {
+            let mut own = (profile.loading.obstacles)(hook);
+            own.extend(self.damage(hook));
+            if hook.layer.owner == Owner::Admin && own.is_empty() {
+                return Vec::new();
+            }
+            own.retain(|obstacle| !obstacles.contains(obstacle));
+            obstacles.extend(own);
+        }
+        obstacles.extend(self.missing_events());
+        obstacles
+    }
+
+    /// An edit by which a hook misses calls, or cannot stop them.
+    fn damage(&self, hook: &Installed) -> Option<Obstacle> {
+        let Found { event, hook: fields, matcher, .. } = hook.found;
+        let listeners = (self.agent.profile().settings.hooks)("");
+        let is_ours = listeners.iter().any(|ours| ours.event == event && ours.item["matcher"].as_str() == matcher);
+        let is_narrowed = !matches!(matcher, None | Some("" | "*" | ".*")) && !is_ours;
+        let fault = if is_narrowed || fields.get("if").is_some() {
+            "is run for some calls only"
+        } else if fields["async"] == true {
+            "is run in the background, where it stops nothing"
+        } else {
+            return None;
+        };
+        Some(Obstacle::Certain(format!("{}: the hook {fault}. Install again.", hook.layer.file.display())))
+    }
+
+    /// A hook that `install` has written relies on those for the other events.
+    fn missing_events(&self) -> Vec<Obstacle> {
+        let profile = self.agent.profile();
+        let hooks = self.hooks();
+        let Some(written) = hooks.iter().find(|hook| hook.found.is_from_install()) else { return Vec::new() };
+        let file = written.layer.file.display();
+        let mut missing = Vec::new();
+        for event in (profile.settings.hooks)("").iter().map(|listener| listener.event) {
+            if profile.can_deny_on(event) && !hooks.iter().any(|hook| hook.found.event.eq_ignore_ascii_case(event)) {
+                missing.push(Obstacle::Certain(format!("{file} has lost its hook for {event}. Install again.")));
+            }
+        }
+        missing
+    }
+
+    /// Where a hook is installed that the agent does not load here, and what to do.
+    pub(crate) fn stray_hook(&self) -> Option<String> {
+        if !self.hooks().is_empty() {
+            return None;
+        }
+        self.hook_left_behind().or_else(|| self.hook_out_of_reach())
+    }
+
+    fn hook_left_behind(&self) -> Option<String> {
+        let profile = self.agent.profile();
+        let usual = profile.usual_folder(self.home)?.join(profile.settings.for_user);
+        let moved = self.site.user_file(profile.settings.for_user)?;
+        if usual == moved || !has_hook(&usual) {
+            return None;
+        }
+        let variable = profile.moved_by?.variable();
+        Some(format!(
+            "the hook is in {}, but {variable} makes the agent read {}. Run: callgate install {} --user",
+            usual.display(),
+            moved.display(),
+            profile.name
+        ))
+    }
+
+    fn hook_out_of_reach(&self) -> Option<String> {
+        let profile = self.agent.profile();
+        let names = [&[profile.settings.in_project], profile.settings.also_in_project].concat();
+        let roots = [vec![self.site.workspace.clone()], self.other_worktrees()].concat();
+        let mut files = roots.iter().flat_map(|root| names.iter().map(|name| root.join(name)));
+        let file = files.find(|file| has_hook(file))?;
+        Some(format!(
+            "the hook is in {}, and is not loaded in {}. {}",
+            file.display(),
+            self.site.folder.display(),
+            profile.loading.reach
+        ))
+    }
+
+    fn other_worktrees(&self) -> Vec<PathBuf> {
+        let repository = self.site.repository.as_ref().filter(|repository| repository.root == self.site.workspace);
+        repository.map(Repository::other_worktrees).unwrap_or_default()
+    }
+
+    fn is_hooked_in(&self, workspace: &Path, folder: &Path) -> bool {
+        !Self::new(self.agent, workspace, folder, self.home).hooks().is_empty()
+    }
+
+    /// The other places of the project in which the agent would start with no hook, and what to do.
+    pub(crate) fn gaps(&self) -> Option<String> {
+        let mut places = Vec::new();
+        let workspace = &self.site.workspace;
+        if !self.is_hooked_in(workspace, &workspace.join("any subfolder")) {
+            places.push("a subfolder".to_owned());
+        }
+        let mut worktrees = self.other_worktrees();
+        worktrees.retain(|root| !self.is_hooked_in(root, root));
+        places.extend(worktrees.iter().take(LISTED).map(|root| format!("the worktree {}", root.display())));
+        if worktrees.len() > LISTED {
+            places.push(format!("{} more", worktrees.len() - LISTED));
+        }
+        if places.is_empty() {
+            return None;
+        }
+        let reach = self.agent.profile().loading.reach;
+        Some(format!("the agent has no hook when it is started in {}. {reach}", places.join(" or ")))
+    }
+}

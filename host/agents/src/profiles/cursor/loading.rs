@@ -1,0 +1,28 @@
+//! Where Cursor finds its hooks, and what makes it skip them.
+
+use super::PROFILE;
+use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder};
+
+pub(super) const LOADING: Loading = Loading {
+    sources,
+    reach: "Cursor reads a project's hook from each worktree's own files. Commit the hook, or install in each, or with \
+        --user.",
+    obstacles,
+};
+
+fn sources(site: &Site) -> Vec<Source> {
+    let settings = &PROFILE.settings;
+    let mut sources = Vec::from_iter(site.user_file(settings.for_user).map(|file| Source::new(Owner::User, file)));
+    sources.push(Source::new(Owner::Project, site.workspace.join(settings.in_project)));
+    sources.push(Source::new(Owner::Admin, admin_folder("Cursor", "cursor").join("hooks.json")));
+    sources
+}
+
+fn obstacles(hook: &Installed) -> Vec<Obstacle> {
+    let file = &hook.layer.file;
+    if !file.is_symlink() {
+        return Vec::new();
+    }
+    let file = file.display();
+    vec![Obstacle::Certain(format!("{file} is a symbolic link, which Cursor ignores. Put a copy in its place."))]
+}
