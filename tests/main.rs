@@ -35,4 +35,5 @@ mod server;
 mod state;
 mod support;
 mod terminal;
+mod tools;
 mod worktrees;

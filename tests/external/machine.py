@@ -82,6 +82,8 @@ class Machine:
         }
         self.write("home/.gemini/settings.json", json.dumps(gemini))
         self.write("project/README.md", "hello\n")
+        # Where commands and agents are started.
+        self.folder = self.project
         self.run("git", "init", "--quiet")
 
     def write(self, name, text):
@@ -90,10 +92,19 @@ class Machine:
         path.write_text(text)
         return path
 
+    def set(self, name, **members):
+        """Sets members of a JSON file."""
+        path = self.root / name
+        before = json.loads(path.read_text()) if path.exists() else {}
+        self.write(name, json.dumps(before | members))
+
+    def commit(self):
+        self.run("git", "-c", "user.name=t", "-c", "user.email=", "commit", "--allow-empty", "-m", "Start")
+
     def run(self, *words, check=True):
         done = subprocess.run(
             words,
-            cwd=self.project,
+            cwd=self.folder,
             env=self.env,
             stdin=subprocess.DEVNULL,
             capture_output=True,

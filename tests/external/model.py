@@ -25,7 +25,10 @@ def anthropic(call, number):
 
 def responses(call, number):
     if call:
-        item = {"type": "function_call", "call_id": f"call_{number}", "name": call[0], "arguments": json.dumps(call[1])}
+        namespace, _, name = call[0].rpartition(".")
+        item = {"type": "function_call", "call_id": f"call_{number}", "name": name, "arguments": json.dumps(call[1])}
+        if namespace:
+            item["namespace"] = namespace
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
     item["id"] = f"item_{number}"
@@ -69,6 +72,12 @@ def chat(call, number):
     ]
 
 
+def declarations(request):
+    """The tools of a request, as its API spells them. Codex's newer models get them as an item of the input."""
+    items = [item for item in request.get("input", []) if item.get("type") == "additional_tools"]
+    return [tool for holder in [request, *items] for tool in holder.get("tools") or []]
+
+
 ROUTES = {
     "/v1/messages": anthropic,
     "/v1/responses": responses,
@@ -99,7 +108,7 @@ class Handler(BaseHTTPRequestHandler):
         if not write:
             return self.send_error(404)
         self.server.requests.append(body)
-        call = self.server.next_call() if json.loads(body).get("tools") else None
+        call = self.server.next_call() if declarations(json.loads(body)) else None
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()

@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -23,7 +24,7 @@ class Agents(unittest.TestCase):
             with self.subTest(agent):
                 machine = Machine(self)
                 machine.write("home/.config/callgate/policy.toml", POLICY + 'approvals.mode = "queue"')
-                machine.run("git", "-c", "user.name=t", "-c", "user.email=", "commit", "--allow-empty", "-m", "Start")
+                machine.commit()
                 machine.run("callgate", "install", agent, *(["--user"] if agent in ("codex", "copilot") else []))
                 seen = []
 
@@ -90,9 +91,37 @@ class Agents(unittest.TestCase):
         self.assertEqual(machine.run("callgate", "run", "--", *untrusted, check=False).returncode, 78)
         self.assertEqual(machine.run("callgate", "run", "--", *untrusted).returncode, 0)
 
+    def test_codexs_first_workdir_does_not_choose_the_workspace(self):
+        machine = Machine(self)
+        machine.write("project/.callgate/policy.toml", 'rule = [{ id = "no", verdict = "deny", write = "**/denied" }]')
+        machine.run("git", "init", "--quiet", "../home/other")
+        machine.run("callgate", "install", "codex", "--user")
+        other = str(machine.home / "other")
+        machine.model.steps = [
+            ("exec_command", {"cmd": "touch outside", "workdir": other}),
+            shell("codex", "touch denied"),
+            shell("codex", "touch allowed"),
+        ]
+        machine.run(*HEADLESS["codex"])
+        self.assertEqual([entry["verdict"] for entry in machine.ledger()], ["ask", "deny", "allow"])
+        self.assertEqual(machine.made(), ["allowed"])
+        self.assertFalse((machine.home / "other/outside").exists())
+
+    def test_claude_codes_cd_does_not_choose_the_workspace_of_a_new_session(self):
+        machine = Machine(self)
+        machine.write("project/.callgate/policy.toml", 'rule = [{ id = "no", verdict = "deny", write = "**/denied" }]')
+        machine.run("git", "init", "--quiet", "nested")
+        machine.run("callgate", "install", "claude")
+        # As after /clear, which gives the session a new id.
+        forget = functools.partial(shutil.rmtree, machine.home / ".local/state/callgate/sessions")
+        machine.model.steps = [shell("claude", "cd nested"), forget, shell("claude", "touch denied")]
+        machine.run(*HEADLESS["claude"])
+        entry = machine.ledger()[-1]
+        self.assertEqual((entry["call"]["cwd"], entry["rule"]), (str(machine.project / "nested"), "no"))
+
     def test_a_run_clones_parks_and_resumes(self):
         machine = Machine(self)
-        machine.run("git", "-c", "user.name=t", "-c", "user.email=", "commit", "--allow-empty", "-m", "Start")
+        machine.commit()
         policy, work, asked = (
             machine.write("policy.toml", POLICY),
             machine.root / "work",
