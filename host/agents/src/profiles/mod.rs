@@ -1,4 +1,4 @@
-//! A new agent is one file here, and its place in [`ALL`] or [`BORROWERS`].
+//! A new agent is one module here, and its place in [`ALL`] or [`BORROWERS`].
 
 mod claude;
 mod codex;
