@@ -15,6 +15,7 @@ const ROLES: &[&str] = &[
     "place",
     "fetch",
     "alters",
+    "loads",
     "script",
     "chdir",
     "recursive",

@@ -39,7 +39,7 @@ mod settings;
 mod state;
 mod support;
 mod terminal;
+mod tools;
 mod understood;
 mod workspaces;
-mod tools;
 mod worktrees;

@@ -108,10 +108,12 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
         Some(Kind::Fetch | Kind::FetchProse) => Some("fetch"),
         _ => None,
     };
+    // The key holds the first folder. Of several, the agent may take another.
+    let has_one_folder = tools::FOLDERS.iter().filter(|key| first(&args, &[key]).is_some()).count() < 2;
     args.0.retain(|(name, _)| {
         let is = |keys: &[&str]| keys.contains(&name.as_ref());
         !(kind.is_some() && is(INCIDENTAL)
-            || kind == Some(Kind::Shell) && is(tools::FOLDERS)
+            || kind == Some(Kind::Shell) && has_one_folder && is(tools::FOLDERS)
             || kind == Some(Kind::Fetch) && name == "prompt")
     });
     let key = match (&patch, category) {

@@ -96,6 +96,12 @@ pub(crate) fn file_name(path: &WildStr) -> &WildStr {
     &path[last(path, b'/').map_or(0, |slash| slash + 1)..]
 }
 
+/// Whether the last name starts with a dot, and is neither `.` nor `..`.
+pub(crate) fn is_hidden(path: &WildStr) -> bool {
+    let name = file_name(path);
+    name.starts_with('.') && !matches!(name.as_str(), "." | "..")
+}
+
 /// The names in a path, without empty ones. `str::split` sets up a search for every name, which costs more
 /// than these short names do, and every decision splits several paths several times.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
-use crate::path::{Folders, absolute_folders};
+use crate::path::{Folders, absolute_folders, beneath};
 use crate::rules::{self, Aliases, Answer, Damaged, Hit, Index, Judge, Proposals, Reached, Request, View};
 use crate::shell::Context;
 use crate::wit::{
@@ -98,7 +98,9 @@ impl Policy {
         })?;
         let context = Context { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
         let steps = call::actions(call, &args, &context);
-        let workspace = absolute_folders(&call.workspace);
+        let mut workspace = absolute_folders(&call.workspace);
+        // Everything in a workspace may be edited, and not every host checks what it is given.
+        workspace.retain(|root| *root != "/" && beneath(&self.folders.home, root).is_none());
         let request =
             Request { workspace: &workspace, args: &args, read_only: call.read_only, activity: Some(activity(call)) };
         let judging = Judge::new(&self.index, &self.aliases, &self.folders, request, resolve);

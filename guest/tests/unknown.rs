@@ -14,7 +14,7 @@ fn whole_policy() -> Value {
         "run": "git push", "read": "{workspace}/a", "write": "{tmp}/b", "delete": "~/c", "path": "{outside}",
         "fetch": "example.com", "mcp": "slack/*", "tool": "WebSearch",
         "flags": ["-f"], "only_flags": ["-v"], "exact": true, "words": "*drop*", "recursive": true, "read_only": true,
-        "bulk": true,
+        "bulk": true, "shows_secret": true,
         "subcommand": "delete", "query": ["drop"], "help": false, "dry_run": false,
         "args": {"a": {"equals": 1, "one_of": [1], "glob": "*", "regex": "1", "min": 0, "max": 2, "exists": true}},
         "when": {

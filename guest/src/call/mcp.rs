@@ -22,7 +22,7 @@ pub(crate) fn name(call: &Call) -> Option<McpName> {
     } else if let Some(name) = tool.strip_prefix("mcp_") {
         Some(McpName::Joined { name: name.into(), separator: '_' })
     } else {
-        (matches!(call.agent.as_str(), "copilot" | "") && tool.contains('-'))
+        (matches!(call.agent.as_str(), "copilot" | "vscode" | "") && tool.contains('-'))
             .then(|| McpName::Joined { name: tool.into(), separator: '-' })
     }
 }

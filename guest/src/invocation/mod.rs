@@ -102,6 +102,8 @@ pub(crate) struct Invocation {
     /// The text on its standard input, where the command shows it.
     pub(crate) input: Option<Rc<WildString>>,
     pub(crate) gaps: Vec<Gap>,
+    /// It stands for a command that shows the agent a variable which is named like a secret.
+    pub(crate) shows_secret: bool,
 }
 
 impl Invocation {
@@ -123,6 +125,7 @@ impl Invocation {
             location: None,
             input: None,
             gaps: Vec::new(),
+            shows_secret: false,
         };
         this.sort(&words);
         this.words = words;

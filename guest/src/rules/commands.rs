@@ -130,6 +130,9 @@ fn flag_fit(wanted: &FlagPattern, flag: &Flag, run: &Invocation, side: Side) -> 
 /// The filters on a run. Options after a script count only if the rule names the script.
 pub(super) fn filter_fit(filter: &Filter, run: &Invocation, with_late: bool, side: Side) -> Fit {
     let given = || run.flags.iter().filter(|flag| with_late || !flag.late);
+    if filter.shows_secret.is_some_and(|wanted| wanted != run.shows_secret) {
+        return Fit::No;
+    }
     let mut fit = Fit::Yes;
     if !filter.flags.is_empty() {
         let fits = filter.flags.iter().flat_map(|wanted| given().map(move |flag| flag_fit(wanted, flag, run, side)));

@@ -36,6 +36,7 @@ pub(super) const KEYS: &[&str] = &[
     "dry_run",
     "recursive",
     "bulk",
+    "shows_secret",
     "read_only",
     "args",
     "when",
@@ -90,6 +91,7 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         dry_run: file.switch(table, "dry_run")?,
         read_only: file.switch(table, "read_only")?,
         recursive: file.switch(table, "recursive")?,
+        shows_secret: file.switch(table, "shows_secret")?,
         bulk: file.switch(table, "bulk")?,
         args: table.get("args").map(|value| args::read(file, value)).transpose()?.unwrap_or_default(),
         when: budget::bounds(file, table.get("when"))?,
@@ -113,6 +115,7 @@ pub(super) fn check_filter(file: &File, table: &DeTable, targets: &[Target]) -> 
         ("query", runs || calls, "`run` or `mcp`"),
         ("read_only", calls, "`mcp`"),
         ("recursive", paths, "`read`, `write` or `delete`"),
+        ("shows_secret", runs, "`run`"),
         ("bulk", paths, "`read`, `write` or `delete`"),
     ] {
         if let Some(value) = table.get(key).filter(|_| !usable) {

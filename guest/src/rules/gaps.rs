@@ -6,7 +6,7 @@ use super::judge::Judge;
 use super::model::{Anchor, Rule, Side, Target, View};
 use crate::action::{Action, PathUse, Step};
 use crate::invocation::{Gap, Invocation, Risk, Suspect};
-use crate::path::{join, normalize};
+use crate::path::{is_hidden, join, normalize};
 use crate::template::quote;
 use crate::wild::{Fit, WildStr, plain};
 use crate::wit::{Access, Reach, Verdict};
@@ -53,7 +53,9 @@ impl<'a> Judge<'a> {
         if self.is_singled_out(&one_file(Access::Read, &suspect.path), workspace, counts)? {
             return Ok(true);
         }
-        let write = one_file(Access::Write, &suspect.path);
+        // A formatter that is given `.claude` changes the settings in it.
+        let reach = if is_hidden(&suspect.word) { Reach::Tree } else { Reach::One };
+        let write = Action::Path(PathUse { access: Access::Write, path: suspect.path.clone(), reach });
         match &suspect.risk {
             Risk::Read => Ok(false),
             Risk::WriteIn(folder) => self.is_singled_out(&write, Some(folder), counts),

@@ -189,6 +189,10 @@ impl<'a> Judge<'a> {
                 let blind = self.blind_change(change, place, view)?;
                 blind.map(|(verdict, rule)| Hit { verdict, cause: Cause::Unreadable(rule) })
             }
+            (Action::Path(_), Some(place)) if verdict == Verdict::Allow && !place.is_exact => {
+                let rule = self.aimed_at(&step.action, place, view)?;
+                rule.map(|rule| Hit { verdict: Verdict::Pass, cause: Cause::Doubt(rule) })
+            }
             _ => None,
         };
         Ok(Hit::stricter(hit, further))

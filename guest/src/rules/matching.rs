@@ -3,16 +3,19 @@
 use super::budget::Position;
 use super::index::{Damaged, Key, extension};
 use super::judge::Judge;
-use super::model::{Anchor, Clause, Filter, Rule, Side, Target};
+use super::model::{Anchor, Clause, Filter, Rule, Side, Target, View};
 use super::names::{self, Url};
 use super::places::Place;
 use super::{commands, query};
 use crate::action::{Action, McpName};
+use crate::path::file_name;
 use crate::wild::{Fit, WildStr};
 use crate::wit::{Reach, Verdict};
 
 /// A list of clauses this short is tried whole, without looking up the operands.
 const SHORT: usize = 4;
+/// How many characters of a name show that a glob is aimed at it.
+const STEM: usize = 3;
 
 impl<'a> Judge<'a> {
     /// Reports each rule that matches, surely or perhaps, with its number.
@@ -49,6 +52,29 @@ impl<'a> Judge<'a> {
             }
             Ok(())
         })
+    }
+
+    /// A `certain` rule on a name that a glob spells the start of, as `id_*` does of `id_rsa`.
+    pub(super) fn aimed_at(&self, action: &Action, place: &Place, view: View) -> Result<Option<&'a Rule>, Damaged> {
+        let stem = file_name(&place.path).find_wildcard(|_| true);
+        let mut aimed_at = None;
+        if stem.is_none_or(|length| length < STEM) {
+            return Ok(None);
+        }
+        self.lists(action, Some(place), |list| {
+            for number in list {
+                let clause = self.index.clause(u32::from_le_bytes(*number) as usize)?;
+                let rule = self.index.rule(clause.rule)?;
+                let Target::Path(_, pattern) = &clause.target else { continue };
+                let counts = rule.certain && rule.verdict > Verdict::Allow && (view == View::Observed || !rule.observe);
+                let starts_plainly = file_name(&pattern.rest).find_wildcard(|_| true) != Some(0);
+                if counts && starts_plainly && self.fit(rule, clause, action, Some(place), Side::Strict) != Fit::No {
+                    aimed_at = aimed_at.or(Some(rule));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(aimed_at)
     }
 
     /// Visits lists of clauses that together hold every one that can match.

@@ -191,6 +191,7 @@ pub(super) struct Filter {
     pub(super) help: Option<bool>,
     pub(super) dry_run: Option<bool>,
     pub(super) recursive: Option<bool>,
+    pub(super) shows_secret: Option<bool>,
     pub(super) bulk: Option<bool>,
     pub(super) read_only: Option<bool>,
     pub(super) args: Vec<ArgTest>,

@@ -53,7 +53,7 @@ impl Judge<'_> {
             Cause::Unreadable(rule) => (
                 rule.id.as_str(),
                 format!(
-                    "This would {}, which may not be read, so what it holds could be lost unseen. Leave it to the user.",
+                    "This would {}, which may not be read freely, so what it holds could be lost unseen. Leave it to the user.",
                     summary()
                 ),
             ),

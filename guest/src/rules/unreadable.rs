@@ -1,8 +1,10 @@
 //! What may not be read may not be overwritten or deleted without a prompt: the agent cannot know what it destroys.
 
+use std::cmp::Reverse;
+
 use super::index::Damaged;
 use super::judge::Judge;
-use super::model::{Rule, View};
+use super::model::{Anchor, Rule, View};
 use super::places::Place;
 use crate::action::{Action, PathUse};
 use crate::inquiry;
@@ -25,8 +27,11 @@ impl<'a> Judge<'a> {
         let read = Action::Path(PathUse { access: Access::Read, path: change.path.clone(), reach });
         let mut surest: Option<(Fit, &Rule)> = None;
         self.matches(&read, Some(place), |_, rule, fit| {
-            let counts = rule.verdict >= Verdict::Ask && (view == View::Observed || !rule.observe);
-            if counts && surest.is_none_or(|(held, other)| (fit, &other.id) > (held, &rule.id)) {
+            let is_private =
+                rule.verdict == Verdict::Pass && fit == Fit::Yes && self.roots.holds(Anchor::Workspace, place);
+            let counts = (rule.verdict >= Verdict::Ask || is_private) && (view == View::Observed || !rule.observe);
+            let rank = |fit: Fit, rule: &'a Rule| (fit, rule.verdict, Reverse(&rule.id));
+            if counts && surest.is_none_or(|(held, other)| rank(fit, rule) > rank(held, other)) {
                 surest = Some((fit, rule));
             }
         })?;
@@ -35,7 +40,7 @@ impl<'a> Judge<'a> {
             return Ok(None);
         }
         let is_new = || change.access == Access::Write && place.is_exact && inquiry::exists(&place.path) == Some(false);
-        let is_loss = fit == Fit::Yes && !self.roots.is_temporary(place) && !is_new();
+        let is_loss = fit == Fit::Yes && rule.verdict >= Verdict::Ask && !self.roots.is_temporary(place) && !is_new();
         Ok(Some((if is_loss { Verdict::Ask } else { Verdict::Pass }, rule)))
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::command::Caller;
 use super::files::Links;
-use super::secret_variables::is_secret;
+use super::secret_names::is_secret;
 use super::variables::Assigned;
 use super::walk::Failure;
 use super::{Reader, Stream, files, variables};
@@ -182,7 +182,10 @@ impl Reader<'_> {
             return self.list_variables(run);
         }
         // zsh prints a variable that is declared again with no value.
-        for word in run.own_operands().filter(|word| matches!(name, "declare" | "typeset") && is_secret(word)) {
+        for word in run
+            .own_operands()
+            .filter(|word| !matches!(name, "export" | "readonly") && variables::is_name(word) && is_secret(word))
+        {
             self.gaps.push(Gap::MayShowSecret(word.show().into()));
         }
         let is_plain = |flag: &Flag| ["-a", "-x", "-r", "-g", "-A"].iter().any(|plain| flag.is(plain));

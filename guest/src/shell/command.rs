@@ -74,6 +74,9 @@ impl Reader<'_> {
         let is_function = self.state.scope.functions.contains_key(words[0].as_str());
         let is_redirected = redirects.iter().any(super::redirect::sends_output_to_file);
         let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
+        if is_redirected {
+            self.piped_secret = None;
+        }
         if let Some(before) = before {
             for state in std::iter::once(&mut self.state).chain(&mut failure) {
                 let scope = state.edit();

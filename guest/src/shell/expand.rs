@@ -324,6 +324,7 @@ impl Reader<'_> {
         let outer_secret = self.secret.clone().filter(|secret| secret.is_fresh);
         self.capturing(true, |reader| reader.subshell(|reader| reader.nested(|reader| reader.script(command))));
         self.secret = outer_secret.or(self.secret.take());
+        self.piped_secret = None;
         match std::mem::replace(&mut self.output, Stream::Unknown) {
             Stream::Word(word) => self.insert(&word, place, fields),
             Stream::Paths(paths) if !place.is_quoted() && fields.splits => {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Reader;
 use super::walk::Failure;
 use crate::action::{Action, PathUse, Step, Weight};
-use crate::path::{is_relative, join, normalize};
+use crate::path::{beneath, is_relative, join, normalize};
 use crate::wild::{self, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
@@ -118,6 +118,11 @@ impl Reader<'_> {
         let path = join(&self.state.cwd, path);
         self.disk.folders.iter().any(|made| *made == *normalize(&path))
             || path.is_exact() && (self.context.resolve)(&path).folder
+    }
+
+    pub(super) fn is_temporary(&self, path: &WildStr) -> bool {
+        let path = join(&self.state.cwd, path);
+        self.context.folders.temp.iter().any(|temp| beneath(&normalize(&path), temp).is_some())
     }
 
     /// Moves to a folder. Unless it surely exists, the shell may stay where it is.

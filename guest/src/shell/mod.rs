@@ -18,6 +18,7 @@ mod parameters;
 mod programs;
 mod quotes;
 mod redirect;
+mod secret_names;
 mod secret_variables;
 mod state;
 mod unexplained;
@@ -119,6 +120,10 @@ struct Reader<'a> {
     secret: Option<Secret>,
     /// The variables that have been set from such a one.
     secret_copies: BTreeMap<String, Secret>,
+    /// The secret variable whose value is on its way through a pipe.
+    piped_secret: Option<WildString>,
+    /// Some shell prints each command as it has expanded it.
+    is_tracing: bool,
     /// What is being read may be no command at all, so no further guess is built on it.
     is_guessing: bool,
     /// The states in which `break`, `continue` or `return` ran.
@@ -149,6 +154,8 @@ impl<'a> Reader<'a> {
             is_captured: false,
             gaps: Vec::new(),
             secret: None,
+            piped_secret: None,
+            is_tracing: false,
             secret_copies: BTreeMap::new(),
             is_guessing: false,
             escaped: None,

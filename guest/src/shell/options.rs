@@ -79,12 +79,17 @@ impl Reader<'_> {
         if !are_plain(&texts) || run.may_have_more && !has_dashes {
             self.unknown("`set` changes how later commands are read");
         }
+        self.note_tracing(run);
         match arguments.split_first() {
             None => self.print_environment(),
             Some((first, rest)) if first == "--" => self.assign("@", rest.to_vec()),
             _ if !run.operands.is_empty() || has_dashes => self.forget("@"),
             _ => {}
         }
+    }
+
+    pub(super) fn note_tracing(&mut self, run: &Invocation) {
+        self.is_tracing |= run.has("-x") || run.values("-o").any(|name| name == "xtrace");
     }
 
     /// bash's `shopt`, and zsh's `setopt` and `unsetopt`.

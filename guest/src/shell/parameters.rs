@@ -56,6 +56,8 @@ impl Reader<'_> {
         self.use_value(&text[..length]);
         match text[..length].as_str() {
             _ if is_modified => {
+                let modified = text.part(|text| text.trim_start_matches(['=', '~', '^']));
+                self.use_value(&modified[..name_length(modified)]);
                 fields.value(UNKNOWN, place);
                 return length
                     + text[length..]

@@ -2,35 +2,15 @@
 //!
 //! Only plain copies are followed. Once a command has used such a variable, any unknown text could be its value.
 
+use super::secret_names::is_secret;
 use super::{Reader, Stream};
 use crate::action::{Action, Step, Weight};
 use crate::invocation::{Gap, Invocation};
 use crate::wild::{WildStr, plain};
 
-/// The ends of parts of a name, as in `GH_TOKEN` and `PGPASSWORD`.
-const SECRET_ENDS: &[&str] =
-    &["apikey", "credential", "credentials", "passphrase", "passwd", "password", "secret", "token"];
-/// Last parts that mean a secret when some part comes before them.
-const SECRET_LAST: &[&str] = &["auth", "cookie", "dsn", "key", "pass", "pat", "pw", "pwd", "secrets", "webhook"];
-/// Last parts that make it a fact about a secret.
-const ABOUT_LAST: &[&str] =
-    &["count", "dir", "endpoint", "expiry", "file", "id", "length", "limit", "name", "path", "ttl", "type", "url"];
-/// Services whose address mostly holds a password.
-const SERVICES: &[&str] =
-    &["amqp", "broker", "database", "db", "mongo", "mongodb", "mysql", "postgres", "redis", "webhook"];
-
-pub(super) fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let parts: Vec<&str> = name.split('_').collect();
-    let Some((last, earlier)) = parts.split_last() else { return false };
-    let is_address = matches!(*last, "url" | "uri") && earlier.iter().any(|part| SERVICES.contains(part));
-    let says_secret = parts.iter().any(|part| SECRET_ENDS.iter().any(|end| part.ends_with(end)))
-        || !earlier.is_empty() && SECRET_LAST.contains(last)
-        || name.contains("private_key")
-        || name.ends_with("connection_string");
-    let is_public = parts.iter().any(|part| matches!(*part, "public" | "publishable"));
-    is_address || says_secret && !ABOUT_LAST.contains(last) && !is_public
-}
+/// Programs that print their input, or enough of it.
+const FILTERS: &[&str] =
+    &["awk", "base64", "cat", "cut", "fold", "grep", "head", "jq", "od", "rev", "sed", "tail", "tee", "tr", "xxd"];
 
 /// A use of a secret variable's value.
 #[derive(Clone)]
@@ -50,11 +30,20 @@ impl Reader<'_> {
         if is_known {
             return;
         }
-        if let Some(copied) = self.secret_copies.get(name) {
-            self.secret = Some(copied.clone());
-        } else if is_secret(name) {
-            self.secret = Some(Secret { name: name.into(), is_users: variable.is_none(), is_fresh: true });
+        // A script's own names in lower case, such as `key` and `n_pass`, are seldom secrets.
+        let is_own = variable.is_some() && name.bytes().any(|byte| byte.is_ascii_lowercase());
+        let named = (!is_own && is_secret(name)).then(|| Secret {
+            name: name.into(),
+            is_users: variable.is_none(),
+            is_fresh: true,
+        });
+        let Some(secret) = self.secret_copies.get(name).cloned().or(named) else { return };
+        if self.is_tracing {
+            let mut trace = Invocation::parse(vec![plain("set").into(), plain("-x").into()]);
+            trace.gaps.push(Gap::ShowsSecret(secret.name.clone()));
+            self.steps.push(Step { action: Action::Run(trace), weight: Weight::Named });
         }
+        self.secret = Some(secret);
     }
 
     /// A variable that is set from a secret one is secret too.
@@ -66,8 +55,14 @@ impl Reader<'_> {
 
     /// Notes whether a run could print the secret that the command has used.
     pub(super) fn find_shown_secret(&mut self, run: &Invocation) {
-        let Some(secret) = self.secret.clone() else { return };
         let name = run.name().as_str();
+        if let Some(piped) = self.piped_secret.take().filter(|_| FILTERS.contains(&name)) {
+            self.print_variable(&piped);
+        }
+        if name == "printenv" {
+            return self.list_variables(run);
+        }
+        let Some(secret) = self.secret.clone() else { return };
         let input = run.input.as_deref().filter(|_| name != "read");
         let has_unknown_text = run.words.iter().chain(input).any(|word| word.is_unknown());
         if !has_unknown_text || matches!(name, "test" | "export" | "local" | "readonly" | "declare" | ":") {
@@ -85,10 +80,13 @@ impl Reader<'_> {
 
     /// Where the agent would see the output, rules judge this as the `printenv NAME` that it amounts to.
     pub(super) fn print_variable(&mut self, name: &WildStr) {
-        if !self.is_captured {
-            let run = Invocation::parse(vec![plain("printenv").into(), name.into()]);
-            self.steps.push(Step { action: Action::Run(run), weight: Weight::Named });
+        if self.is_captured {
+            self.piped_secret = Some(name.into());
+            return;
         }
+        let mut run = Invocation::parse(vec![plain("printenv").into(), name.into()]);
+        run.shows_secret = true;
+        self.steps.push(Step { action: Action::Run(run), weight: Weight::Named });
     }
 
     pub(super) fn print_environment(&mut self) {
@@ -103,7 +101,7 @@ impl Reader<'_> {
         }
         for name in run.own_operands().filter(|name| !name.is_exact() || is_secret(name)) {
             self.gaps.push(Gap::ShowsSecret(name.show().into()));
-            if run.name() != "printenv" {
+            if name.is_exact() {
                 self.print_variable(name);
             }
         }
@@ -111,7 +109,7 @@ impl Reader<'_> {
 
     /// `env | grep TOKEN` prints the variables that its pattern picks.
     pub(super) fn search_environment(&mut self, run: &Invocation) {
-        if ["-v", "-q", "-c", "-l", "-o"].iter().any(|option| run.has(option)) {
+        if self.is_captured || ["-v", "-q", "-c", "-l", "-o"].iter().any(|option| run.has(option)) {
             return;
         }
         for pattern in run.values("-e").chain(run.own_operands().take(1)) {

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Reader, files};
+use super::Reader;
 use crate::action::{Action, Weight};
 use crate::invocation::table::{Handler, Program, Role, Use};
 use crate::invocation::{Flag, Gap, Invocation, Risk, Suspect};
 use crate::limits;
 use crate::path::{is_relative, segments};
+use crate::wild::globs::{self, Subject};
 use crate::wild::{DEEP, HERE, NAME, SLASH, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
@@ -16,6 +17,12 @@ const CODE_WORDS: &[&str] = &[
     "command", "compiler", "editor", "eval", "exec", "extld", "hook", "import", "linker", "loader", "pager", "plugin",
     "preload", "program", "require", "resolver", "runner", "script", "setup", "shell", "teardown", "wrapper",
 ];
+
+/// Options that start so take no value.
+const SWITCH_STARTS: &[&str] = &["allow", "disable", "follow", "foreground", "ignore", "no-", "skip"];
+
+/// The ends of the names of variables that say where a tool is installed.
+const TOOL_VARIABLES: &[&str] = &["_BIN", "_BINARY", "_HOME", "_PATH", "_ROOT"];
 
 /// The folders that most machines have in `/`.
 const TOP_FOLDERS: &[&str] = &[
@@ -65,12 +72,23 @@ fn loose_words(run: &Invocation) -> Vec<(&WildStr, Access)> {
     let mut has_unknown_option = false;
     for flag in run.flags.iter().filter(|flag| flag.at < end && flag.at > 0) {
         if !flag.is_listed() {
-            let is_plain = is_plain_letter(run, flag);
-            has_unknown_option |= !is_plain;
-            numbers.extend((!is_plain).then_some(flag.at));
-            let has_value = run.words[flag.at].contains('=');
-            let next = run.words.get(flag.at + 1).filter(|next| flag.at + 1 < end && !next.starts_with('-'));
-            numbers.extend(next.filter(|_| !is_plain && !has_value).map(|_| flag.at + 1));
+            if is_plain_letter(run, flag) {
+                continue;
+            }
+            has_unknown_option = true;
+            numbers.insert(flag.at);
+            let next = flag.at + 1;
+            if next >= end || run.words[flag.at].contains('=') || run.words[next].starts_with('-') {
+                continue;
+            }
+            // The manuals of a checked program have no such option that writes.
+            match run.program.filter(|program| program.checked && !run.words[flag.at].contains('/')) {
+                Some(program)
+                    if program.operands.first() == Some(&Use::Pattern)
+                        && run.operands.first().is_some_and(|first| first.at == next) => {}
+                Some(_) => found.push((run.words[next].as_text(), Access::Read)),
+                None => numbers.extend([next]),
+            }
         } else if let Some(value) = run.value(flag) {
             found.extend(loose_value(run, flag, value));
         }
@@ -110,8 +128,8 @@ fn loose_value<'r>(run: &Invocation, flag: &Flag, value: &'r WildStr) -> Option<
 fn names_code(word: &WildStr) -> bool {
     let options = word.as_str().split([' ', '=', ',']).filter(|part| part.starts_with('-'));
     options.map(|option| option.trim_start_matches('-').to_ascii_lowercase()).any(|name| {
-        let switches_off = ["no-", "ignore-", "disable-", "skip-"].iter().any(|start| name.starts_with(start));
-        !switches_off && CODE_WORDS.iter().any(|word| name.contains(word))
+        let is_switch = SWITCH_STARTS.iter().any(|start| name.starts_with(start));
+        !is_switch && CODE_WORDS.iter().any(|word| name.contains(word))
     })
 }
 
@@ -135,6 +153,8 @@ fn paths_in(word: &WildStr) -> Vec<&WildStr> {
         _ => word,
     };
     match word.split_once('=') {
+        // A sentence is no path, though it may end like one.
+        _ if !is_option && word.contains(' ') && !word.starts_with(['/', '.', '~']) && word.is_exact() => return paths,
         _ if !is_option => paths.push(word),
         Some((_, value)) => paths.push(value),
         None if word.starts_with("--") => {}
@@ -165,33 +185,43 @@ impl Reader<'_> {
         let changes_here = run.program.is_some_and(|program| program.changes_here);
         let mut suspects = Vec::new();
         for (word, access) in loose_words(run) {
-            let is_input = word == "-" || word == files::PIPE || word.starts_with("/dev/stdin");
+            let is_input = word == "-" || ["/dev/stdin", "/dev/fd/"].iter().any(|start| word.starts_with(start));
             let is_place = run.flags.iter().any(|flag| flag.role() == Role::Place && run.value(flag) == Some(word));
-            if run.program.is_some() && names_code(word) || is_input && is_place {
+            if run.program.is_some() && names_code(word) || is_place && (is_input || word.contains("=-")) {
                 self.gaps.push(Gap::Word(word.into()));
             }
             suspects.extend(paths_in(word).into_iter().map(|path| (word.to_owned(), path.to_owned(), access)));
         }
         if changes_here {
             self.suspect(HERE, HERE, || Risk::Write);
-            suspects.extend(self.exported_paths().map(|path| (path.to_owned(), path.to_owned(), Access::Write)));
+            suspects.extend(self.exported_paths().map(|(path, access)| (path.to_owned(), path.to_owned(), access)));
         }
         if let Some((word, ..)) = suspects.get(limits::SUSPECTS) {
             self.suspect(word, UNKNOWN, || Risk::Write);
         }
         for (word, path, access) in suspects.iter().take(limits::SUSPECTS) {
             self.suspect_word(word, path, *access);
+            // Many programs expand a glob that the shell has left alone.
+            if path.contains(['*', '?', '{']) && path.len() < 256 {
+                let patterns = globs::expand(path, Subject::Path).unwrap_or_default();
+                for pattern in patterns.iter().take(16).filter(|pattern| *pattern != path) {
+                    self.suspect_word(word, pattern, *access);
+                }
+            }
         }
     }
 
     /// Programs take files from variables too, as in `COVERAGE_FILE=~/.profile pytest`.
-    fn exported_paths(&self) -> impl Iterator<Item = &WildStr> {
-        let exported = self.state.scope.variables.values().filter(|variable| variable.exported);
-        let values = exported.filter_map(|variable| variable.items.first());
-        values.map(WildString::as_text).filter(|value| value.starts_with(['/', '.']))
+    fn exported_paths(&self) -> impl Iterator<Item = (&WildStr, Access)> {
+        let exported = self.state.scope.variables.iter().filter(|(_, variable)| variable.exported);
+        exported.filter_map(|(name, variable)| {
+            let path = variable.items.first().filter(|value| value.starts_with(['/', '.']))?;
+            let is_tool = TOOL_VARIABLES.iter().any(|end| name.ends_with(end));
+            Some((path.as_text(), if is_tool { Access::Read } else { Access::Write }))
+        })
     }
 
-    fn suspect_word(&mut self, word: &WildStr, path: &WildStr, access: Access) {
+    pub(super) fn suspect_word(&mut self, word: &WildStr, path: &WildStr, access: Access) {
         if path.starts_with('/') && !self.may_be_on_disk(path) {
             return;
         }

@@ -220,6 +220,7 @@ impl Reader<'_> {
         let start = self.state.clone();
         let input = self.input.clone();
         let mut last = None;
+        self.piped_secret = None;
         // `|&` appears as a redirect among the commands.
         let mut commands =
             commands.iter().filter(|command| !matches!(command.kind, NodeKind::Redirect { .. })).peekable();
@@ -231,6 +232,7 @@ impl Reader<'_> {
             last = Some(std::mem::replace(&mut self.state, start.clone()));
         }
         self.input = input;
+        self.piped_secret = None;
         // zsh runs the last command in the shell itself.
         self.merge(last);
         None

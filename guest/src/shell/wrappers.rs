@@ -83,6 +83,11 @@ impl Reader<'_> {
 
     /// Runs a command as a child process.
     pub(super) fn wrapped(&mut self, words: Vec<WildString>, weight: Weight) {
+        // Some wrappers split such a word, or give it to a shell.
+        if words.first().is_some_and(|first| first.contains(' ')) && !self.is_guessing {
+            let line = WildString::join(words.iter().map(WildString::as_text), ' ');
+            self.guess(|reader| reader.handed_to_shell(&line));
+        }
         self.subshell(|reader| drop(reader.nested(|reader| reader.run(words, weight, Caller::Program))));
     }
 
@@ -109,7 +114,7 @@ impl Reader<'_> {
         };
         self.check_wrapper(run, at);
         self.subshell(|reader| {
-            if program.name == "env" && (run.has("-i") || run.has("-u")) || program.judged {
+            if program.name == "env" && (run.has("-i") || run.has("-u")) || program.judged && !program.launches {
                 reader.state.lose_values(|_| false);
             }
             if program.name == "env" && (run.has("-i") || run.values("-u").any(|name| name == "HOME")) {
@@ -157,6 +162,7 @@ impl Reader<'_> {
         {
             self.unknown("a shell is started with an option that callgate does not follow");
         }
+        self.note_tracing(run);
         match operands.split_first() {
             _ if run.has("--version") || run.has("--help") => {}
             Some((text, arguments)) if run.has("-c") => {

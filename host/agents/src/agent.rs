@@ -41,7 +41,6 @@ impl Agent {
 pub fn guarded(home: &str) -> Guarded {
     let mut guarded = Guarded::default();
     for agent in Agent::all() {
-        agent.0.add_guarded(home, &mut guarded);
         crate::guarded::add(agent.0, home, &mut guarded);
     }
     guarded

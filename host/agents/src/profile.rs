@@ -3,7 +3,6 @@
 use std::env;
 use std::path::{self, Path, PathBuf};
 
-use callgate_core::policy::Guarded;
 use callgate_core::{Call, Error};
 use serde_json::{Value, json};
 
@@ -148,8 +147,12 @@ pub(crate) struct Transcripts {
 pub(crate) struct Guard {
     /// In its own folder.
     pub(crate) in_folder: &'static [&'static str],
+    /// In the home folder, or in its own once that is moved.
+    pub(crate) beside_folder: &'static [&'static str],
     /// From each root of the workspace.
     pub(crate) in_project: &'static [&'static str],
+    /// Variables that each name one such file.
+    pub(crate) file_variables: &'static [&'static str],
     /// The engine's rule `gate-hooks` names their usual places, so a gate need be told only of a folder that is moved.
     pub(crate) is_known_to_engine: bool,
 }
@@ -159,7 +162,7 @@ impl Profile {
         (self.sample)(event, Value::Null).is_some()
     }
 
-    fn moved_folder(&self) -> Option<PathBuf> {
+    pub(crate) fn moved_folder(&self) -> Option<PathBuf> {
         let mover = self.moved_by?;
         // The agents start a relative path from their own folder.
         let path = path::absolute(env::var_os(mover.variable())?).ok()?;
@@ -179,16 +182,5 @@ impl Profile {
 
     pub(crate) fn live_transcripts(&self, home: &str) -> Option<PathBuf> {
         Some(self.folder(home)?.join(self.transcripts.live))
-    }
-
-    pub(crate) fn add_guarded(&self, home: &str, guarded: &mut Guarded) {
-        let mut folders = Vec::from_iter(self.moved_folder());
-        if !self.guard.is_known_to_engine {
-            folders.extend(self.usual_folder(home));
-            guarded.in_workspace.extend(self.guard.in_project.iter().map(PathBuf::from));
-        }
-        for folder in folders {
-            guarded.files.extend(self.guard.in_folder.iter().map(|name| folder.join(name)));
-        }
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use callgate_core::{files, text};
+use callgate_core::workspace;
 
 /// One checkout of a repository. Its paths are real ones.
 #[derive(Clone)]
@@ -15,11 +15,8 @@ pub(crate) struct Repository {
     common: PathBuf,
 }
 
-/// The path that one of git's one-line files names after `prefix`. A relative one starts from the file's folder.
 fn named_in(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let bytes = files::read_ambient(file, 1).ok()??;
-    let line = text::utf8(&bytes).ok()?.lines().next()?;
-    file.with_file_name(line.strip_prefix(prefix)?).canonicalize().ok()
+    workspace::path_in_git_file(file, prefix)?.canonicalize().ok()
 }
 
 impl Repository {

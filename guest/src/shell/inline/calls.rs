@@ -12,6 +12,10 @@ pub(super) enum Effect {
     Transfers(Access, Reach),
     /// Runs a command: a line for a shell, a list of words, or a program and a list.
     Runs,
+    /// Runs the list of words in its second argument.
+    RunsSecond,
+    /// Gives its text, with something for each `{}`.
+    Formats,
     /// Gives the path that its arguments make.
     Joins,
     /// Gives its argument, with the home folder for `~`.
@@ -45,6 +49,8 @@ pub(super) fn effect(function: &str) -> Option<Effect> {
         "join" | "resolve" | "joinpath" | "Path" | "PosixPath" | "abspath" | "realpath" | "absolute" | "str" => {
             Effect::Joins
         }
+        "execv" | "execvp" => Effect::RunsSecond,
+        "format" => Effect::Formats,
         "expanduser" | "expand_path" => Effect::ExpandsHome,
         "home" | "homedir" => Effect::GivesHome,
         "cwd" | "getcwd" => Effect::GivesCwd,

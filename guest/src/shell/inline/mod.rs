@@ -12,11 +12,11 @@ use self::calls::Effect;
 pub(super) use self::tokens::Language;
 use self::tokens::Token;
 use super::Reader;
-use super::secret_variables::is_secret;
+use super::secret_names::is_secret;
 use crate::action::Weight;
 use crate::limits;
 use crate::path::join;
-use crate::wild::{self, HERE, UNKNOWN, WildStr, WildString};
+use crate::wild::{self, HERE, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 #[derive(Clone)]
@@ -106,7 +106,10 @@ impl<'t> Code<'_, '_, 't> {
             Token::Text(text) => Value::Text(text.clone()),
             Token::Name(name) => self.member(&Value::Unknown, name),
             Token::Mark('[') => Value::List(self.items().iter().map(|item| item.text().into()).collect()),
-            Token::Mark('(' | '{') => self.items().into_iter().next().unwrap_or(Value::Unknown),
+            Token::Mark('(' | '{') => match self.items().as_slice() {
+                [only] => only.clone(),
+                items => Value::List(items.iter().map(|item| item.text().into()).collect()),
+            },
             Token::Mark(_) => return Value::Unknown,
         };
         loop {
@@ -138,7 +141,12 @@ impl<'t> Code<'_, '_, 't> {
                 starts_item = true;
             } else if !self.skip('\n') {
                 let value = self.assignment();
-                items.extend(std::mem::take(&mut starts_item).then_some(value));
+                if std::mem::take(&mut starts_item) {
+                    items.push(value);
+                } else {
+                    // `secret is None` and `secret ? a : b` show no value.
+                    items.pop_if(|first| matches!(first, Value::Secret(_)));
+                }
             }
         }
         self.depth -= 1;
@@ -187,6 +195,7 @@ impl<'t> Code<'_, '_, 't> {
                 self.path(Access::Write, text(1), Reach::One);
             }
             Effect::Runs => self.run(&values),
+            Effect::RunsSecond => self.run(values.get(1..).unwrap_or_default()),
             Effect::Prints => {
                 for value in values {
                     if let Value::Secret(name) = value {
@@ -202,6 +211,7 @@ impl<'t> Code<'_, '_, 't> {
                 let in_home = path.strip_prefix("~").map(|rest| WildString::concat([self.reader.context.home(), rest]));
                 return Value::Text(in_home.unwrap_or_else(|| path.into()));
             }
+            Effect::Formats => return Value::Text(text(0).replace(plain("{}"), UNKNOWN)),
             Effect::GivesHome => return Value::Text(self.reader.context.home().into()),
             Effect::GivesCwd => return Value::Text(HERE.into()),
             Effect::GivesVariable => return self.variable(text(0)),

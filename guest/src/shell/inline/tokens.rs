@@ -1,6 +1,5 @@
 //! Cuts Python, JavaScript and their like into names, strings and marks.
 
-use crate::wild::Wildcard::Any;
 use crate::wild::{WildStr, WildString};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,13 +11,14 @@ pub(in crate::shell) enum Language {
 
 impl Language {
     pub(in crate::shell) fn of(interpreter: &str) -> Self {
-        if matches!(interpreter, "python" | "perl" | "ruby" | "php") { Self::Python } else { Self::JavaScript }
+        let is_javascript = matches!(interpreter, "node" | "nodejs" | "tsx" | "ts-node" | "bun" | "deno");
+        if is_javascript { Self::JavaScript } else { Self::Python }
     }
 }
 
 pub(super) enum Token<'a> {
     Name(&'a str),
-    /// A string's value. What is interpolated in it is unknown text.
+    /// A string's value.
     Text(WildString),
     Mark(char),
 }
@@ -31,7 +31,43 @@ struct Form {
     has_fields: bool,
 }
 
+/// Whether the code in a string's fields is read. It is not within another field, so nothing nests without end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fields {
+    Read,
+    Skipped,
+}
+
+/// A piece of a string.
+enum Piece<'a> {
+    Text(WildString),
+    Field(&'a WildStr),
+}
+
 pub(super) fn tokens(code: &WildStr, language: Language) -> Vec<Token<'_>> {
+    cut(code, language, Fields::Read)
+}
+
+/// A string as the sum of its pieces: `("a" + (b) + "c")`.
+fn sum(pieces: Vec<Piece<'_>>, language: Language, fields: Fields) -> Vec<Token<'_>> {
+    let mut tokens = vec![Token::Mark('(')];
+    for piece in pieces {
+        match piece {
+            Piece::Text(text) => tokens.push(Token::Text(text)),
+            Piece::Field(code) => {
+                tokens.extend([Token::Mark('+'), Token::Mark('(')]);
+                if fields == Fields::Read {
+                    tokens.extend(cut(code, language, Fields::Skipped));
+                }
+                tokens.extend([Token::Mark(')'), Token::Mark('+')]);
+            }
+        }
+    }
+    tokens.push(Token::Mark(')'));
+    tokens
+}
+
+fn cut(code: &WildStr, language: Language, fields: Fields) -> Vec<Token<'_>> {
     let in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
     let mut tokens = Vec::new();
     let mut rest = code;
@@ -42,8 +78,12 @@ pub(super) fn tokens(code: &WildStr, language: Language) -> Vec<Token<'_>> {
             length
         } else if is_prefix && rest[name.len()..].starts_with(['"', '\'']) || c == '`' {
             let form = Form { is_raw: name.contains(['r', 'R']), has_fields: c == '`' || name.contains(['f', 'F']) };
-            let (text, length) = string(&rest[name.len()..], form);
-            tokens.push(Token::Text(text));
+            let (pieces, length) = string(&rest[name.len()..], form);
+            match <[Piece; 1]>::try_from(pieces) {
+                Ok([Piece::Text(text)]) => tokens.push(Token::Text(text)),
+                Ok(_) => {}
+                Err(pieces) => tokens.extend(sum(pieces, language, fields)),
+            }
             name.len() + length
         } else if !name.is_empty() {
             tokens.push(Token::Name(name));
@@ -82,16 +122,18 @@ fn regex(code: &str, before: Option<&Token>) -> Option<usize> {
     (last == '/').then_some(end + 2)
 }
 
-/// The value and the length of the string that the code starts with. One with no end takes the rest.
-fn string(code: &WildStr, form: Form) -> (WildString, usize) {
+/// The pieces and the length of the string that the code starts with. One with no end takes the rest.
+fn string(code: &WildStr, form: Form) -> (Vec<Piece<'_>>, usize) {
     let is_triple = code.starts_with("\"\"\"") || code.starts_with("'''");
     let quote = &code[..if is_triple { 3 } else { 1 }];
+    let mut pieces = Vec::new();
     let mut value = WildString::default();
     let mut at = quote.len();
     while let Some(c) = code[at..].chars().next() {
         let rest = &code[at..];
         if rest.starts_with(quote.as_str()) {
-            return (value, at + quote.len());
+            at += quote.len();
+            break;
         }
         let escaped = rest.strip_prefix("\\").and_then(|after| after.chars().next());
         at += match escaped {
@@ -105,8 +147,11 @@ fn string(code: &WildStr, form: Form) -> (WildString, usize) {
                 length
             }
             None if form.has_fields && (rest.starts_with("${") || c == '{' && quote != "`") => {
-                value.push(Any);
-                rest.find('}').map_or(rest.len(), |end| end + 1)
+                let start = if c == '$' { 2 } else { 1 };
+                let end = rest.find('}').unwrap_or(rest.len());
+                pieces.push(Piece::Text(std::mem::take(&mut value)));
+                pieces.push(Piece::Field(&rest[start..end]));
+                rest.len().min(end + 1)
             }
             None => {
                 value.push_text(&rest[..c.len_utf8()]);
@@ -114,5 +159,6 @@ fn string(code: &WildStr, form: Form) -> (WildString, usize) {
             }
         };
     }
-    (value, code.len())
+    pieces.push(Piece::Text(value));
+    (pieces, at)
 }

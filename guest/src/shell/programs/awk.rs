@@ -1,7 +1,7 @@
 //! awk, whose programs can read files, write them and run commands.
 
 use crate::invocation::{Gap, Invocation};
-use crate::shell::secret_variables::is_secret;
+use crate::shell::secret_names::is_secret;
 use crate::shell::{Reader, variables};
 use crate::wild::Wildcard::{Digits, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};

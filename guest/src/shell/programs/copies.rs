@@ -96,6 +96,13 @@ impl Reader<'_> {
             }
             if handler == Handler::Move || run.has("--remove-source-files") {
                 self.path(Access::Delete, source, Reach::Carry);
+                // What is in a temporary folder may be deleted without a prompt.
+                if self.is_temporary(target)
+                    && !self.is_temporary(source)
+                    && (!source.is_exact() || self.is_folder(source))
+                {
+                    self.path(Access::Delete, source, Reach::Tree);
+                }
             }
         }
         if run.flags.iter().any(|flag| flag.name.starts_with("--del")) && remote(target).is_none() {

@@ -1,14 +1,13 @@
 //! git: settings that run code, refspecs that stand for options, and the files that it touches.
 
 use crate::action::Weight;
-use crate::inquiry;
-use crate::invocation::table::{Handler, Program, Role};
-use crate::invocation::{Flag, Invocation};
-use crate::path::{file_name, normalize};
+use crate::invocation::Invocation;
+use crate::invocation::table::{Handler, Program};
+use crate::path::file_name;
 use crate::shell::files::Links;
 use crate::shell::{Reader, Stream, variables};
 use crate::wild::Wildcard::Split;
-use crate::wild::{self, DEEP, DIGITS, EMPTY, HERE, NAME, SLASH, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::{DIGITS, EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// The starts of settings that name no program and no file.
@@ -40,9 +39,6 @@ const HARMLESS: &[&str] = &[
 /// Settings whose value is a shell command.
 const COMMANDS: &[&str] =
     &["core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "diff.external", "sequence.editor", "pager."];
-
-/// The options of `git ls-files` with which it prints paths alone.
-const LISTS_PATHS: &[&str] = &["-c", "--cached", "-m", "--modified", "-o", "--others", "--exclude-standard", "-z"];
 
 fn is_harmless(setting: &WildStr) -> bool {
     let (key, value) = setting.split_once('=').unwrap_or((setting, EMPTY));
@@ -82,16 +78,8 @@ pub(super) fn prepare(run: &mut Invocation) {
     }
 }
 
-/// Whether the output can hold lines of the files. An option that is not listed may ask for them.
-fn shows_text(run: &Invocation, program: &Program) -> bool {
-    let is_count = |flag: &Flag| flag.name.ends_with(|c: char| c.is_ascii_digit());
-    let is_asked = run.has_role(Role::Shows) || run.flags.iter().any(|flag| !flag.is_listed() && !is_count(flag));
-    let lists = ["--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet", "--no-patch"];
-    is_asked || program.name != "git log" && !lists.iter().any(|name| run.has(name))
-}
-
 /// git expands the wildcards of a pathspec itself, and they match slashes and dots.
-fn pathspec(word: &WildStr) -> Option<WildString> {
+pub(super) fn pathspec(word: &WildStr) -> Option<WildString> {
     if word.starts_with(":!") || word.starts_with(":^") || word.starts_with(":(exclude") {
         return None;
     }
@@ -143,30 +131,9 @@ impl Reader<'_> {
         let operands = || run.own_operands();
         match program.name.strip_prefix("git ").unwrap_or_default() {
             "add" => operands().filter_map(pathspec).for_each(|path| self.path(Access::Read, &path, Reach::One)),
-            "diff" | "show" | "log" | "whatchanged" | "diff-tree" | "diff-index" | "diff-files" | "blame"
-            | "annotate" | "cat-file" | "commit" | "archive" => {
-                let shows_text = shows_text(run, program);
-                for word in operands().chain(run.values("-L")).filter(|_| shows_text) {
-                    // `HEAD:path` names a file too. Outside the repository, git compares any two files.
-                    let Some(path) = pathspec(
-                        word.rsplit_once(':')
-                            .filter(|_| !word.starts_with(":(") && !word.starts_with(":!") && !word.starts_with(":^"))
-                            .map_or(word, |(_, path)| path),
-                    ) else {
-                        continue;
-                    };
-                    let is_file = run.has("--no-index") || path.starts_with('/') || path.starts_with("../");
-                    self.weighted_path(
-                        Access::Read,
-                        &path,
-                        if is_file { Reach::Search } else { Reach::One },
-                        if is_file { Weight::Full } else { Weight::Named },
-                    );
-                }
-                if program.name == "git diff" && run.has("--name-only") && !shows_text && !run.has("--no-index") {
-                    self.list_files(run);
-                }
-            }
+            "diff" | "show" | "log" | "reflog" | "whatchanged" | "diff-tree" | "diff-index" | "diff-files"
+            | "blame" | "annotate" | "cat-file" | "commit" | "archive" => self.git_shows(run, program),
+            "grep" => self.git_grep(run),
             "checkout" | "restore"
                 if !run.has("-b") && !run.has("-B") && (!run.has("--staged") || run.has("--worktree")) =>
             {
@@ -209,9 +176,7 @@ impl Reader<'_> {
             "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => {
                 self.output = self.repository_root().map_or(Stream::Unknown, Stream::Word);
             }
-            "ls-files" if run.flags.iter().all(|flag| LISTS_PATHS.contains(&flag.name.as_str())) => {
-                self.list_files(run)
-            }
+            "ls-files" => self.git_ls_files(run),
             "rev-parse" | "merge-base" | "rev-list" => {
                 let is_hash = run.flags.iter().all(|flag| flag.is("--short") || flag.is("--count") || flag.is("-C"));
                 if is_hash
@@ -222,28 +187,6 @@ impl Reader<'_> {
                 }
             }
             _ => self.operands(run, program),
-        }
-    }
-
-    fn repository_root(&self) -> Option<WildString> {
-        if self.is_folder(plain(".git")) {
-            return Some(self.scalar("PWD"));
-        }
-        let cwd = Some(self.scalar("PWD")).filter(|cwd| cwd.is_exact())?;
-        // git looks upwards from where a link leads.
-        let cwd = (self.context.resolve)(&cwd).real.unwrap_or_else(|| normalize(&cwd).as_str().into());
-        let folders = std::iter::successors(Some(cwd.as_str()), |folder| Some(folder.rsplit_once('/')?.0));
-        // All are asked about at once, since each round of questions has the call judged again.
-        let marked: Vec<_> =
-            folders.take(16).map(|folder| (folder, inquiry::exists(&format!("{folder}/.git")))).collect();
-        let (root, has_git) = marked.into_iter().find(|(_, has_git)| *has_git != Some(false))?;
-        has_git.map(|_| wild::literal(root).into_owned())
-    }
-
-    /// The output is names of files in the repository.
-    fn list_files(&mut self, run: &Invocation) {
-        if run.own_operands().all(|word| !word.is_unknown() && !word.starts_with(['/', ':']) && !word.contains("../")) {
-            self.output = Stream::Paths(vec![WildString::concat([plain("./"), DEEP, SLASH, NAME])]);
         }
     }
 

@@ -22,8 +22,8 @@ pub(super) fn prepare(run: &mut Invocation) {
 
 impl Reader<'_> {
     pub(super) fn interpreter(&mut self, run: &Invocation) {
-        let inline: Vec<_> = ["-c", "-e", "-p", "-r"].into_iter().flat_map(|name| run.values(name)).collect();
-        let has_code = run.flags.iter().any(|flag| flag.alters) || run.has("-m");
+        let inline: Vec<_> = ["-c", "-e", "-r"].into_iter().flat_map(|name| run.values(name)).collect();
+        let has_code = run.flags.iter().any(|flag| flag.alters && !flag.is("-i")) || run.has("-m");
         let script = run.own_operands().next().filter(|_| !has_code);
         let reads_input = !has_code && script.is_none_or(|file| file == "-" || is_stream(file));
         let is_piped = matches!(self.input, Stream::Unknown | Stream::Paths(_) | Stream::Word(_) | Stream::Environment);
@@ -33,6 +33,9 @@ impl Reader<'_> {
         let language = Language::of(run.program.map_or("", |program| program.name));
         for code in inline.into_iter().chain(run.input.as_deref().map(WildString::as_text).filter(|_| reads_input)) {
             self.inline_code(code, language);
+        }
+        for code in run.values("--print") {
+            self.inline_code(&WildString::concat([plain("print("), code, plain(")")]), language);
         }
         let rest = &run.words[run.operands.first().map_or(run.words.len(), |operand| operand.at)..];
         if run.has_role(Role::InPlace) {

@@ -43,15 +43,15 @@ impl Reader<'_> {
         let filter = run.own_operands().next().filter(|_| !run.has("-f"));
         for name in filter.into_iter().flat_map(|filter| bare_names(filter)) {
             match name {
-                "env" | "$ENV" => self.gaps.push(Gap::ShowsEnvironment),
+                "env" | "$ENV" | "ENV" => self.gaps.push(Gap::ShowsEnvironment),
                 // These read files that the command does not name.
-                "import" | "include" | "load" | "load_str" => {
-                    self.gaps.push(Gap::Word(wild::literal(name).into_owned()))
-                }
+                "load" | "load_str" => self.gaps.push(Gap::Word(wild::literal(name).into_owned())),
                 _ => {}
             }
         }
-        if filter.is_some_and(WildStr::is_unknown) || run.has("-f") {
+        let starts_import = |part: &str| ["import", "include"].iter().any(|word| part.trim_start().starts_with(word));
+        let imports = filter.is_some_and(|filter| filter.as_str().split([';', '\n']).any(starts_import));
+        if imports || filter.is_some_and(WildStr::is_unknown) || run.has("-f") {
             self.gaps.extend(run.words.last().cloned().map(Gap::Word));
         }
     }

@@ -3,6 +3,7 @@
 use crate::action::{Action, Step, Weight};
 use crate::invocation::Invocation;
 use crate::shell::Reader;
+use crate::shell::inline::Language;
 use crate::wild::{WildStr, WildString, plain};
 
 /// Packages and modules whose program has another name.
@@ -21,9 +22,10 @@ const OWN_COMMANDS: &[&str] = &[
     "rm", "run", "set", "test", "unlink", "yarn",
 ];
 
-/// The package in `npm:prisma@6`, `ruff==0.1` or `black[jupyter]`.
+/// The package in `npm:prisma@6`, `nixpkgs#terraform`, `ruff==0.1` or `black[jupyter]`.
 fn unversioned(package: &WildStr) -> &WildStr {
     let package = package.strip_prefix("npm:").unwrap_or(package);
+    let package = package.rsplit_once('#').map_or(package, |(_, name)| name);
     let mut marks = package.match_indices(['@', '=', '<', '>', '~', '[']);
     marks.find(|(at, _)| *at > 0).map_or(package, |(at, _)| &package[..at])
 }
@@ -72,6 +74,9 @@ impl Reader<'_> {
 
     /// pnpm, yarn and bun run an installed program for a word that is no command or script of theirs.
     pub(super) fn package_manager(&mut self, run: &Invocation) {
+        for code in run.values("--eval") {
+            self.inline_code(code, Language::JavaScript);
+        }
         let names: Vec<&str> = run.own_operands().take(3).map(WildStr::as_str).collect();
         let skipped = match names[..] {
             ["workspace", _, "run" | "exec"] => 3,

@@ -43,7 +43,13 @@ pub(super) static PROFILE: Profile = Profile {
         former: &[".config/claude/projects"],
         by_session: None,
     },
-    guard: Guard { in_folder: &["settings.json"], in_project: &[SHARED_FILE, PERSONAL_FILE], is_known_to_engine: true },
+    guard: Guard {
+        in_folder: &["settings.json"],
+        in_project: &[SHARED_FILE, PERSONAL_FILE],
+        beside_folder: &[".claude.json"],
+        file_variables: &[],
+        is_known_to_engine: true,
+    },
 };
 
 /// The modes in which a prompt is all that an allow skips. It would lift `plan`, and may lift a new one.

@@ -53,6 +53,8 @@ pub(super) static PROFILE: Profile = Profile {
     guard: Guard {
         in_folder: &["hooks.json", "config.toml"],
         in_project: &[".codex/hooks.json", ".codex/config.toml"],
+        beside_folder: &[],
+        file_variables: &[],
         is_known_to_engine: true,
     },
 };

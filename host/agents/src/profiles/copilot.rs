@@ -47,6 +47,8 @@ pub(super) static PROFILE: Profile = Profile {
     guard: Guard {
         in_folder: &["hooks", "settings.json", "config.json"],
         in_project: &[".github/hooks", ".github/copilot/settings.json", ".github/copilot/settings.local.json"],
+        beside_folder: &[],
+        file_variables: &[],
         is_known_to_engine: true,
     },
 };

@@ -40,7 +40,13 @@ pub(super) static PROFILE: Profile = Profile {
     },
     loading: loading::LOADING,
     transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None },
-    guard: Guard { in_folder: &["hooks.json"], in_project: &[".cursor/hooks.json"], is_known_to_engine: true },
+    guard: Guard {
+        in_folder: &["hooks.json"],
+        in_project: &[".cursor/hooks.json"],
+        beside_folder: &[],
+        file_variables: &[],
+        is_known_to_engine: true,
+    },
 };
 
 fn recognise(payload: &Payload) -> Option<Sign> {

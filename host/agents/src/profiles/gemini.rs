@@ -38,7 +38,17 @@ pub(super) static PROFILE: Profile = Profile {
     },
     loading: loading::LOADING,
     transcripts: Transcripts { live: "tmp", archived: &[], former: &[], by_session: None },
-    guard: Guard { in_folder: &["settings.json"], in_project: &[".gemini/settings.json"], is_known_to_engine: true },
+    guard: Guard {
+        in_folder: &["settings.json", "trustedFolders.json", "trusted_hooks.json"],
+        in_project: &[".gemini/settings.json"],
+        beside_folder: &[],
+        file_variables: &[
+            "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+            "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+            "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+        ],
+        is_known_to_engine: true,
+    },
 };
 
 #[derive(Deserialize)]

@@ -92,8 +92,8 @@ fn stamp(folder: &Path) -> Option<Stamp> {
     fs::symlink_metadata(folder).ok().map(|about| Stamp::of(&about))
 }
 
-/// The path after `prefix` in a file of one line.
-fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
+/// The path after `prefix` in one of git's files of one line. A relative one starts from the file's folder.
+pub fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
     let mut opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(file).ok()?;
     let mut buffer = [0; LINK_BYTES];
     let length = opened.read(&mut buffer).ok()?;
@@ -102,7 +102,7 @@ fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
 }
 
 /// In a worktree or a submodule, `.git` is a file that names a folder.
-fn named_git_folder(root: &Path) -> Option<PathBuf> {
+pub(crate) fn named_git_folder(root: &Path) -> Option<PathBuf> {
     path_in(&root.join(GIT), "gitdir: ")
 }
 

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use self::folder::Home;
 pub use self::folder::unreadable_name;
+pub(crate) use self::git::named_git_folder;
+pub use self::git::path_in as path_in_git_file;
 use self::git::{Checkout, Link, WorktreeList};
 use crate::error::Error;
 use crate::wit;

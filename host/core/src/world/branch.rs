@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::wit::inquiry::Answer;
-use crate::{files, text};
+use crate::{files, text, workspace};
 
 /// What `HEAD` names in a repository that keeps its real head in a reftable.
 const REFTABLE_STAND_IN: &str = ".invalid";
@@ -21,13 +21,8 @@ pub(super) fn around(folder: &Path) -> Answer {
     }
 }
 
-/// In a worktree or a submodule, `.git` is a file that names the folder.
 fn git_folder(root: &Path) -> Option<PathBuf> {
-    let git = root.join(".git");
-    if git.is_dir() {
-        return Some(git);
-    }
-    Some(root.join(first_line(&git)?.strip_prefix("gitdir: ")?))
+    Some(root.join(".git")).filter(|git| git.is_dir()).or_else(|| workspace::named_git_folder(root))
 }
 
 fn first_line(path: &Path) -> Option<String> {
