@@ -16,6 +16,7 @@ const ROLES: &[&str] = &[
     "fetch",
     "alters",
     "loads",
+    "variables",
     "script",
     "chdir",
     "recursive",

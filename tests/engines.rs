@@ -112,7 +112,9 @@ fn a_later_engine_is_taken_and_told_its_facts() {
         (Asks::Applies, "callgate:policy/yet-to-come"),
         (Asks::Other, "weather"),
     ];
-    let engine = replaced(&joined(TODAYS, &asker(&questions)), "@0.1.0", "@0.1.1");
+    // The asker takes the place of the engine's own `inquiry`.
+    let silent = replaced(TODAYS, "policy/inquiry", "policy/retired");
+    let engine = replaced(&joined(&silent, &asker(&questions)), "@0.1.0", "@0.1.1");
     let added = machine.run(&["module", "add", &machine.write("later.wasm", engine), "--json"]).json();
     assert_eq!(json!([added["kind"], added["trial"]["changes"]]), json!(["engine", []]));
 

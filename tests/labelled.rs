@@ -55,7 +55,7 @@ fn check_file(name: &str) {
         hook.envs(variables.map(|(name, value)| (name, value.as_str().unwrap())));
         Ran::of(hook.current_dir(&cwd).stdin(fs::File::open(input).unwrap()).spawn().unwrap()).ok();
     }
-    let mut entries = machine.ledger(&["--after", "0"]);
+    let mut entries = machine.ledger(&[]);
     entries.retain(|entry| entry["kind"] == "decision");
     assert_eq!(entries.len(), cases.len());
     let mut wrong = Vec::new();

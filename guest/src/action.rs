@@ -1,8 +1,10 @@
 //! What a call would do, in the detail that rules need.
 
+use serde::{Deserialize, Serialize};
+
 use crate::invocation::{Gap, Invocation};
 use crate::wild::WildString;
-use crate::wild::Wildcard::Digits;
+use crate::wild::Wildcard::{Close, Digits, Open};
 use crate::wit::{self, Access, Reach};
 use crate::{path, template};
 
@@ -20,12 +22,29 @@ pub(crate) struct PathUse {
     /// Absolute unless it starts with unknown text. `..` is kept: it follows symlinks.
     pub(crate) path: WildString,
     pub(crate) reach: Reach,
+    pub(crate) purpose: Option<Purpose>,
+}
+
+/// Why a path is used, where that makes the use less of a risk. It changes nothing unless a rule names it.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) enum Purpose {
+    /// A program takes its variables from the file, and nothing in the command prints them.
+    Load,
+    /// The file becomes a copy of an example file.
+    Seed,
+    /// A new worktree is made there.
+    Worktree,
 }
 
 impl PathUse {
+    pub(crate) fn new(access: Access, path: WildString, reach: Reach) -> Self {
+        Self { access, path, reach, purpose: None }
+    }
+
     /// Whether a pattern chooses the files. What is only moved is still there afterwards, so it does not count.
     pub(crate) fn is_bulk(&self) -> bool {
-        self.reach != Reach::Carry && !self.path.is_exact_but_for(&[Digits])
+        // Brackets are nearly always part of a name, as in `app/[id]/page.tsx`.
+        self.reach != Reach::Carry && !self.path.is_exact_but_for(&[Digits, Open, Close])
     }
 }
 

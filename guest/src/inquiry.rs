@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use crate::limits;
+use crate::wit::exports::callgate::policy::inquiry::Named;
 use crate::wit::{Answer, Fact, Question};
 
 #[derive(Default)]
@@ -51,10 +52,28 @@ pub(crate) fn exists(path: &str) -> Option<bool> {
 
 /// The value of one of the user's variables, if it is set and the host tells it.
 pub(crate) fn variable(name: &str) -> Option<String> {
-    match ask(Question::Variable(name.into())) {
+    text_of(ask(Question::Variable(name.into())))
+}
+
+fn text_of(answer: Answer) -> Option<String> {
+    match answer {
         Answer::Text(value) => Some(value),
         Answer::Unknown | Answer::No | Answer::Yes => None,
     }
+}
+
+/// The branch that is checked out in the repository around a folder.
+pub(crate) fn branch(folder: &str) -> Option<String> {
+    if folder.len() > limits::PATH_BYTES {
+        return None;
+    }
+    text_of(ask(Question::Branch(folder.into())))
+}
+
+/// The folders that the user has added to the workspace in an agent's settings.
+pub(crate) fn added_folders() -> Vec<String> {
+    let question = Question::Other(Named { name: "added-folders".into(), subject: String::new() });
+    text_of(ask(question)).unwrap_or_default().lines().map(String::from).collect()
 }
 
 pub(crate) fn shell_may_be_zsh() -> bool {

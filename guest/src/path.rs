@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::wild::Wildcard::Deep;
-use crate::wild::{self, SLASH, WildStr, WildString};
+use crate::wild::{self, DEEP, SLASH, VISIBLE, WildStr, WildString};
 use crate::wit::Machine;
 
 /// The folders of a machine that commands and rules can name, in the spelling that paths are compared in.
@@ -81,7 +81,16 @@ pub(crate) fn normalize(path: &WildStr) -> Cow<'_, WildStr> {
 
 /// The path without the slashes and `**` that it ends in.
 pub(crate) fn without_deep_end(path: &WildStr) -> &WildStr {
-    path.part(|path| path.trim_end_matches(|c| c == '/' || Deep.is(c)))
+    let mut rest = path.trim_end_matches('/');
+    while let Some(start) = rest.strip_suffix(VISIBLE).or(rest.strip_suffix(DEEP)) {
+        rest = start.trim_end_matches('/');
+    }
+    rest
+}
+
+/// Whether a name in a path stands for any number of folders.
+pub(crate) fn is_deep(name: &WildStr) -> bool {
+    name == DEEP || name == VISIBLE
 }
 
 /// What follows `folder` in a path that is it or is in it.

@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
+#[allow(dead_code, reason = "each test uses a part")]
 mod support;
 
 use std::fs;

@@ -10,10 +10,10 @@ mod support;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use callgate_engine::wit::{Layer, Machine, Source};
+use callgate_engine::wit::{Call, Layer, Machine, Ruling, Source};
 use callgate_engine::{Policy, compile};
 use serde::Deserialize;
-use support::{nowhere, shell};
+use support::{decide_with_facts, nowhere, shell};
 
 const WORKSPACE: &str = "/home/dev/project";
 const VERDICTS: [&str; 4] = ["allow", "pass", "ask", "deny"];
@@ -57,13 +57,24 @@ fn text_case(line: &str) -> Result<Case, String> {
     Ok(Case { expect: expect.trim().into(), command: command.replace('⏎', "\n") })
 }
 
+/// Asks about a call, in one world or another.
+type Decide = fn(&Policy, &Call) -> Ruling;
+
+fn decide_blindly(policy: &Policy, call: &Call) -> Ruling {
+    policy.decide(call, &nowhere).ruling
+}
+
 fn check(policy: &Policy, case: &Case) -> Result<(), String> {
+    check_by(decide_blindly, policy, case)
+}
+
+fn check_by(decide: Decide, policy: &Policy, case: &Case) -> Result<(), String> {
     let Case { expect, command } = case;
     let excluded = expect.strip_prefix("not-");
     if !VERDICTS.contains(&excluded.unwrap_or(expect)) {
         return Err(format!("`{expect}` is no verdict"));
     }
-    let ruling = policy.decide(&shell(command, WORKSPACE), &nowhere).ruling;
+    let ruling = decide(policy, &shell(command, WORKSPACE));
     let verdict = VERDICTS[ruling.verdict as usize];
     let is_right = match excluded {
         Some(excluded) => verdict != excluded,
@@ -75,8 +86,12 @@ fn check(policy: &Policy, case: &Case) -> Result<(), String> {
     Err(format!("{command:?} should be {expect}, but is {verdict} by `{}`: {}", ruling.rule, ruling.reason))
 }
 
-/// Fails with every line that is wrong or cannot be read.
 fn check_file(policy: &Policy, path: &str, parse: fn(&str) -> Result<Case, String>) {
+    check_file_by(decide_blindly, policy, path, parse);
+}
+
+/// Fails with every line that is wrong or cannot be read.
+fn check_file_by(decide: Decide, policy: &Policy, path: &str, parse: fn(&str) -> Result<Case, String>) {
     let mut count = 0;
     let mut wrong = Vec::new();
     for (number, line) in (1..).zip(read(path).lines()) {
@@ -84,7 +99,7 @@ fn check_file(policy: &Policy, path: &str, parse: fn(&str) -> Result<Case, Strin
             continue;
         }
         count += 1;
-        if let Err(why) = parse(line).and_then(|case| check(policy, &case)) {
+        if let Err(why) = parse(line).and_then(|case| check_by(decide, policy, &case)) {
             wrong.push(format!("{path}:{number}: {why}"));
         }
     }
@@ -113,9 +128,29 @@ fn understood_txt() {
 }
 
 #[test]
+fn packs_txt() {
+    check_file_by(decide_with_facts, &load("balanced", None), "tests/cases/packs.txt", text_case);
+}
+
+#[test]
+fn quiet_txt() {
+    check_file_by(decide_with_facts, &load("quiet", None), "tests/cases/quiet.txt", text_case);
+}
+
+/// A host that tells no facts must get no allow that another would not get.
+#[test]
+fn no_fact_is_needed_to_stop_a_command() {
+    let policy = load("balanced", None);
+    for line in read("tests/cases/packs.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let call = shell(&text_case(line).unwrap().command, WORKSPACE);
+        assert!(decide_blindly(&policy, &call).verdict >= decide_with_facts(&policy, &call).verdict, "{line}");
+    }
+}
+
+#[test]
 fn the_examples_in_every_preset() {
     let mut policies = vec![reference()];
-    for entry in fs::read_dir(in_repository("policies")).unwrap() {
+    for entry in ["policies", "policies/packs"].iter().flat_map(|folder| fs::read_dir(in_repository(folder)).unwrap()) {
         let file = entry.unwrap().file_name().into_string().unwrap();
         // The guard is no preset. It is a part of every policy, so its examples run with each.
         if let Some(preset) = file.strip_suffix(".toml").filter(|name| *name != "guard") {

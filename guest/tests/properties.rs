@@ -1,5 +1,6 @@
 //! Laws that hold for every policy and command.
 
+#[allow(dead_code, reason = "each test uses a part")]
 mod support;
 
 use callgate_engine::wit::{Machine, Verdict};

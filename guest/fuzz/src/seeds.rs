@@ -51,7 +51,8 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
                 .collect()
         }
         "policies" => {
-            let rules = texts("policies", ".toml")
+            let rules = [texts("policies", ".toml"), texts("policies/packs", ".toml")]
+                .concat()
                 .concat()
                 .split("[[rule]]")
                 .map(|rule| format!("[[rule]]{rule}"))

@@ -13,7 +13,7 @@ use crate::action::{Action, PathUse, Step, Weight};
 use crate::json::{self, Object};
 use crate::path::{self, posix};
 use crate::shell::{self, Context};
-use crate::wild::{self, UNKNOWN, WildStr, WildString, globs};
+use crate::wild::{self, DEEP, SLASH, UNKNOWN, WildStr, WildString, globs};
 use crate::wit::{Access, Call, Reach};
 use crate::{inquiry, patch};
 
@@ -91,6 +91,7 @@ impl<'a> Reader<'a> {
             }
             Kind::Delete => self.files(Access::Delete),
             Kind::Patch => self.patch(),
+            Kind::Search if self.only_lists() => {}
             Kind::Search => self.search(),
             Kind::Fetch | Kind::FetchProse => self.fetch(kind),
             Kind::List => {}
@@ -145,7 +146,7 @@ impl<'a> Reader<'a> {
             let path = self.absolute(path);
             let folder = access == Access::Delete && reach == Reach::One && (self.context.resolve)(&path).folder;
             let reach = if folder { Reach::Tree } else { reach };
-            self.steps.push(Step { action: Action::Path(PathUse { access, path, reach }), weight });
+            self.steps.push(Step { action: Action::Path(PathUse::new(access, path, reach)), weight });
         }
     }
 
@@ -175,8 +176,18 @@ impl<'a> Reader<'a> {
             return;
         }
         if inquiry::exists(&path::join(self.cwd, &wild::literal(&path))) != Some(true) {
-            self.unknown("Gemini searches the workspace for a file that is not at this path, so give its whole path");
+            for root in path::absolute_folders(&self.call.workspace) {
+                let anywhere = WildString::concat([&root, SLASH, DEEP, SLASH, &wild::literal(&path)]);
+                let action = Action::Path(PathUse::new(Access::Write, anywhere, Reach::One));
+                self.steps.push(Step { action, weight: Weight::Named });
+            }
         }
+    }
+
+    /// Cursor reports its Glob as a search for nothing, which prints the names of all files.
+    fn only_lists(&self) -> bool {
+        let is = |key, wanted: &str| self.args.string(key).is_some_and(|text| text == wanted);
+        is("pattern", "") && is("output_mode", "files_with_matches")
     }
 
     fn search(&mut self) {
@@ -198,7 +209,7 @@ impl<'a> Reader<'a> {
         let rewritten = if self.is_gemini() { gemini::paths(glob) } else { Vec::new() };
         for pattern in rewritten.iter().map(String::as_str).chain([glob]).flat_map(globs::filter_patterns) {
             let path = path::join(root, &pattern);
-            self.steps.push(Action::Path(PathUse { access: Access::Read, path, reach: Reach::One }).into());
+            self.steps.push(Action::Path(PathUse::new(Access::Read, path, Reach::One)).into());
         }
     }
 

@@ -86,7 +86,7 @@ pub(crate) fn kind(tool: &str) -> Option<Kind> {
         "Grep" | "grep" | "rg" | "grep_search" | "search_file_content" => Kind::Search,
         "WebFetch" | "Fetch" | "fetch_webpage" => Kind::Fetch,
         "web_fetch" => Kind::FetchProse,
-        "Glob" | "glob" | "LS" | "List" | "list_directory" | "list_dir" | "file_search" => Kind::List,
+        "Glob" | "glob" | "LS" | "List" | "list_directory" | "list_dir" | "file_search" | "EnterWorktree" => Kind::List,
         _ if !side_paths(tool).is_empty() => Kind::Other,
         _ => return None,
     })

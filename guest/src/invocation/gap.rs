@@ -2,6 +2,7 @@
 
 use crate::wild::WildString;
 
+#[derive(Clone)]
 pub(crate) enum Gap {
     /// A word could name a file. It matters if that file is protected, or is outside the workspace.
     Path(Suspect),
@@ -15,6 +16,7 @@ pub(crate) enum Gap {
     ShowsEnvironment,
 }
 
+#[derive(Clone)]
 pub(crate) struct Suspect {
     /// As the command has it.
     pub(crate) word: WildString,
@@ -24,6 +26,7 @@ pub(crate) struct Suspect {
 }
 
 /// What the program might do to a suspected path.
+#[derive(Clone)]
 pub(crate) enum Risk {
     /// It is a bare word, which is most often no file at all.
     Read,

@@ -4,6 +4,7 @@ mod gap;
 pub(crate) mod table;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub(crate) use self::gap::{Gap, Risk, Suspect};
@@ -20,6 +21,7 @@ const LANGUAGES: &str =
     ghci runghc erl elixir iex ocaml swift dart octave gdb lldb sqlite psql mysql mongosh vim nvim emacs nu xonsh elvish
     tmux screen parallel ssh";
 
+#[derive(Clone)]
 pub(crate) struct Flag {
     /// As it was written, or its full name if it was abbreviated.
     pub(crate) name: Cow<'static, WildStr>,
@@ -79,6 +81,29 @@ enum NextWord {
     PerhapsValue,
 }
 
+/// The commands that a run amounts to: what a launcher starts, or the same in its usual spelling.
+pub(crate) struct StandsFor {
+    pub(crate) runs: Vec<Invocation>,
+    /// Kept, since launchers nest and several rules can want to know.
+    pub(crate) are_allowed: OnceCell<bool>,
+}
+
+impl StandsFor {
+    pub(crate) fn new(runs: Vec<Invocation>) -> Rc<Self> {
+        Rc::new(Self { runs, are_allowed: OnceCell::new() })
+    }
+}
+
+/// A branch that a push changes.
+#[derive(Clone)]
+pub(crate) enum Destination {
+    Named(WildString),
+    /// The one that is checked out in this folder.
+    CheckedOutIn(WildString),
+    Unknown,
+}
+
+#[derive(Clone)]
 pub(crate) struct Invocation {
     pub(crate) words: Vec<WildString>,
     /// Where the program's name starts in the first word.
@@ -104,6 +129,8 @@ pub(crate) struct Invocation {
     pub(crate) gaps: Vec<Gap>,
     /// It stands for a command that shows the agent a variable which is named like a secret.
     pub(crate) shows_secret: bool,
+    pub(crate) stands_for: Option<Rc<StandsFor>>,
+    pub(crate) pushes_to: Vec<Destination>,
 }
 
 impl Invocation {
@@ -126,6 +153,8 @@ impl Invocation {
             input: None,
             gaps: Vec::new(),
             shows_secret: false,
+            stands_for: None,
+            pushes_to: Vec::new(),
         };
         this.sort(&words);
         this.words = words;
@@ -272,6 +301,13 @@ impl Invocation {
     /// Whether the name alone says which program it is: it is on the `PATH` or in a system folder.
     pub(crate) fn is_bare(&self) -> bool {
         self.name_at == 0 || SYSTEM_FOLDERS.contains(&self.words[0][..self.name_at - 1].as_str())
+    }
+
+    /// The same run, of the program of that name on the `PATH`.
+    pub(crate) fn by_bare_name(&self) -> Self {
+        let mut bare = Self { name_at: 0, location: None, ..self.clone() };
+        bare.words[0] = self.name().into();
+        bare
     }
 
     /// Whether the program reads `-name` and `--name` alike.

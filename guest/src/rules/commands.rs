@@ -33,6 +33,20 @@ pub(super) fn fit(pattern: &RunPattern, run: &Invocation, exact: bool, roots: Ro
     fit
 }
 
+/// Whether each operand after those of the pattern is one of these.
+pub(super) fn further_operands_fit(pattern: &RunPattern, only: &[WildString], run: &Invocation) -> Fit {
+    if only.is_empty() {
+        return Fit::Yes;
+    }
+    let operand_fit = |&operand: &Operand| {
+        let word = run.operand(operand);
+        let fit = Fit::any(only.iter().map(|wanted| wild::fit(wanted, word)));
+        // It may be no operand, or several.
+        if word.is_unknown() { Fit::Maybe } else { fit.max(Fit::maybe(operand.doubtful)) }
+    };
+    run.operands.iter().skip(pattern.operands.len()).map(operand_fit).min().unwrap_or(Fit::Yes)
+}
+
 /// Whether the run could do other things than the rule's author had in mind.
 pub(super) fn is_altered(pattern: &RunPattern, filter: &Filter, run: &Invocation) -> bool {
     let named = || {
@@ -156,6 +170,9 @@ pub(super) fn filter_fit(filter: &Filter, run: &Invocation, with_late: bool, sid
         if wanted && run.may_have_more {
             fit = fit.min(Fit::Maybe);
         }
+    }
+    if !filter.branch.is_empty() && fit != Fit::No {
+        fit = fit.min(filter.branch.fit(&run.pushes_to, side));
     }
     if !filter.subcommand.is_empty() && fit != Fit::No {
         let subcommand = Subcommand::of(run);

@@ -2,6 +2,7 @@
 
 use toml::de::DeTable;
 
+use super::branches::Branches;
 use super::model::{
     Anchor, Condition, Filter, FlagPattern, OperandPattern, PathPattern, PlacedFlag, RunPattern, Side, Target,
     UrlPattern,
@@ -9,6 +10,7 @@ use super::model::{
 use super::query::Loss;
 use super::reading::{File, Read, Value, items, suggest};
 use super::{args, budget, subcommand};
+use crate::action::Purpose;
 use crate::invocation::Invocation;
 use crate::path::{self, without_deep_end};
 use crate::wild::Symbol::Char;
@@ -29,6 +31,10 @@ pub(super) const KEYS: &[&str] = &[
     "flags",
     "only_flags",
     "exact",
+    "only_operands",
+    "branch",
+    "stands_for_allowed",
+    "purpose",
     "words",
     "subcommand",
     "query",
@@ -42,13 +48,18 @@ pub(super) const KEYS: &[&str] = &[
     "when",
 ];
 
-const ANCHORS: [(&str, Anchor); 5] = [
+const ANCHORS: [(&str, Anchor); 7] = [
     ("~", Anchor::Home),
     ("{workspace}", Anchor::Workspace),
     ("{tmp}", Anchor::Temp),
     ("{gate}", Anchor::Gate),
     ("{outside}", Anchor::Outside),
+    ("{notes}", Anchor::Notes),
+    ("{added}", Anchor::Added),
 ];
+
+const PURPOSES: [(&str, Purpose); 3] =
+    [("load", Purpose::Load), ("seed", Purpose::Seed), ("worktree", Purpose::Worktree)];
 
 /// Reads the keys of [`KEYS`] from a table. `side` says where a bare file name is looked for.
 pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> {
@@ -84,6 +95,10 @@ pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> 
         flags: file.each(table, "flags", flags)?,
         only_flags: table.contains_key("only_flags").then(|| file.each(table, "only_flags", flags)).transpose()?,
         exact: file.switch(table, "exact")?.unwrap_or(false),
+        only_operands: file.each(table, "only_operands", |text| globs::expand(text, Subject::Word))?,
+        branch: Branches::read(file, table)?,
+        stands_for_allowed: file.switch(table, "stands_for_allowed")?,
+        purpose: file.each(table, "purpose", purpose)?,
         words: file.each(table, "words", |text| globs::expand(&wild::fold_case(text), Subject::Word))?,
         subcommand: file.each(table, "subcommand", subcommand::phrases)?,
         query: file.each(table, "query", Loss::read)?,
@@ -108,6 +123,10 @@ pub(super) fn check_filter(file: &File, table: &DeTable, targets: &[Target]) -> 
         ("flags", runs, "`run`"),
         ("only_flags", runs, "`run`"),
         ("exact", runs, "`run`"),
+        ("only_operands", runs, "`run`"),
+        ("branch", runs, "`run`"),
+        ("stands_for_allowed", runs, "`run`"),
+        ("purpose", paths, "`read`, `write` or `delete`"),
         ("words", runs, "`run`"),
         ("subcommand", runs, "`run`"),
         ("help", runs, "`run`"),
@@ -152,6 +171,13 @@ fn flag(text: WildString) -> FlagPattern {
     match text.split_once('=') {
         Some((name, value)) => FlagPattern { name: name.into(), value: Some(value.into()) },
         None => FlagPattern { name: text, value: None },
+    }
+}
+
+fn purpose(text: &str) -> Result<Vec<Purpose>, String> {
+    match PURPOSES.iter().find(|(name, _)| *name == text) {
+        Some(&(_, purpose)) => Ok(vec![purpose]),
+        None => Err(format!("there is no such purpose. {}", suggest(text, &PURPOSES.map(|(name, _)| name)))),
     }
 }
 
@@ -260,8 +286,8 @@ fn path(text: &str, side: Side) -> Result<Vec<PathPattern>, String> {
         let start = glob.part(|glob| glob.trim_end_matches(|c| Deep.is(c)));
         let is_name = !start.trim_end_matches('/').contains('/') && glob != ".";
         match anchor {
-            Some((_, Anchor::Outside)) if !without_deep_end(&glob).is_empty() => {
-                Err("nothing can follow `{outside}`".into())
+            Some((name, Anchor::Outside | Anchor::Notes | Anchor::Added)) if !without_deep_end(&glob).is_empty() => {
+                Err(format!("nothing can follow `{name}`"))
             }
             Some(&(_, anchor)) => segments(anchor, &glob),
             None if glob.starts_with('/') || glob.starts_with_any(&[Deep]) => segments(Anchor::Root, &glob),

@@ -6,10 +6,10 @@ use toml::de::DeTable;
 
 use super::approvals::Approvals;
 use super::budget::{self, Limit};
-use super::condition;
 use super::model::{Condition, Example, Fallback, Layer, Origin, Rule, Side, Target, View};
 use super::reading::{self, File, Read, Value, items};
 use super::slips::{self, Slip};
+use super::{condition, lifts};
 use crate::shell::Wrapper;
 use crate::template;
 use crate::wild;
@@ -21,6 +21,8 @@ const RESERVED: &[&str] = &["default", "unknown", "budget", "error", "no-action"
 pub(super) struct Document {
     /// Each preset's name, and the line that names it.
     pub(super) extends: Vec<(String, u32)>,
+    /// The packs that are left out, each with its line.
+    pub(super) without: Vec<(String, u32)>,
     pub(super) default: Option<Fallback>,
     pub(super) observe: bool,
     pub(super) wrappers: Vec<Wrapper>,
@@ -50,6 +52,8 @@ pub(super) struct Written {
     pub(super) targets: Vec<Target>,
     pub(super) examples: Vec<Example>,
     pub(super) slips: Vec<Slip>,
+    /// The ids of the presets' rules that do not apply where this one does.
+    pub(super) lifts: Vec<String>,
 }
 
 /// A change to a preset's rule.
@@ -57,6 +61,7 @@ pub(super) struct Override {
     pub(super) enabled: bool,
     pub(super) verdict: Option<Verdict>,
     pub(super) observe: bool,
+    pub(super) passes_doubt: Option<bool>,
     pub(super) except: Vec<Condition>,
 }
 
@@ -75,11 +80,22 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
     }
     file.check_keys(
         table,
-        &["version", "extends", "default", "observe", "wrappers", "approvals", "budget", "modules", "override", "rule"],
+        &[
+            "version",
+            "extends",
+            "without",
+            "default",
+            "observe",
+            "wrappers",
+            "approvals",
+            "budget",
+            "modules",
+            "override",
+            "rule",
+        ],
     )?;
     super::demands::read(file, table)?;
-    let extends =
-        items(table.get("extends")).iter().map(|name| Ok((file.text("extends", name)?.into(), file.line(name))));
+    let names = |key| items(table.get(key)).iter().map(move |name| Ok((file.text(key, name)?.into(), file.line(name))));
     let rules: Vec<Written> =
         items(table.get("rule")).iter().map(|value| rule(file, value, source)).collect::<Read<_>>()?;
     let mut lines = BTreeMap::new();
@@ -90,7 +106,8 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
         }
     }
     Ok(Document {
-        extends: extends.collect::<Read<_>>()?,
+        extends: names("extends").collect::<Read<_>>()?,
+        without: names("without").collect::<Read<_>>()?,
         default: default(file, table, source)?,
         observe: file.switch(table, "observe")?.unwrap_or(false),
         wrappers: items(table.get("wrappers")).iter().map(|value| wrapper(file, value)).collect::<Read<_>>()?,
@@ -108,7 +125,7 @@ fn default(file: &File, table: &DeTable, source: usize) -> Read<Option<Fallback>
 
 fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
     let table = file.table("rule", value)?;
-    let own = ["id", "verdict", "reason", "except", "observe", "certain", "matches", "misses"];
+    let own = ["id", "verdict", "reason", "except", "observe", "certain", "doubt", "lifts", "matches", "misses"];
     file.check_keys(table, &[&own, condition::KEYS].concat())?;
     let line = file.line(value);
     let text = |key| table.get(key).map(|value| file.text(key, value)).transpose();
@@ -140,6 +157,7 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         origin: Origin { source, line },
         observe: file.switch(table, "observe")?.unwrap_or(false),
         certain: file.switch(table, "certain")?.unwrap_or(false),
+        passes_doubt: passes_doubt(file, table)?.unwrap_or(false),
         preset: false,
         reason: text("reason")?
             .unwrap_or_default()
@@ -151,7 +169,17 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         except: condition::exceptions(file, table.get("except"), &targets)?,
     };
     let slips = if verdict >= Verdict::Ask { slips::find(file, table, &examples) } else { Vec::new() };
-    Ok(Written { rule, targets, examples, slips })
+    let lifts = lifts::read(file, table, &rule)?;
+    Ok(Written { rule, targets, examples, slips, lifts })
+}
+
+fn passes_doubt(file: &File, table: &DeTable) -> Read<Option<bool>> {
+    let Some(value) = table.get("doubt") else { return Ok(None) };
+    match file.text("doubt", value)? {
+        "pass" => Ok(Some(true)),
+        "ask" => Ok(Some(false)),
+        _ => Err(file.problem(value, "`doubt` must be \"ask\" or \"pass\"")),
+    }
 }
 
 fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example> {
@@ -218,11 +246,12 @@ pub(super) fn overrides(file: &File, table: &DeTable, presets: &[Written]) -> Re
             ));
         };
         let table = file.table("override", value)?;
-        file.check_keys(table, &["enabled", "verdict", "observe", "except"])?;
+        file.check_keys(table, &["enabled", "verdict", "observe", "doubt", "except"])?;
         let change = Override {
             enabled: file.switch(table, "enabled")?.unwrap_or(true),
             verdict: file.verdict(table, "verdict")?,
             observe: file.switch(table, "observe")?.unwrap_or(false),
+            passes_doubt: passes_doubt(file, table)?,
             except: condition::exceptions(file, table.get("except"), &presets[at].targets)?,
         };
         found.push((at, change));

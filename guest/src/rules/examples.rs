@@ -210,10 +210,12 @@ impl Tester<'_> {
                     Anchor::Workspace => WORKSPACE,
                     Anchor::Temp => TEMP,
                     Anchor::Gate => CONFIG,
-                    Anchor::Outside => &WildString::concat([plain("/elsewhere/"), DEEP]),
+                    Anchor::Outside | Anchor::Notes | Anchor::Added => {
+                        &WildString::concat([plain("/elsewhere/"), DEEP])
+                    }
                 };
                 let reach = if rule.filter.recursive == Some(true) { Reach::Tree } else { Reach::One };
-                vec![Action::Path(PathUse { access: *access, path: WildString::concat([root, SLASH, rest]), reach })]
+                vec![Action::Path(PathUse::new(*access, WildString::concat([root, SLASH, rest]), reach))]
             }
             Target::Fetch(url) => {
                 let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
@@ -246,7 +248,7 @@ fn bare(target: &Target, text: &WildStr) -> Option<Action> {
             let path = text
                 .strip_prefix("~")
                 .map_or_else(|| path::join(WORKSPACE, text), |rest| WildString::concat([HOME, rest]));
-            Action::Path(PathUse { access: *access, path, reach: Reach::One })
+            Action::Path(PathUse::new(*access, path, Reach::One))
         }
         Target::Fetch(_) => shell::fetch(text),
         Target::Mcp { .. } => {

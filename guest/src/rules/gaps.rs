@@ -24,7 +24,7 @@ pub(super) enum Care {
 }
 
 fn one_file(access: Access, path: &WildStr) -> Action {
-    Action::Path(PathUse { access, path: path.into(), reach: Reach::One })
+    Action::Path(PathUse::new(access, path.into(), Reach::One))
 }
 
 impl<'a> Judge<'a> {
@@ -55,7 +55,7 @@ impl<'a> Judge<'a> {
         }
         // A formatter that is given `.claude` changes the settings in it.
         let reach = if is_hidden(&suspect.word) { Reach::Tree } else { Reach::One };
-        let write = Action::Path(PathUse { access: Access::Write, path: suspect.path.clone(), reach });
+        let write = Action::Path(PathUse::new(Access::Write, suspect.path.clone(), reach));
         match &suspect.risk {
             Risk::Read => Ok(false),
             Risk::WriteIn(folder) => self.is_singled_out(&write, Some(folder), counts),

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use super::doubts::Otherwise;
 use super::gaps::Care;
 use super::index::{Damaged, Index};
 use super::model::{Anchor, Fallback, Layer, PerLayer, PerView, Rule, View};
@@ -10,6 +11,7 @@ use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
 use crate::Resolve;
 use crate::action::{Action, Step, Weight};
+use crate::invocation::{Invocation, StandsFor};
 use crate::json::Object;
 use crate::path::Folders;
 use crate::wild::{Fit, WildString};
@@ -72,11 +74,17 @@ impl Hit<'_> {
 struct Tally<'a> {
     sure: PerLayer<Option<&'a Rule>>,
     doubtful: PerLayer<Option<&'a Rule>>,
+    /// Doubtful ones that give only a pass.
+    lowered: PerLayer<Option<&'a Rule>>,
 }
 
 impl<'a> Tally<'a> {
-    fn add(&mut self, rule: &'a Rule, fit: Fit) {
-        let slot = if fit == Fit::Yes { &mut self.sure[rule.layer] } else { &mut self.doubtful[rule.layer] };
+    fn add(&mut self, rule: &'a Rule, fit: Fit, is_lowered: bool) {
+        let slot = match fit {
+            Fit::Yes => &mut self.sure[rule.layer],
+            _ if is_lowered => &mut self.lowered[rule.layer],
+            _ => &mut self.doubtful[rule.layer],
+        };
         // Ties go to the user's own rule, and then by id, so that order never matters.
         let rank = |rule: &'a Rule| (rule.verdict, !rule.preset, std::cmp::Reverse(rule.id.as_str()));
         if slot.is_none_or(|held| rank(rule) > rank(held)) {
@@ -114,7 +122,7 @@ pub(crate) struct Judge<'a> {
     aliases: &'a Aliases,
     pub(super) roots: Roots<'a>,
     pub(super) request: Request<'a>,
-    resolve: Resolve<'a>,
+    pub(super) resolve: Resolve<'a>,
     workspace_aliases: OnceCell<Vec<Alias>>,
     moved_folders: OnceCell<Vec<Alias>>,
 }
@@ -148,11 +156,15 @@ impl<'a> Judge<'a> {
                 if !heeds(step, rule, fit) {
                     return;
                 }
+                let is_lowered = |view| {
+                    let may_be = fit == Fit::Maybe && rule.passes_doubt;
+                    may_be && self.is_idle_doubt(&step.action, place, self.otherwise(rule.layer, view))
+                };
                 if !rule.observe {
-                    tallies.enforced.add(rule, fit);
+                    tallies.enforced.add(rule, fit, is_lowered(View::Enforced));
                 }
                 if observes {
-                    tallies.observed.add(rule, fit);
+                    tallies.observed.add(rule, fit, is_lowered(View::Observed));
                 }
             })?;
             hits.enforced = Hit::stricter(hits.enforced, self.hit(step, place, &tallies.enforced, View::Enforced)?);
@@ -164,6 +176,29 @@ impl<'a> Judge<'a> {
             Ok(())
         })?;
         Ok(hits)
+    }
+
+    fn otherwise(&self, layer: Layer, view: View) -> Otherwise {
+        match self.index.header.default_of(layer, view) {
+            Some(default) if default.verdict == Verdict::Allow => Otherwise::Allowed,
+            _ => Otherwise::Checked,
+        }
+    }
+
+    /// Whether the commands that a run stands for would be allowed by themselves.
+    pub(super) fn stands_for_allowed(&self, run: &Invocation) -> bool {
+        let Some(StandsFor { runs, are_allowed }) = run.stands_for.as_deref() else { return false };
+        let is_allowed = |inner: &Invocation| {
+            let hits = self.step(&Step::from(Action::Run(inner.clone())));
+            // Where every policy only observes, nothing is enforced and so nothing is allowed.
+            let view = if self.index.header.enforces_nothing { View::Observed } else { View::Enforced };
+            hits.is_ok_and(|hits| hits.of(view).is_some_and(|hit| hit.verdict == Verdict::Allow))
+        };
+        *are_allowed.get_or_init(|| runs.iter().all(is_allowed))
+    }
+
+    pub(super) fn moved_folders(&self) -> &[Alias] {
+        self.moved_folders.get_or_init(|| moved::folders(self.roots.folders, self.resolve))
     }
 
     /// What the rules say, and then what follows from the action's gaps or from the rules on reading.
@@ -237,9 +272,7 @@ impl<'a> Judge<'a> {
         for mut place in std::iter::once(written).chain(real) {
             place.respell(self.aliases, workspace);
             if used.access == Access::Read && moved::may_read_login(&place, self.reaches_beneath(used.reach, &place)) {
-                place.respell_guarded(
-                    self.moved_folders.get_or_init(|| moved::folders(self.roots.folders, self.resolve)),
-                );
+                place.respell_guarded(self.moved_folders());
             }
             visit(Some(&place))?;
         }
@@ -269,10 +302,13 @@ impl<'a> Judge<'a> {
             hit = Some(Hit { verdict: if is_lenient { Verdict::Pass } else { Verdict::Ask }, cause: Cause::Silence });
         }
         for layer in Layer::ALL {
-            let Some(rule) = tally.doubtful[layer] else { continue };
-            let doubt = Hit { verdict: rule.verdict.min(Verdict::Ask), cause: Cause::Doubt(rule) };
-            if layer.may_give(doubt.verdict) && !(only_observes && layer == Layer::Guard) {
-                hit = Hit::stricter(hit, Some(doubt));
+            for (rule, most) in [(tally.doubtful[layer], Verdict::Ask), (tally.lowered[layer], Verdict::Pass)] {
+                let Some(rule) = rule else { continue };
+                let verdict = rule.verdict.min(most);
+                // An untrusted project's pass counts here, as a doubt that it lets go is still no allow.
+                if layer.may_give(rule.verdict) && !(only_observes && layer == Layer::Guard) {
+                    hit = Hit::stricter(hit, Some(Hit { verdict, cause: Cause::Doubt(rule) }));
+                }
             }
         }
         if matches!(action, Action::Unknown(_)) && !only_observes {

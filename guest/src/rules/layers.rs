@@ -6,29 +6,12 @@ use toml::de::DeTable;
 
 use super::approvals::Approvals;
 use super::document::{self, Document, Written};
-use super::index;
 use super::model::{Anchor, Fallback, Header, Layer, PathPattern, Side, Target, View};
-use super::reading::{File, Read, suggest};
+use super::reading::{File, Read};
+use super::{index, lifts, presets};
 use crate::json::without_bom;
-use crate::template;
 use crate::wit::{self, Access, Problem, Source};
 
-const PRESETS: &[(&str, &str)] = &[
-    ("balanced", include_str!("../../../policies/balanced.toml")),
-    ("read-only", include_str!("../../../policies/read-only.toml")),
-    ("unattended", include_str!("../../../policies/unattended.toml")),
-    ("runner", include_str!("../../../policies/runner.toml")),
-    ("secrets", include_str!("../../../policies/secrets.toml")),
-    ("destructive", include_str!("../../../policies/destructive.toml")),
-    ("credentials", include_str!("../../../policies/credentials.toml")),
-    ("publishing", include_str!("../../../policies/publishing.toml")),
-    ("destructive-databases", include_str!("../../../policies/destructive-databases.toml")),
-    ("destructive-cloud", include_str!("../../../policies/destructive-cloud.toml")),
-    ("destructive-services", include_str!("../../../policies/destructive-services.toml")),
-    ("destructive-system", include_str!("../../../policies/destructive-system.toml")),
-    ("looking", include_str!("../../../policies/looking.toml")),
-    ("private", include_str!("../../../policies/private.toml")),
-];
 const GUARD_POLICY: &str = include_str!("../../../policies/guard.toml");
 
 /// The most folders of a layer that are checked for being links, each at a cost to every hook.
@@ -49,7 +32,12 @@ pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
     compiler.layer(Layer::Admin, &of(wit::Layer::Admin), Base::Empty)?;
     compiler.layer(Layer::User, &of(wit::Layer::User), users_base)?;
     compiler.layer(Layer::Project, &of(wit::Layer::Project), Base::Empty)?;
-    let Compiler { mut header, rules, enforces, .. } = compiler;
+    let Compiler { mut header, mut rules, enforces, .. } = compiler;
+    // These examples lean on the other rules of `balanced`, so they hold only while nothing changes those.
+    if sources.iter().any(|source| source.text.is_some() || source.name != "balanced") {
+        let leaning = rules.iter_mut().filter(|it| it.rule.preset && it.rule.filter.stands_for_allowed.is_some());
+        leaning.for_each(|written| written.examples.clear());
+    }
     header.enforces_nothing = !enforces;
     header.observes |= header.lenient_silence || rules.iter().any(|written| written.rule.observe);
     index::write(header, rules).map_err(|error| Problem { source: String::new(), line: 0, message: error.to_string() })
@@ -100,10 +88,7 @@ impl Compiler {
 
     /// Adds a preset and those that it extends, once each. It is observed only if every user of it is.
     fn preset(&mut self, presets: &mut Vec<Preset>, name: &str, view: View) -> Result<usize, String> {
-        let Some(&(name, text)) = PRESETS.iter().find(|(known, _)| *known == name) else {
-            let names: Vec<&str> = PRESETS.iter().map(|(name, _)| *name).collect();
-            return Err(format!("there is no preset `{}`. {}", template::quote(name), suggest(name, &names)));
-        };
+        let (name, text) = presets::find(name)?;
         let observe = view == View::Observed;
         if !presets.iter().any(|preset| preset.name == name) {
             let file = File::new(name, text);
@@ -123,6 +108,7 @@ impl Compiler {
     fn layer(&mut self, layer: Layer, sources: &[&Source], base: Base) -> Read<()> {
         let mut presets = Vec::new();
         let mut files = Vec::new();
+        let mut dropped = Vec::new();
         for source in sources {
             let fault = |line, message: String| Problem {
                 source: source.name.clone(),
@@ -141,6 +127,10 @@ impl Compiler {
             for (name, line) in &document.extends {
                 let at = self.preset(&mut presets, name, document.view()).map_err(|why| fault(*line, why))?;
                 presets[at].outer = true;
+            }
+            for (name, line) in &document.without {
+                let (pack, _) = presets::find_pack(name).map_err(|why| fault(*line, why))?;
+                dropped.push(pack);
             }
             self.has_base |= document.default.is_some();
             files.push(Parsed { file, table, document });
@@ -162,12 +152,18 @@ impl Compiler {
             presets.iter().filter(|preset| preset.outer).map(|preset| &preset.document).collect();
         self.settings(layer, &own, &extended);
 
-        let mut rules: Vec<Written> = presets.into_iter().flat_map(|preset| preset.document.into_rules()).collect();
+        let mut rules = Vec::new();
+        // The rules of a pack that is left out can still be named, as by an override from before.
+        let mut disabled = BTreeSet::new();
+        for Preset { name, document, .. } in presets {
+            let first = rules.len();
+            rules.extend(document.into_rules());
+            disabled.extend((first..rules.len()).filter(|_| dropped.contains(&name)));
+        }
         for written in &mut rules {
             written.rule.preset = true;
         }
         let mut changed = BTreeSet::new();
-        let mut disabled = BTreeSet::new();
         for Parsed { file, table, .. } in &files {
             // A project that is not trusted cannot change the user's presets, and that is no error.
             if layer == Layer::Project && rules.is_empty() {
@@ -185,13 +181,20 @@ impl Compiler {
                         disabled.insert(at);
                     }
                     rule.observe |= change.observe;
+                    rule.passes_doubt = change.passes_doubt.unwrap_or(rule.passes_doubt);
                     rule.except.extend(change.except.iter().cloned());
                     examples.clear();
                 }
             }
         }
+        let own: Vec<Written> = files.into_iter().flat_map(|parsed| parsed.document.into_rules()).collect();
+        if layer != Layer::Project || !rules.is_empty() {
+            let enabled = rules.iter().enumerate().filter(|(at, _)| !disabled.contains(at)).map(|(_, written)| written);
+            let lifting: Vec<Written> =
+                enabled.chain(&own).filter(|written| !written.lifts.is_empty()).cloned().collect();
+            lifts::apply(&lifting, &mut rules, &self.header)?;
+        }
         let kept = rules.into_iter().enumerate().filter(|(at, _)| !disabled.contains(at)).map(|(_, written)| written);
-        let own = files.into_iter().flat_map(|parsed| parsed.document.into_rules());
         self.add(layer, kept.chain(own).collect());
         Ok(())
     }

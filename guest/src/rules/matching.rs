@@ -158,7 +158,9 @@ impl<'a> Judge<'a> {
             let filter = &exception.filter;
             let side = side.opposite();
             let mut excepted = match exception.targets.is_empty() {
-                true if filter.exact => self.target_fit(&clause.target, filter, action, place, side),
+                true if filter.exact || !filter.only_operands.is_empty() => {
+                    self.target_fit(&clause.target, filter, action, place, side)
+                }
                 true => Fit::Yes,
                 false => Fit::any(
                     exception.targets.iter().map(|target| self.target_fit(target, filter, action, place, side)),
@@ -187,9 +189,16 @@ impl<'a> Judge<'a> {
 
     fn target_fit(&self, target: &Target, filter: &Filter, action: &Action, place: Option<&Place>, side: Side) -> Fit {
         match (target, action, place) {
-            (Target::Run(pattern), Action::Run(run), _) => commands::fit(pattern, run, filter.exact, self.roots, side),
+            (Target::Run(pattern), Action::Run(run), _) => {
+                match commands::fit(pattern, run, filter.exact, self.roots, side) {
+                    Fit::No => Fit::No,
+                    fit => fit.min(commands::further_operands_fit(pattern, &filter.only_operands, run)),
+                }
+            }
             (Target::Path(access, pattern), Action::Path(used), Some(place)) if *access == used.access => {
                 match self.roots.fit(pattern, place, side) {
+                    _ if pattern.anchor == Anchor::Notes => self.is_note(place).into(),
+                    _ if pattern.anchor == Anchor::Added => self.is_in_added_folder(place).into(),
                     fit if fit == Fit::Yes || side == Side::Lenient || !self.reaches_beneath(used.reach, place) => fit,
                     fit => fit.max(self.roots.meets(pattern, place, used.access, used.reach)),
                 }
@@ -207,11 +216,17 @@ impl<'a> Judge<'a> {
 
     fn filter_fit(&self, filter: &Filter, action: &Action, with_late: bool, side: Side) -> Fit {
         let mut fit = match action {
-            Action::Run(run) => commands::filter_fit(filter, run, with_late, side),
+            Action::Run(run) => match commands::filter_fit(filter, run, with_late, side) {
+                Fit::No => Fit::No,
+                _ if filter.stands_for_allowed.is_some_and(|wanted| wanted != self.stands_for_allowed(run)) => Fit::No,
+                fit => fit,
+            },
             Action::Path(used) => {
                 let is_recursive = matches!(used.reach, Reach::Tree | Reach::Search);
                 let fits_reach = filter.recursive.is_none_or(|wanted| wanted == is_recursive);
-                (fits_reach && filter.bulk.is_none_or(|wanted| wanted == used.is_bulk())).into()
+                let fits_purpose =
+                    filter.purpose.is_empty() || used.purpose.is_some_and(|it| filter.purpose.contains(&it));
+                (fits_reach && fits_purpose && filter.bulk.is_none_or(|wanted| wanted == used.is_bulk())).into()
             }
             Action::Mcp(_) if filter.read_only.is_some_and(|wanted| wanted != self.request.read_only) => Fit::No,
             Action::Mcp(_) if !filter.query.is_empty() => query::arguments_fit(&filter.query, self.request.args),

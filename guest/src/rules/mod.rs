@@ -2,22 +2,27 @@
 
 mod approvals;
 mod args;
+mod branches;
 mod budget;
 mod commands;
 mod condition;
 mod demands;
 mod document;
+mod doubts;
 mod examples;
 mod gaps;
 mod index;
 mod judge;
 mod layers;
+mod lifts;
 mod matching;
 mod model;
 mod moved;
 mod names;
+mod own_folders;
 mod paths;
 mod places;
+mod presets;
 mod query;
 mod reading;
 mod rehearsal;

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::approvals::Approvals;
 use super::args::ArgTest;
+use super::branches::Branches;
 use super::budget::{Bound, Budget};
 use super::query::Loss;
+use crate::action::Purpose;
 use crate::shell::Wrapper;
 use crate::wild::WildString;
 use crate::wit::{Access, Verdict};
@@ -158,6 +160,8 @@ pub(super) struct Rule {
     pub(super) observe: bool,
     /// What only might match it is let go.
     pub(super) certain: bool,
+    /// What only might match it gets a pass in place of an ask, unless it seems aimed at the rule.
+    pub(super) passes_doubt: bool,
     pub(super) preset: bool,
     pub(super) reason: String,
     pub(super) filter: Filter,
@@ -184,6 +188,10 @@ pub(super) struct Filter {
     pub(super) flags: Vec<FlagPattern>,
     pub(super) only_flags: Option<Vec<FlagPattern>>,
     pub(super) exact: bool,
+    pub(super) only_operands: Vec<WildString>,
+    pub(super) branch: Branches,
+    pub(super) stands_for_allowed: Option<bool>,
+    pub(super) purpose: Vec<Purpose>,
     pub(super) words: Vec<WildString>,
     /// Phrases, with one space between their words.
     pub(super) subcommand: Vec<WildString>,
@@ -201,7 +209,8 @@ pub(super) struct Filter {
 impl Filter {
     /// Whether it looks at more than the action itself.
     pub(super) fn looks_further(&self) -> bool {
-        !self.args.is_empty() || !self.query.is_empty() || self.read_only.is_some() || !self.when.is_empty()
+        let looks_at_call = !self.args.is_empty() || !self.query.is_empty() || self.read_only.is_some();
+        looks_at_call || !self.when.is_empty() || !self.branch.is_empty() || self.stands_for_allowed.is_some()
     }
 }
 
@@ -254,6 +263,10 @@ pub(super) enum Anchor {
     Temp,
     Gate,
     Outside,
+    /// The files in which agents keep their plans and memory.
+    Notes,
+    /// The folders that the user has added in an agent's settings.
+    Added,
 }
 
 #[derive(Clone, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]

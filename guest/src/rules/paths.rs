@@ -2,9 +2,9 @@
 
 use super::model::{Anchor, PathPattern, Side};
 use super::places::Place;
-use crate::path::{Folders, beneath, last, segments};
+use crate::path::{Folders, beneath, is_deep, last, segments};
 use crate::wild::Wildcard::Deep;
-use crate::wild::{self, DEEP, Fit, WildStr, WildString};
+use crate::wild::{self, DEEP, Fit, VISIBLE, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// The folders that patterns start from.
@@ -22,7 +22,7 @@ pub(super) fn is_everything(pattern: &WildStr) -> bool {
 /// Asks and denies ignore case, because some file systems do.
 fn segment_covers(pattern: &WildStr, name: &WildStr, side: Side) -> bool {
     match side {
-        _ if name == DEEP => false,
+        _ if is_deep(name) => false,
         _ if pattern == name => true,
         Side::Lenient => wild::covers(pattern, name),
         Side::Strict if pattern.is_exact() && pattern.is_ascii() && name.is_ascii() => {
@@ -70,10 +70,11 @@ fn overlaps(pattern: &[&WildStr], path: &WildStr, dot_folders: DotFolders) -> bo
     let skips_dots = looks_anywhere && dot_folders == DotFolders::Skipped;
     let agree = |&ours: &&WildStr, &theirs: &&WildStr| match theirs {
         _ if theirs == DEEP => !(skips_dots && ours.starts_with('.')),
+        _ if theirs == VISIBLE => !ours.starts_with('.'),
         _ if theirs.is_exact() => segment_covers(ours, theirs, Side::Strict),
         _ => wild::overlaps(&ours.fold_case(), &theirs.fold_case()),
     };
-    wild::sequences_overlap(pattern, &segments(path).collect::<Vec<_>>(), |&segment| segment == DEEP, agree)
+    wild::sequences_overlap(pattern, &segments(path).collect::<Vec<_>>(), |&segment| is_deep(segment), agree)
 }
 
 /// A quick way to rule a pattern out: the last names start with different characters.
@@ -92,6 +93,8 @@ impl Roots<'_> {
             Anchor::Workspace => self.workspace,
             Anchor::Temp => &self.folders.temp,
             Anchor::Gate => &self.folders.gate,
+            // Only a judge can find these.
+            Anchor::Notes | Anchor::Added => &[],
         }
     }
 

@@ -24,7 +24,7 @@ impl<'a> Judge<'a> {
         }
         // What is unpacked into a folder replaces only some of its files.
         let reach = if change.access == Access::Delete { change.reach } else { Reach::One };
-        let read = Action::Path(PathUse { access: Access::Read, path: change.path.clone(), reach });
+        let read = Action::Path(PathUse::new(Access::Read, change.path.clone(), reach));
         let mut surest: Option<(Fit, &Rule)> = None;
         self.matches(&read, Some(place), |_, rule, fit| {
             let is_private =

@@ -8,7 +8,7 @@ use super::secret_names::is_secret;
 use super::variables::Assigned;
 use super::walk::Failure;
 use super::{Reader, Stream, files, variables};
-use crate::action::Weight;
+use crate::action::{Purpose, Weight};
 use crate::invocation::{Flag, Gap, Invocation};
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
@@ -169,7 +169,8 @@ impl Reader<'_> {
         if file == files::PIPE || file.starts_with("/dev/") || file.starts_with("/proc/") {
             self.script_on_input();
         }
-        self.path(Access::Read, file, Reach::One);
+        self.for_purpose(Purpose::Load, |reader| reader.path(Access::Read, file, Reach::One));
+        self.suspect_folder();
         self.state.lose_values(|_| false);
     }
 

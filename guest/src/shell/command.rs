@@ -6,7 +6,7 @@ use super::expand::Place;
 use super::walk::Failure;
 use super::{Reader, Stream, variables};
 use crate::action::{Action, Step, Weight};
-use crate::invocation::Invocation;
+use crate::invocation::{Invocation, StandsFor};
 use crate::path::{file_name, join, normalize};
 use crate::wild::{SPLIT, WildString, plain};
 
@@ -73,6 +73,8 @@ impl Reader<'_> {
         );
         let is_function = self.state.scope.functions.contains_key(words[0].as_str());
         let is_redirected = redirects.iter().any(super::redirect::sends_output_to_file);
+        self.has_users_folders_only =
+            !is_function && words.iter().any(|word| word.may_be_option()) && self.are_plain_but_for_folders(nodes);
         let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
         if is_redirected {
             self.piped_secret = None;
@@ -106,6 +108,20 @@ impl Reader<'_> {
             self.output = Stream::Unknown;
         }
         self.or_skipped(failure, skipped)
+    }
+
+    /// Whether each word has no expansion, or is like `"$HOME_OF_TOOL/file"`. Nobody keeps an option in such a variable.
+    fn are_plain_but_for_folders(&mut self, nodes: &[Node]) -> bool {
+        nodes.iter().all(|node| {
+            let raw = self.raw(node).as_str();
+            let Some((variable, rest)) = raw.strip_prefix("\"$").and_then(|raw| raw.split_once('/')) else {
+                return !raw.contains(['$', '`']) && !(raw.starts_with('-') && raw.contains(['*', '?', '[']));
+            };
+            let name = variable.trim_matches(['{', '}', '"']);
+            let is_users = name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+            let is_shells = name.starts_with("BASH") || matches!(name, "MAPFILE" | "OPTARG" | "REPLY");
+            is_users && !is_shells && self.state.variable(name).is_none() && !rest.contains(['$', '`'])
+        })
     }
 
     /// The words of `export` and its kin, whose assignments are not split.
@@ -157,6 +173,7 @@ impl Reader<'_> {
     pub(super) fn run(&mut self, words: Vec<WildString>, weight: Weight, caller: Caller) -> Failure {
         self.commands += 1;
         self.output = Stream::Unknown;
+        let has_users_folders_only = std::mem::take(&mut self.has_users_folders_only);
         let first = words.first()?;
         if !self.spend(8 * words.len()) {
             return None;
@@ -182,6 +199,7 @@ impl Reader<'_> {
             words.pop_if(|last| last == "]");
             invocation = Invocation::parse(words);
         }
+        invocation.may_have_more &= !has_users_folders_only;
         if !invocation.is_bare() {
             invocation.location = Some(normalize(&join(&self.state.cwd, &invocation.words[0])).into_owned());
         }
@@ -196,6 +214,7 @@ impl Reader<'_> {
         let slot = self.steps.len();
         self.steps.push(Action::Tool(String::new()).into());
         let outer_gaps = std::mem::take(&mut self.gaps);
+        let outer_started = self.started.take();
         let mut is_transparent = false;
         let failure = if is_builtin {
             self.builtin(&invocation, weight, &mut is_transparent)
@@ -207,6 +226,8 @@ impl Reader<'_> {
             self.find_shown_secret(&invocation);
         }
         invocation.gaps = std::mem::replace(&mut self.gaps, outer_gaps);
+        let started = std::mem::replace(&mut self.started, outer_started);
+        self.note_start(&mut invocation, started, weight, is_transparent);
         let weight = match weight {
             _ if invocation.altered || invocation.flags.iter().any(|flag| flag.alters) => Weight::Full,
             _ if is_transparent && invocation.is_bare() => Weight::Named,
@@ -214,6 +235,30 @@ impl Reader<'_> {
         };
         self.steps[slot] = Step { action: Action::Run(invocation), weight };
         failure
+    }
+
+    /// Says what a run stands for, and tells the launcher around it, if there is one, what that has started.
+    fn note_start(
+        &mut self,
+        run: &mut Invocation,
+        started: Option<Vec<Invocation>>,
+        weight: Weight,
+        is_transparent: bool,
+    ) {
+        let is_launched = weight == Weight::Named && !self.is_guessing;
+        if is_transparent && run.is_bare() {
+            if is_launched {
+                self.started.get_or_insert_default().extend(started.unwrap_or_default());
+            }
+            return;
+        }
+        run.stands_for = started.map(StandsFor::new);
+        if !run.is_bare() {
+            run.stands_for = Some(StandsFor::new(vec![run.by_bare_name()]));
+        }
+        if is_launched && self.spend(run.words.iter().map(|word| word.len()).sum()) {
+            self.started.get_or_insert_default().push(run.clone());
+        }
     }
 }
 

@@ -327,6 +327,10 @@ impl Reader<'_> {
         self.piped_secret = None;
         match std::mem::replace(&mut self.output, Stream::Unknown) {
             Stream::Word(word) => self.insert(&word, place, fields),
+            // It is taken to hold no space, and to be no folder at the top.
+            Stream::Folder if self.state.variable("IFS").is_none() => {
+                fields.quoted(&WildString::concat([SLASH, UNKNOWN, SLASH, UNKNOWN]))
+            }
             Stream::Paths(paths) if !place.is_quoted() && fields.splits => {
                 for (index, path) in paths.iter().enumerate() {
                     if index > 0 {

@@ -39,7 +39,7 @@ fn cost_of_judging(path: &WildStr, reach: Reach) -> usize {
     match (path.is_exact(), reach) {
         (true, Reach::One) => path.len().saturating_sub(64) * 8,
         (true, _) => 256 + path.len() * 64,
-        (false, _) => 8_192 + path.len() * 256,
+        (false, _) => 8_192 + path.len().saturating_mul(256 + path.len() / 4),
     }
 }
 
@@ -88,7 +88,7 @@ impl Reader<'_> {
             if !self.spend(cost_of_judging(&path, reach)) {
                 return;
             }
-            self.steps.push(Step { action: Action::Path(PathUse { access, path, reach }), weight });
+            self.steps.push(Step { action: Action::Path(PathUse::new(access, path, reach)), weight });
         }
     }
 

@@ -77,7 +77,9 @@ impl Reader<'_> {
                 self.guess_at(run, operands.iter().take_while(|operand| !takes_names(operand)).take(STARTS));
                 self.guess_at(run, after_launcher().skip_while(|later| is_among_first(operands, later)).take(STARTS));
             }
-            Some(program) if program.handler == Handler::None && !explains_operands(program) => {
+            Some(program)
+                if matches!(program.handler, Handler::None | Handler::Forge) && !explains_operands(program) =>
+            {
                 self.guess_at(run, after_launcher().take(STARTS));
             }
             Some(_) => return,

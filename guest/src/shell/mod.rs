@@ -14,8 +14,10 @@ mod guesses;
 mod inline;
 mod loops;
 mod options;
+mod outputs;
 mod parameters;
 mod programs;
+mod purposes;
 mod quotes;
 mod redirect;
 mod secret_names;
@@ -38,7 +40,7 @@ use self::state::State;
 pub(crate) use self::url::{decode, fetch};
 pub(crate) use self::wrappers::Wrapper;
 use crate::action::{Action, Step};
-use crate::invocation::Gap;
+use crate::invocation::{Gap, Invocation};
 use crate::path::Folders;
 use crate::wild::{self, UNKNOWN, WildStr, WildString};
 use crate::{Resolve, inquiry, limits};
@@ -98,6 +100,8 @@ enum Stream {
     Text(Rc<WildString>),
     /// One word, such as a number or a folder.
     Word(WildString),
+    /// One absolute path, of which nothing more is known.
+    Folder,
     /// Any number of paths, each of which fits one of these.
     Paths(Vec<WildString>),
     /// Every variable, with its value.
@@ -116,6 +120,12 @@ struct Reader<'a> {
     is_captured: bool,
     /// Those of the run that is being read.
     gaps: Vec<Gap>,
+    /// The commands that this run has started and that need no allow of their own, if it has started any.
+    started: Option<Vec<Invocation>>,
+    /// All that is unknown in the words of the next run is folders that the user's own variables name.
+    has_users_folders_only: bool,
+    /// An earlier command may have checked out another branch, or changed where a push goes.
+    may_have_switched: bool,
     /// The secret variable that was used last.
     secret: Option<Secret>,
     /// The variables that have been set from such a one.
@@ -153,6 +163,9 @@ impl<'a> Reader<'a> {
             output: Stream::Unknown,
             is_captured: false,
             gaps: Vec::new(),
+            started: None,
+            has_users_folders_only: false,
+            may_have_switched: false,
             secret: None,
             piped_secret: None,
             is_tracing: false,
@@ -179,11 +192,14 @@ impl<'a> Reader<'a> {
         if memchr::memchr(0, command.as_bytes()).is_some() {
             self.unknown("the command holds a NUL byte");
         }
+        let first = self.steps.len();
         self.script(&wild::literal(command));
         for text in std::mem::take(&mut self.traps) {
             self.code(&text);
         }
         self.uncalled_functions();
+        self.take_back_loads(first);
+        self.guess_unknown_reads(command, first);
     }
 
     fn unknown(&mut self, why: &str) {

@@ -2,9 +2,10 @@
 
 use super::expand::{Fields, Place};
 use super::{Reader, variables};
+use crate::inquiry;
 use crate::wild::Symbol::Wild;
 use crate::wild::Wildcard::{Any, Split};
-use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::{self, DIGITS, SPLIT, UNKNOWN, WildStr, WildString, plain};
 
 /// How all the items of an array expand between double quotes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,11 @@ fn braced_name_length(text: &str) -> usize {
         0 => name_length(text),
         digits => digits,
     }
+}
+
+fn users_temp() -> Option<WildString> {
+    let folder = inquiry::variable("TMPDIR").filter(|folder| folder.starts_with('/'))?;
+    Some(wild::literal(&folder).into_owned())
 }
 
 impl Reader<'_> {
@@ -89,6 +95,7 @@ impl Reader<'_> {
             _ if scope.variables.contains_key(name) => self.item(name, 0),
             "PIPESTATUS" => DIGITS.into(),
             "HOME" => self.context.home().into(),
+            "TMPDIR" => users_temp().unwrap_or_else(|| UNKNOWN.into()),
             "PWD" if scope.other_folders.is_empty() => self.state.cwd.as_text().into(),
             "OLDPWD" => scope.previous_folder.as_deref().cloned().unwrap_or_else(|| UNKNOWN.into()),
             _ => UNKNOWN.into(),

@@ -9,7 +9,7 @@ use crate::invocation::{Flag, Gap, Invocation, Risk, Suspect};
 use crate::limits;
 use crate::path::{is_relative, segments};
 use crate::wild::globs::{self, Subject};
-use crate::wild::{DEEP, HERE, NAME, SLASH, UNKNOWN, WildStr, WildString};
+use crate::wild::{DEEP, HERE, NAME, SLASH, STAR, UNKNOWN, VISIBLE, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// Parts of the names of options that take code, a command or a program.
@@ -59,7 +59,7 @@ pub(super) fn explains_operands(program: &Program) -> bool {
         _ if program.names_only || program.runs_operands || !program.operands.is_empty() => true,
         Handler::None => program.wraps.is_some() || program.wraps_after_dashes,
         Handler::Container | Handler::Git => has_subcommand,
-        Handler::Interpreter | Handler::Packages | Handler::Shell => false,
+        Handler::Forge | Handler::Interpreter | Handler::Packages | Handler::Shell => false,
         _ => true,
     }
 }
@@ -187,13 +187,15 @@ impl Reader<'_> {
         for (word, access) in loose_words(run) {
             let is_input = word == "-" || ["/dev/stdin", "/dev/fd/"].iter().any(|start| word.starts_with(start));
             let is_place = run.flags.iter().any(|flag| flag.role() == Role::Place && run.value(flag) == Some(word));
-            if run.program.is_some() && names_code(word) || is_place && (is_input || word.contains("=-")) {
+            if run.program.is_some() && names_code(word)
+                || is_place && (is_input || word.contains("=-") || word.contains("://"))
+            {
                 self.gaps.push(Gap::Word(word.into()));
             }
             suspects.extend(paths_in(word).into_iter().map(|path| (word.to_owned(), path.to_owned(), access)));
         }
         if changes_here {
-            self.suspect(HERE, HERE, || Risk::Write);
+            self.suspect_folder();
             suspects.extend(self.exported_paths().map(|(path, access)| (path.to_owned(), path.to_owned(), access)));
         }
         if let Some((word, ..)) = suspects.get(limits::SUSPECTS) {
@@ -209,6 +211,11 @@ impl Reader<'_> {
                 }
             }
         }
+    }
+
+    /// The run changes the current folder, or runs what is in it.
+    pub(super) fn suspect_folder(&mut self) {
+        self.suspect(HERE, HERE, || Risk::Write);
     }
 
     /// Programs take files from variables too, as in `COVERAGE_FILE=~/.profile pytest`.
@@ -227,7 +234,8 @@ impl Reader<'_> {
         }
         // Whatever was found in a folder says no more than the folder's own name does.
         let any_file = WildString::concat([SLASH, DEEP, SLASH, NAME]);
-        let path = path.strip_suffix(&any_file).unwrap_or(path);
+        let any_visible_file = WildString::concat([SLASH, VISIBLE, SLASH, STAR]);
+        let path = path.strip_suffix(&any_file).or(path.strip_suffix(&any_visible_file)).unwrap_or(path);
         // Many programs expand a `~` that the shell has left alone.
         let path = match path.strip_prefix("~").filter(|rest| rest.is_empty() || rest.starts_with('/')) {
             Some(rest) => WildString::concat([self.context.home(), rest]),

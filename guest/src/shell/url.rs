@@ -16,7 +16,7 @@ pub(crate) fn fetch(text: &WildStr) -> Action {
     if start.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("file:")) {
         let path = Url::parse(&start).ok().filter(|_| !is_cut && !start.contains(['{', '[']));
         let path = path.map_or(UNKNOWN.into(), |url| wild::literal(&decode(url.path(), |_| true)).into_owned());
-        return Action::Path(PathUse { access: Access::Read, path, reach: Reach::One });
+        return Action::Path(PathUse::new(Access::Read, path, Reach::One));
     }
     let has_scheme = start
         .split_once("://")

@@ -116,6 +116,7 @@ impl Reader<'_> {
         self.subshell(|reader| {
             if program.name == "env" && (run.has("-i") || run.has("-u")) || program.judged && !program.launches {
                 reader.state.lose_values(|_| false);
+                reader.restore("TMPDIR", Some(super::state::Variable::unknown()));
             }
             if program.name == "env" && (run.has("-i") || run.values("-u").any(|name| name == "HOME")) {
                 reader.restore("HOME", Some(super::state::Variable::unknown()));
@@ -134,6 +135,7 @@ impl Reader<'_> {
             let words = &run.words[at..];
             if program.joins || program.name == "sudo" && (run.has("-s") || run.has("-i")) && words.len() == 1 {
                 reader.handed_to_shell(&WildString::join(words.iter().map(WildString::as_text), ' '));
+                reader.started.get_or_insert_default();
             } else if words[0] == "-" {
                 reader.unknown(UNSURE);
                 reader.wrapped(words[1..].to_vec(), weight);

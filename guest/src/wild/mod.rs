@@ -19,6 +19,10 @@ pub(crate) const DIGITS: &WildStr = Wildcard::Digits.text();
 pub(crate) const NAME: &WildStr = Wildcard::Name.text();
 /// Any number of folders.
 pub(crate) const DEEP: &WildStr = Wildcard::Deep.text();
+/// As a whole segment of a path, and never of a rule: any number of folders that are not hidden.
+pub(crate) const VISIBLE: &WildStr = WildStr::from_marked("\x01\x04");
+/// Any name that is not hidden.
+pub(crate) const STAR: &WildStr = Wildcard::Star.text();
 
 pub(crate) const EMPTY: &WildStr = plain("");
 pub(crate) const SLASH: &WildStr = plain("/");

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Symbol::{self, Char, Wild};
 use super::Wildcard::{self, Any, Close, Open, Split, Star};
+use super::{DEEP, VISIBLE};
 
 /// Text in which some parts are wildcards.
 ///
@@ -120,7 +121,7 @@ impl WildStr {
             return Cow::Borrowed(&self.0);
         }
         let mut shown = String::with_capacity(self.len());
-        for symbol in self.symbols() {
+        for symbol in self.replace(VISIBLE, DEEP).symbols() {
             match symbol {
                 Char(c) => shown.push(c),
                 Wild(wildcard) => shown.push_str(wildcard.shown()),

@@ -1,13 +1,44 @@
-//! The engine, built natively, on a machine with no files.
+//! The engine, built natively, on a machine with no files or with a few.
 
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
-use callgate_engine::wit::{Call, Layer, Location, Machine, Source};
-use callgate_engine::{Policy, compile};
+use callgate_engine::wit::{Answer, Call, Fact, Layer, Location, Machine, Question, Ruling, Source};
+use callgate_engine::{Policy, compile, inquiry};
 use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) fn nowhere(_: &str) -> Location {
     Location { real: None, folder: false }
+}
+
+const FOLDERS: [&str; 4] = ["/tmp", "/home/dev/project", "/home/dev/project/src", "/home/dev/project/build"];
+
+fn answer(question: &Question) -> Answer {
+    match question {
+        Question::Exists(path) if FOLDERS.contains(&path.as_str()) || path == "/home/dev/project/src/a.py" => {
+            Answer::Yes
+        }
+        Question::Branch(folder) if folder.starts_with("/home/dev/project") => Answer::Text("feat/cart".into()),
+        Question::Variable(name) if name == "TMPDIR" => Answer::Text("/tmp".into()),
+        Question::Other(named) if named.name == "added-folders" => Answer::Text("/home/dev/lib".into()),
+        _ => Answer::No,
+    }
+}
+
+/// Decides as a host would on a developer's machine, where `~/project` is on `feat/cart` and `~/lib` has been added.
+pub(crate) fn decide_with_facts(policy: &Policy, call: &Call) -> Ruling {
+    let resolve = |path: &str| Location { real: None, folder: FOLDERS.contains(&path) };
+    let mut facts = Vec::new();
+    inquiry::take_questions();
+    loop {
+        inquiry::tell(facts.clone());
+        let ruling = policy.decide(call, &resolve).ruling;
+        let questions = inquiry::take_questions();
+        if questions.is_empty() {
+            inquiry::tell(Vec::new());
+            return ruling;
+        }
+        facts.extend(questions.into_iter().map(|question| Fact { answer: answer(&question), question }));
+    }
 }
 
 pub(crate) fn policy(text: &str) -> Policy {

@@ -1,14 +1,19 @@
 //! Programs that copy, move, link and make files.
 
-use crate::action::Weight;
+use crate::action::{Purpose, Weight};
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Role};
-use crate::patch;
 use crate::path::{file_name, join};
 use crate::shell::{Reader, Stream};
 use crate::wild::Wildcard::{Name, One, Open, Split, Star};
 use crate::wild::{DIGITS, EMPTY, HERE, SLASH, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
+use crate::{inquiry, patch};
+
+fn is_example(file: &WildStr) -> bool {
+    let mut parts = file_name(file).as_str().split(['.', '-', '_']);
+    file.is_exact() && parts.any(|part| matches!(part, "defaults" | "dist" | "example" | "sample" | "template"))
+}
 
 impl Reader<'_> {
     /// `cp`, `mv`, `ln`, `rsync` and their kin: sources, and then a destination.
@@ -80,7 +85,16 @@ impl Reader<'_> {
                     break;
                 }
                 let weight = if index == 0 { Weight::Full } else { Weight::Named };
-                self.weighted_path(Access::Write, place, if reach == Reach::One { reach } else { Reach::Tree }, weight);
+                if run.name() == "cp" && reach == Reach::One && is_example(source) && !run.has("-s") && !run.has("-l") {
+                    self.seed(run, place, weight);
+                } else {
+                    self.weighted_path(
+                        Access::Write,
+                        place,
+                        if reach == Reach::One { reach } else { Reach::Tree },
+                        weight,
+                    );
+                }
                 for suffix in run.values("--suffix") {
                     self.path(Access::Write, &WildString::concat([place, suffix]), Reach::One);
                 }
@@ -107,6 +121,17 @@ impl Reader<'_> {
         }
         if run.flags.iter().any(|flag| flag.name.starts_with("--del")) && remote(target).is_none() {
             self.path(Access::Delete, target, Reach::Tree);
+        }
+    }
+
+    /// Copies an example file to a place.
+    fn seed(&mut self, run: &Invocation, place: &WildStr, weight: Weight) {
+        // In BSD's cp, a later option undoes `-n`.
+        let keeps_file = run.has("-n") && !run.has("-f") && !run.has("-i") && !self.disk.may_lack_folders;
+        let path = join(&self.state.cwd, place);
+        let is_sure = path.is_exact() && self.state.scope.other_folders.is_empty();
+        if !(keeps_file && is_sure && inquiry::exists(&path) == Some(true)) {
+            self.for_purpose(Purpose::Seed, |reader| reader.weighted_path(Access::Write, place, Reach::One, weight));
         }
     }
 

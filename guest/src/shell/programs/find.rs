@@ -5,6 +5,7 @@ use crate::action::Weight;
 use crate::invocation::{Gap, Invocation};
 use crate::path::file_name;
 use crate::shell::files::Links;
+use crate::shell::outputs::found_by_fd;
 use crate::shell::{Reader, Stream};
 use crate::wild::Symbol::{Char, Wild};
 use crate::wild::Wildcard::{Any, Name, One, Split};
@@ -177,11 +178,27 @@ impl Reader<'_> {
         let starts = |word: &WildString| {
             word.starts_with("--exec") || word.starts_with('-') && !word.starts_with("--") && word.contains(['x', 'X'])
         };
-        if let Some(at) = run.words.iter().position(starts) {
-            self.unknown("fd runs a command on paths that are not known");
-            let command =
-                run.words[at + 1..].iter().map(|word| if word.contains('{') { UNKNOWN.into() } else { word.clone() });
-            self.wrapped(command.chain([SPLIT.into()]).collect(), Weight::Full);
+        let Some(at) = run.words.iter().position(starts) else {
+            self.output = found_by_fd(run).map_or(Stream::Unknown, Stream::Paths);
+            return;
+        };
+        let command = &run.words[at + 1..];
+        let is_plain = matches!(run.words[at].as_str(), "-x" | "-X" | "--exec" | "--exec-batch")
+            && command.iter().all(|word| word != ";" && !word.replace(plain("{}"), EMPTY).contains('{'));
+        match found_by_fd(&Invocation::parse(run.words[..at].to_vec())).filter(|_| is_plain) {
+            Some(paths) => {
+                let mut command: Vec<&WildStr> = command.iter().map(WildString::as_text).collect();
+                if !command.iter().any(|word| word.contains("{}")) {
+                    command.push(plain("{}"));
+                }
+                self.for_found(&command, &paths, false);
+            }
+            None => {
+                self.unknown("fd runs a command on paths that are not known");
+                let command = command.iter().map(|word| if word.contains('{') { UNKNOWN.into() } else { word.clone() });
+                self.wrapped(command.chain([SPLIT.into()]).collect(), Weight::Full);
+            }
         }
+        self.output = Stream::Unknown;
     }
 }

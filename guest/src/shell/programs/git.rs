@@ -1,13 +1,13 @@
 //! git: settings that run code, refspecs that stand for options, and the files that it touches.
 
-use crate::action::Weight;
+use crate::action::{Purpose, Weight};
 use crate::invocation::Invocation;
-use crate::invocation::table::{Handler, Program};
-use crate::path::file_name;
+use crate::invocation::table::{Handler, Program, Role};
+use crate::path::{file_name, is_hidden, join, normalize, segments};
 use crate::shell::files::Links;
 use crate::shell::{Reader, Stream, variables};
-use crate::wild::Wildcard::Split;
-use crate::wild::{DIGITS, EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::Wildcard::{Close, Open, Split};
+use crate::wild::{EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// The starts of settings that name no program and no file.
@@ -69,12 +69,45 @@ pub(super) fn prepare(run: &mut Invocation) {
         run.imply("--force");
     }
     if run.program.is_some_and(|program| program.name == "git branch") {
+        // Before the subcommand, `-C` names a folder.
+        if run.has("-M") || run.flags.iter().any(|flag| flag.is("-C") && flag.role() != Role::Chdir) {
+            run.imply("--force");
+        }
         if run.has("-D") {
             run.imply("--delete");
             run.imply("--force");
         } else if run.has("--delete") && run.has("--force") {
             run.imply("-D");
         }
+    }
+}
+
+/// For the subcommands that only look in some of their forms.
+fn changes_repository(run: &Invocation, program: &Program) -> bool {
+    let first = run.own_operands().next().map(WildStr::as_str);
+    match program.name {
+        "git stash" => !matches!(first, Some("list" | "show")),
+        "git branch" | "git tag" => first.is_some() && !run.has("--list") || run.has("--set-upstream-to"),
+        "git init" => first.is_none(),
+        name => matches!(name, "git worktree" | "git worktree add"),
+    }
+}
+
+/// A hidden folder can hold settings, which a change to the folder changes too.
+fn reach_of_folder(path: &WildStr) -> Reach {
+    if is_hidden(path) { Reach::Tree } else { Reach::One }
+}
+
+/// Brackets in a name stand for one character, or for themselves.
+fn with_class(name: &WildStr) -> WildString {
+    let Some((start, rest)) = name.split_once('[') else { return name.into() };
+    let Some((class, end)) = rest.rsplit_once(']') else { return WildString::concat([start, NAME]) };
+    // Unlike the shell's, git's class can match a leading dot. That matters if a name follows it.
+    let has_more = class.trim_end_matches(']').contains(']') || !end.is_empty() && !end.starts_with('.');
+    match class {
+        _ if class.is_unknown() => WildString::concat([start, UNKNOWN, end]),
+        _ if start.is_empty() && has_more => WildString::concat([NAME, end]),
+        _ => WildString::concat([start, Open.text(), class, Close.text(), end]),
     }
 }
 
@@ -85,10 +118,7 @@ pub(super) fn pathspec(word: &WildStr) -> Option<WildString> {
     }
     let path = word.strip_prefix(":(").and_then(|magic| magic.split_once(')')).map_or(word, |(_, path)| path);
     let path = path.strip_prefix(":/").unwrap_or(path);
-    let path = match path.split_once('[') {
-        Some((start, _)) => WildString::concat([start, NAME]),
-        None => path.into(),
-    };
+    let path = WildString::join(path.split('/').map(with_class), '/');
     Some(path.replace(plain("*"), NAME).replace(plain("?"), NAME))
 }
 
@@ -125,6 +155,23 @@ impl Reader<'_> {
             }
         }
         self.git_files(run, program);
+        if changes_repository(run, program) {
+            self.suspect_folder();
+        }
+        if let Some(word) = self.git_word(run, program) {
+            self.output = Stream::Word(word);
+        }
+    }
+
+    /// git makes a worktree only where no file is. In a hidden folder, its files could still be taken for settings.
+    fn git_worktree_add(&mut self, run: &Invocation, program: &Program) {
+        let folder = run.own_operands().next().unwrap_or(EMPTY);
+        let path = normalize(&join(&self.state.cwd, folder)).into_owned();
+        if path.is_exact() && !segments(&path).any(is_hidden) && !run.may_have_more {
+            self.for_purpose(Purpose::Worktree, |reader| reader.operands(run, program));
+        } else {
+            self.path(Access::Write, folder, reach_of_folder(folder));
+        }
     }
 
     fn git_files(&mut self, run: &Invocation, program: &Program) {
@@ -134,6 +181,8 @@ impl Reader<'_> {
             "diff" | "show" | "log" | "reflog" | "whatchanged" | "diff-tree" | "diff-index" | "diff-files"
             | "blame" | "annotate" | "cat-file" | "commit" | "archive" => self.git_shows(run, program),
             "grep" => self.git_grep(run),
+            "checkout" if self.checked_out_branch(run).is_some() => {}
+            "worktree add" => self.git_worktree_add(run, program),
             "checkout" | "restore"
                 if !run.has("-b") && !run.has("-B") && (!run.has("--staged") || run.has("--worktree")) =>
             {
@@ -144,6 +193,12 @@ impl Reader<'_> {
             "rm" if !run.has("--cached") && !run.has("-n") => {
                 let reach = if run.has("-r") { Reach::Tree } else { Reach::One };
                 operands().filter_map(pathspec).for_each(|path| self.path(Access::Delete, &path, reach));
+            }
+            // These files go back to what is committed, or away.
+            "stash" if !matches!(operands().next().map(WildStr::as_str), Some("list" | "show" | "save")) => {
+                for path in operands().filter_map(pathspec) {
+                    self.weighted_path(Access::Write, &path, reach_of_folder(&path), Weight::Named);
+                }
             }
             "mv" => self.transfer(run, Handler::Move),
             "config" => self.git_config(run),
@@ -173,19 +228,7 @@ impl Reader<'_> {
                     _ => self.wrapped(words.to_vec(), Weight::Full),
                 }
             }
-            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => {
-                self.output = self.repository_root().map_or(Stream::Unknown, Stream::Word);
-            }
             "ls-files" => self.git_ls_files(run),
-            "rev-parse" | "merge-base" | "rev-list" => {
-                let is_hash = run.flags.iter().all(|flag| flag.is("--short") || flag.is("--count") || flag.is("-C"));
-                if is_hash
-                    && operands().all(WildStr::is_exact)
-                    && (program.name != "git rev-parse" || operands().eq(["HEAD"]))
-                {
-                    self.output = Stream::Word(DIGITS.into());
-                }
-            }
             _ => self.operands(run, program),
         }
     }

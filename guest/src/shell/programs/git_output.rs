@@ -6,8 +6,9 @@ use crate::inquiry;
 use crate::invocation::table::{Program, Role};
 use crate::invocation::{Flag, Invocation};
 use crate::path::normalize;
+use crate::shell::outputs::{Listed, beneath};
 use crate::shell::{Reader, Stream};
-use crate::wild::{self, DEEP, HERE, NAME, SLASH, WildStr, WildString, plain};
+use crate::wild::{self, DIGITS, HERE, STAR, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
 /// Options with which a diff has no lines of the files, unless another asks for them.
@@ -70,7 +71,45 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn repository_root(&self) -> Option<WildString> {
+    /// The one word that git prints, if it prints no more.
+    pub(super) fn git_word(&self, run: &Invocation, program: &Program) -> Option<WildString> {
+        if !self.is_captured || run.may_have_more {
+            return None;
+        }
+        let has_only =
+            |names: &[&str]| run.flags.iter().all(|flag| flag.is("-C") || names.iter().any(|it| flag.is(it)));
+        let is_revision =
+            |word: &WildStr| word.starts_with("HEAD") || word.starts_with('@') || word.starts_with("origin/");
+        let prints_hashes =
+            || run.values("--format").chain(run.values("--pretty")).eq(["%H"]) || run.values("--format").eq(["%h"]);
+        let word = match program.name.strip_prefix("git ")? {
+            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => return self.repository_root(),
+            "merge-base" | "rev-list" if has_only(&["--count", "--max-parents", "--fork-point", "-1"]) => DIGITS,
+            // For a word that is no revision, it prints the word.
+            "rev-parse" if !run.own_operands().all(is_revision) && !run.has("--verify") => return None,
+            "rev-parse" if has_only(&["--short", "--verify", "-q", "--quiet"]) => DIGITS,
+            "log" if prints_hashes() && has_only(&["--format", "--pretty", "-1", "-n"]) => DIGITS,
+            // No part of a reference's name starts with a dot, and git makes none that starts with a dash.
+            "rev-parse" if has_only(&["--abbrev-ref"]) && run.own_operands().eq(["HEAD"]) => {
+                return Some(self.branch_name());
+            }
+            "rev-parse" if has_only(&["--abbrev-ref", "--symbolic-full-name"]) => STAR,
+            "describe"
+                if run
+                    .flags
+                    .iter()
+                    .all(|flag| !flag.is("--dirty") && !flag.is("--broken") || run.value(flag).is_none()) =>
+            {
+                STAR
+            }
+            "branch" if run.has("--show-current") && has_only(&["--show-current"]) => return Some(self.branch_name()),
+            "symbolic-ref" if has_only(&["--short", "--quiet"]) => STAR,
+            _ => return None,
+        };
+        Some(word.into())
+    }
+
+    fn repository_root(&self) -> Option<WildString> {
         if self.is_folder(plain(".git")) {
             return Some(self.scalar("PWD"));
         }
@@ -87,12 +126,25 @@ impl Reader<'_> {
 
     /// The output is names of files in the repository.
     fn list_files(&mut self, run: &Invocation) {
-        if !run.has("--no-index")
-            && run
-                .own_operands()
-                .all(|word| !word.is_unknown() && !word.starts_with(['/', ':']) && !word.contains("../"))
-        {
-            self.output = Stream::Paths(vec![WildString::concat([plain("./"), DEEP, SLASH, NAME])]);
+        let is_within = |word: &WildStr| !word.is_unknown() && !word.starts_with(['/', ':']) && !word.contains("../");
+        if run.has("--no-index") || !run.own_operands().all(is_within) {
+            return;
         }
+        // In a diff, the words before `--` can be revisions.
+        let dashes = run.words.iter().position(|word| word == "--");
+        let first = if run.has("--name-only") { dashes.unwrap_or(run.words.len()) } else { 0 };
+        let chosen = run.operands.iter().skip(run.subcommands).filter(|operand| operand.at > first);
+        let endings: Option<Vec<&WildStr>> = chosen.map(|&operand| ending_of(run.operand(operand))).collect();
+        let any_file = beneath(HERE, Listed::All);
+        self.output = Stream::Paths(match endings.filter(|endings| !endings.is_empty()) {
+            Some(endings) => endings.into_iter().map(|end| WildString::concat([&any_file, end])).collect(),
+            None => vec![any_file],
+        });
     }
+}
+
+/// The `.rs` of a pathspec such as `src/*.rs`.
+fn ending_of(pathspec: &WildStr) -> Option<&WildStr> {
+    let (_, ending) = pathspec.rsplit_once('*')?;
+    (ending.starts_with('.') && ending.is_exact() && !ending.contains(['/', '[', '?'])).then_some(ending)
 }

@@ -26,7 +26,7 @@ impl Reader<'_> {
         let has_code = run.flags.iter().any(|flag| flag.alters && !flag.is("-i")) || run.has("-m");
         let script = run.own_operands().next().filter(|_| !has_code);
         let reads_input = !has_code && script.is_none_or(|file| file == "-" || is_stream(file));
-        let is_piped = matches!(self.input, Stream::Unknown | Stream::Paths(_) | Stream::Word(_) | Stream::Environment);
+        let is_piped = !matches!(self.input, Stream::Inherited | Stream::File | Stream::Text(_));
         if script == Some(files::PIPE) || reads_input && is_piped {
             self.unknown("code is piped into an interpreter");
         }

@@ -1,8 +1,11 @@
 //! jq and yq, whose filters can print the environment and read further files.
 
+use crate::action::Weight;
+use crate::inquiry;
 use crate::invocation::table::Program;
 use crate::invocation::{Gap, Invocation};
-use crate::shell::Reader;
+use crate::path::join;
+use crate::shell::{Reader, Stream};
 use crate::wild::Wildcard::Split;
 use crate::wild::{self, EMPTY, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
@@ -41,18 +44,37 @@ impl Reader<'_> {
         let run = Invocation::parse(words);
         self.operands(&run, program);
         let filter = run.own_operands().next().filter(|_| !run.has("-f"));
-        for name in filter.into_iter().flat_map(|filter| bare_names(filter)) {
+        match filter {
+            Some(filter) => self.jq_filter(filter),
+            None if run.has("-f") => self.gaps.extend(run.words.last().cloned().map(Gap::Word)),
+            None => {}
+        }
+        // yq needs no filter, and takes a first operand for a file if there is such a one.
+        if let Some(first) = filter.filter(|_| run.name() == "yq") {
+            let is_alone = run.own_operands().count() == 1 && matches!(self.input, Stream::Inherited);
+            if is_alone || first.is_exact() && inquiry::exists(&join(&self.state.cwd, first)) != Some(false) {
+                self.suspect_word(first, first, if run.has("-i") { Access::Write } else { Access::Read });
+            }
+            if is_alone {
+                self.weighted_path(Access::Read, first, Reach::One, Weight::Named);
+            }
+        }
+    }
+
+    pub(super) fn jq_filter(&mut self, filter: &WildStr) {
+        for name in bare_names(filter) {
             match name {
-                "env" | "$ENV" | "ENV" => self.gaps.push(Gap::ShowsEnvironment),
-                // These read files that the command does not name.
-                "load" | "load_str" => self.gaps.push(Gap::Word(wild::literal(name).into_owned())),
+                "env" | "$ENV" | "ENV" | "strenv" | "envsubst" => self.gaps.push(Gap::ShowsEnvironment),
+                // These read files that the command does not name, or run further code.
+                _ if matches!(name, "eval" | "strload" | "system" | "load") || name.starts_with("load_") => {
+                    self.gaps.push(Gap::Word(wild::literal(name).into_owned()));
+                }
                 _ => {}
             }
         }
         let starts_import = |part: &str| ["import", "include"].iter().any(|word| part.trim_start().starts_with(word));
-        let imports = filter.is_some_and(|filter| filter.as_str().split([';', '\n']).any(starts_import));
-        if imports || filter.is_some_and(WildStr::is_unknown) || run.has("-f") {
-            self.gaps.extend(run.words.last().cloned().map(Gap::Word));
+        if filter.as_str().split([';', '\n']).any(starts_import) || filter.is_unknown() {
+            self.gaps.push(Gap::Word(filter.into()));
         }
     }
 }

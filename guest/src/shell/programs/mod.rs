@@ -5,7 +5,9 @@ mod awk;
 mod copies;
 mod find;
 mod find_line;
+mod forges;
 mod git;
+mod git_branches;
 mod git_output;
 mod interpreters;
 mod jq;
@@ -17,7 +19,7 @@ mod sed;
 
 use super::Reader;
 use super::files::Links;
-use crate::action::Weight;
+use crate::action::{Purpose, Weight};
 use crate::invocation::table::{Handler, Program, Role};
 use crate::invocation::{Gap, Invocation};
 use crate::wild::{SLASH, WildStr, WildString, plain};
@@ -40,6 +42,7 @@ impl Reader<'_> {
         let Some(program) = run.program else {
             self.find_gaps(run);
             self.hidden_commands(run);
+            self.known_output(run);
             return false;
         };
         match program.handler {
@@ -54,11 +57,22 @@ impl Reader<'_> {
             self.enter(folder, Links::Physical);
         }
         self.option_effects(run);
+        if let Some(target) = self.state.variable("CARGO_TARGET_DIR").filter(|_| program.name == "cargo clean") {
+            self.path(
+                Access::Delete,
+                &WildString::join(target.items.iter().map(WildString::as_text), ' '),
+                Reach::Tree,
+            );
+        }
         self.find_gaps(run);
         self.hidden_commands(run);
         let is_transparent = self.handle(run, program, weight);
-        if let Some(start) = start {
-            self.state = start;
+        if program.handler == Handler::Git {
+            self.follow_branches(run);
+        }
+        match start {
+            Some(start) => self.state = start,
+            None => self.known_output(run),
         }
         is_transparent
     }
@@ -80,6 +94,7 @@ impl Reader<'_> {
             Handler::Fd => self.fd(run),
             Handler::Find => self.find(run),
             Handler::Foreign => self.unknown("the command is in a language that callgate does not read"),
+            Handler::Forge => self.forge(run),
             Handler::Git => self.git(run, program),
             Handler::Interpreter => self.interpreter(run),
             Handler::Jq => self.jq(run, program),
@@ -98,9 +113,12 @@ impl Reader<'_> {
 
     /// An unknown word could be an option that writes a file or runs code.
     fn unknown_options(&mut self, run: &mut Invocation, program: &Program) {
-        use Handler::{Container, Interpreter, Packages, Shell, Ssh, Xargs};
+        use Handler::{Container, Forge, Interpreter, Packages, Shell, Ssh, Xargs};
         let touches_files = !program.operands.is_empty()
-            || !matches!(program.handler, Handler::None | Container | Interpreter | Packages | Shell | Ssh | Xargs);
+            || !matches!(
+                program.handler,
+                Handler::None | Container | Forge | Interpreter | Packages | Shell | Ssh | Xargs
+            );
         if !run.may_have_more || !touches_files {
             return;
         }
@@ -116,6 +134,9 @@ impl Reader<'_> {
             let Some(value) = run.value(flag).filter(|value| *value != "-") else { continue };
             match flag.role() {
                 Role::Read | Role::PatternFile | Role::List => self.option_path(Access::Read, value, Reach::One),
+                Role::Variables => {
+                    self.for_purpose(Purpose::Load, |reader| reader.option_path(Access::Read, value, Reach::One));
+                }
                 Role::Write => self.option_path(Access::Write, value, Reach::One),
                 Role::Empties => self.option_path(Access::Delete, value, Reach::Tree),
                 Role::Loads if value.contains('/') || !value.is_exact() => self.gaps.push(Gap::Word(value.into())),

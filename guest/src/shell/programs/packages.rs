@@ -46,7 +46,12 @@ impl Reader<'_> {
     /// Runs the program of the package or module that the first word names.
     pub(in crate::shell) fn launch(&mut self, words: &[WildString], weight: Weight) {
         let Some((package, arguments)) = words.split_first() else { return };
-        for name in program_names(package) {
+        let names = program_names(package);
+        // The words may also name a file, or another maker's package, so an allow of the program does not cover them.
+        if names != [package.as_text()] && !self.is_guessing {
+            self.started.get_or_insert_default().push(Invocation::parse(words.to_vec()));
+        }
+        for name in names {
             self.wrapped([name.into()].into_iter().chain(arguments.iter().cloned()).collect(), weight);
         }
     }

@@ -46,6 +46,8 @@ impl Reader<'_> {
         };
         let afresh = |reader: &mut Self| {
             reader.state = State::new(cwd);
+            // This machine's branch says nothing of the one there.
+            reader.may_have_switched = true;
             read(reader);
         };
         self.reweighed(afresh, weigh);
@@ -152,7 +154,7 @@ impl Reader<'_> {
                 local.push(PathUse { path: WildString::concat([&mount.outside, rest]), ..*used });
             }
         }
-        for PathUse { access, path, reach } in local {
+        for PathUse { access, path, reach, .. } in local {
             self.weighted_path(access, &path, reach, Weight::Named);
         }
     }
