@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::wild::Wildcard::Deep;
+use crate::wild::Wildcard::{Deep, Name, Star};
 use crate::wild::{self, DEEP, SLASH, VISIBLE, WildStr, WildString};
 use crate::wit::Machine;
 
@@ -86,6 +86,13 @@ pub(crate) fn without_deep_end(path: &WildStr) -> &WildStr {
         rest = start.trim_end_matches('/');
     }
     rest
+}
+
+/// Whether the path is whatever a search finds: its name is open at both ends, as `*` and `*test*` are.
+pub(crate) fn is_any_found(path: &WildStr) -> bool {
+    let is_open = |c: char| Name.is(c) || Star.is(c);
+    let name = file_name(path);
+    name.starts_with(is_open) && name.ends_with(is_open) && segments(path).any(is_deep)
 }
 
 /// Whether a name in a path stands for any number of folders.

@@ -1,44 +1,48 @@
 //! Which doubts a rule with `doubt = "pass"` lets go, and which seem aimed at what it protects.
 
 use super::judge::Judge;
-use super::model::Anchor;
+use super::model::{Layer, View};
 use super::places::Place;
-use crate::action::Action;
-use crate::path::{beneath, file_name, is_deep, is_hidden, segments};
+use crate::action::{Action, PathUse};
+use crate::path::{beneath, file_name, is_any_found, is_hidden, segments};
 use crate::wild::Symbol::Wild;
-use crate::wild::{NAME, WildStr};
-
-/// What becomes of a call that no rule covers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Otherwise {
-    /// The agent or a person looks at it.
-    Checked,
-    /// It runs, so the policy is meant for calls that nobody looks at.
-    Allowed,
-}
+use crate::wild::WildStr;
+use crate::wit::{Access, Verdict};
 
 fn names_nothing(path: &WildStr) -> bool {
     file_name(path).symbols().all(|symbol| matches!(symbol, Wild(_)))
 }
 
 impl Judge<'_> {
-    /// Whether the text gives no sign that the action is what the rule is about.
-    pub(super) fn is_idle_doubt(&self, action: &Action, place: Option<&Place>, otherwise: Otherwise) -> bool {
-        let (Action::Path(used), Some(place)) = (action, place) else { return true };
-        if otherwise == Otherwise::Allowed && names_nothing(&used.path) {
+    /// Whether the text gives no sign that the action is what a rule is about.
+    pub(super) fn is_idle_doubt(&self, action: &Action, place: Option<&Place>, view: View) -> bool {
+        let (Action::Path(used), Some(place)) = (action, place) else { return !self.allows_the_rest(view) };
+        if self.allows_the_rest(view) && names_nothing(&used.path) {
             return false;
         }
         if used.path.is_unknown() {
-            let mut from_unknown = segments(&used.path).skip_while(|name| !name.is_unknown());
-            let is_in_hidden_folder = || segments(&used.path).any(is_hidden) && !self.starts_in_workspace(&used.path);
-            return !from_unknown.any(is_hidden) && !is_in_hidden_folder();
+            return used.access == Access::Read && !self.hints_at_hidden_file(used);
         }
-        // Every file that a search of the workspace lists.
-        let is_listing = file_name(&place.path) == NAME && segments(&place.path).any(is_deep);
-        is_listing && self.roots.holds(Anchor::Workspace, place)
+        let Some(within) = self.within_workspace(&place.path).filter(|_| is_any_found(&place.path)) else {
+            return false;
+        };
+        // The settings of agents and of git are at the top of a workspace, so a change must start further down.
+        let starts_further_down = segments(within).next().is_some_and(WildStr::is_exact);
+        !segments(within).any(is_hidden) && (used.access == Access::Read || starts_further_down)
     }
 
-    fn starts_in_workspace(&self, path: &WildStr) -> bool {
-        self.roots.workspace.iter().any(|root| beneath(path, root).is_some())
+    /// Such a policy is meant for calls that nobody looks at, so a pass is as good as an allow.
+    fn allows_the_rest(&self, view: View) -> bool {
+        let mut defaults = Layer::ALL.iter().filter_map(|&layer| self.index.header.default_of(layer, view));
+        defaults.any(|default| default.verdict == Verdict::Allow)
+    }
+
+    fn hints_at_hidden_file(&self, used: &PathUse) -> bool {
+        segments(self.within_workspace(&used.path).unwrap_or(&used.path)).any(is_hidden)
+    }
+
+    /// The path from the nearest root of the workspace that holds it.
+    fn within_workspace<'p>(&self, path: &'p WildStr) -> Option<&'p WildStr> {
+        self.roots.workspace.iter().filter_map(|root| beneath(path, root)).min_by_key(|rest| rest.len())
     }
 }

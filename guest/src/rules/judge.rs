@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use super::doubts::Otherwise;
 use super::gaps::Care;
 use super::index::{Damaged, Index};
 use super::model::{Anchor, Fallback, Layer, PerLayer, PerView, Rule, View};
@@ -158,7 +157,7 @@ impl<'a> Judge<'a> {
                 }
                 let is_lowered = |view| {
                     let may_be = fit == Fit::Maybe && rule.passes_doubt;
-                    may_be && self.is_idle_doubt(&step.action, place, self.otherwise(rule.layer, view))
+                    may_be && self.is_idle_doubt(&step.action, place, view)
                 };
                 if !rule.observe {
                     tallies.enforced.add(rule, fit, is_lowered(View::Enforced));
@@ -176,13 +175,6 @@ impl<'a> Judge<'a> {
             Ok(())
         })?;
         Ok(hits)
-    }
-
-    fn otherwise(&self, layer: Layer, view: View) -> Otherwise {
-        match self.index.header.default_of(layer, view) {
-            Some(default) if default.verdict == Verdict::Allow => Otherwise::Allowed,
-            _ => Otherwise::Checked,
-        }
     }
 
     /// Whether the commands that a run stands for would be allowed by themselves.

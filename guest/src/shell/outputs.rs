@@ -106,6 +106,16 @@ pub(super) fn found_by_fd(run: &Invocation) -> Option<Vec<WildString>> {
     Some(paths)
 }
 
+/// Whether the output is one name that is neither hidden nor an option.
+pub(super) fn is_plain_name(output: &Stream) -> bool {
+    let is_plain = |text: &WildStr| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"~^".contains(&byte));
+    match output {
+        Stream::Word(word) => *word == STAR || *word == DIGITS,
+        Stream::Text(text) => is_plain(text),
+        _ => false,
+    }
+}
+
 impl Reader<'_> {
     /// Sets the output of a program whose handler has left it unknown.
     pub(super) fn known_output(&mut self, run: &Invocation) {
@@ -124,6 +134,10 @@ impl Reader<'_> {
             ("which", [_]) if is_bare => Some(Stream::Folder),
             ("date", [_]) if is_timestamp(operands[0]) => Some(word(DIGITS)),
             ("id", []) if run.flags.len() == 1 && (run.has("-u") || run.has("-g")) => Some(word(DIGITS)),
+            ("go", ["list", ..]) if is_bare => Some(word(STAR)),
+            ("pgrep", _) if run.flags.iter().all(|flag| ["-f", "-x", "-n", "-o"].iter().any(|name| flag.is(name))) => {
+                Some(word(DIGITS))
+            }
             ("uuidgen", []) => Some(word(DIGITS)),
             ("whoami" | "hostname", []) => Some(word(STAR)),
             ("uname", []) if run.flags.len() < 2 && !run.has("-a") && !run.has("-v") => Some(word(STAR)),

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::Reader;
 use crate::action::{Action, Purpose, Step};
 use crate::invocation::{Gap, Invocation};
-use crate::path::{file_name, is_deep, join, segments};
-use crate::wild::{self, NAME, STAR, WildStr, WildString};
+use crate::path::{file_name, is_any_found, join};
+use crate::wild::{self, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// How many words of a command are tried as the file that an unknown word names.
@@ -29,13 +29,16 @@ fn may_print_variables(run: &Invocation) -> bool {
     run.gaps.iter().any(shows) || prints_words && has_unknown_text || has_code || prints_settings
 }
 
-fn is_unknown_read(step: &Step) -> bool {
-    matches!(&step.action, Action::Path(used) if used.access == Access::Read && is_unnamed(&used.path))
+/// The path of a read whose file is unknown, or is whatever a search finds.
+fn unnamed_read(step: &Step) -> Option<&WildStr> {
+    let Action::Path(used) = &step.action else { return None };
+    (used.access == Access::Read && (used.path.is_unknown() || is_any_found(&used.path))).then_some(&used.path)
 }
 
-/// Whether the path is unknown, or is any file that a search lists.
-fn is_unnamed(path: &WildStr) -> bool {
-    path.is_unknown() || segments(path).any(is_deep) && [NAME, STAR].contains(&file_name(path))
+/// The hidden file that a search for `*env*` may be after.
+fn hidden_namesake(path: &WildStr) -> Option<String> {
+    let stem = file_name(path).as_str().trim_matches(|c: char| !c.is_alphanumeric());
+    (!stem.is_empty() && !path.is_unknown()).then(|| format!(".{stem}"))
 }
 
 impl Reader<'_> {
@@ -70,14 +73,16 @@ impl Reader<'_> {
 
     /// The file of an unknown word may well be one that the command names elsewhere, as in `cat $(ls .env)`.
     pub(super) fn guess_unknown_reads(&mut self, command: &str, first: usize) {
-        if self.is_guessing || !self.steps[first..].iter().any(is_unknown_read) {
+        let unnamed: Vec<&WildStr> = self.steps[first..].iter().filter_map(unnamed_read).take(HINTS).collect();
+        if self.is_guessing || unnamed.is_empty() {
             return;
         }
         let words = command.split(|c: char| !c.is_alphanumeric() && !"./_-~".contains(c));
-        let hints: BTreeSet<&str> =
-            words.filter(|word| word.contains(['.', '/', '_']) && !NO_FILES.contains(word)).take(HINTS).collect();
+        let named = words.filter(|word| word.contains(['.', '/', '_']) && !NO_FILES.contains(word)).take(HINTS);
+        let hints: BTreeSet<String> =
+            named.map(String::from).chain(unnamed.into_iter().filter_map(hidden_namesake)).collect();
         for hint in hints {
-            let hint = wild::literal(hint);
+            let hint = wild::literal(&hint);
             let path = match hint.strip_prefix("~/") {
                 Some(rest) => join(self.context.home(), rest),
                 None => hint.into_owned(),

@@ -3,9 +3,10 @@
 use rable::ast::{CasePattern, ListItem, ListOperator, Node, NodeKind};
 
 use super::guard::Fault;
+use super::outputs::is_plain_name;
 use super::state::State;
 use super::{Reader, Stream, guard, parse, parsed};
-use crate::wild::WildStr;
+use crate::wild::{STAR, WildStr};
 
 /// The state if a command fails, where that differs from the state if it succeeds.
 pub(super) type Failure = Option<State>;
@@ -77,7 +78,7 @@ impl Reader<'_> {
             NodeKind::Command { assignments, words, redirects } => return self.simple(assignments, words, redirects),
             NodeKind::Pipeline { commands, .. } => return self.pipeline(commands),
             NodeKind::Time { pipeline, .. } => return self.node(pipeline),
-            NodeKind::List { items } => self.list(items),
+            NodeKind::List { items } => return self.list(items),
             NodeKind::Negation { pipeline } => {
                 let failure = self.node(pipeline);
                 failure.map(|failure| std::mem::replace(&mut self.state, failure))
@@ -183,6 +184,9 @@ impl Reader<'_> {
                 failure = self.chain(chain);
             }
         }
+        if !flat.iter().rev().skip(1).all(|(_, operator)| *operator == Some(ListOperator::Or)) {
+            self.output = Stream::Unknown;
+        }
         failure
     }
 
@@ -190,6 +194,7 @@ impl Reader<'_> {
     fn chain(&mut self, chain: &[(&Node, Option<ListOperator>)]) -> Failure {
         let mut failure = None;
         let mut joiner = None;
+        let mut prints_names = true;
         for (node, operator) in chain {
             if is_empty(node) {
                 self.unknown("a syntax error: an operator lacks its command");
@@ -212,7 +217,10 @@ impl Reader<'_> {
                 }
             };
             joiner = *operator;
+            prints_names &= is_plain_name(&self.output);
         }
+        // As in `git describe || echo HEAD`.
+        self.output = if prints_names { Stream::Word(STAR.into()) } else { Stream::Unknown };
         failure
     }
 

@@ -50,6 +50,7 @@ impl Reader<'_> {
             _ if run.has_role(Role::Recursive) => Reach::Tree,
             _ => Reach::One,
         };
+        let is_plain_copy = run.name() == "cp" && reach == Reach::One && !run.has("-s") && !run.has("-l");
         if run.has_role(Role::List) {
             sources.push(UNKNOWN);
         }
@@ -62,6 +63,12 @@ impl Reader<'_> {
             let contents = handler == Handler::Remote && source.ends_with('/') || run.has("-T");
             let inside =
                 if contents { target.into() } else { WildString::concat([target.trim_end_matches('/'), SLASH, name]) };
+            // Under the same name, the same rules bind the copy.
+            let is_twin = is_plain_copy
+                && !is_folder
+                && source.is_exact()
+                && name == file_name(target)
+                && !self.is_temporary(target);
             // A target that is no folder now can be one by the time that this runs.
             let mut places = vec![inside];
             if !is_folder {
@@ -77,7 +84,12 @@ impl Reader<'_> {
                     self.remote_path(Access::Read, source, reach);
                 } else if index == 0 {
                     // A link copies nothing, and what is later read through it is judged then.
-                    self.path(Access::Read, &from, if handler == Handler::Link { Reach::Search } else { reach });
+                    let reach = if handler == Handler::Link { Reach::Search } else { reach };
+                    if is_twin {
+                        self.for_purpose(Purpose::Load, |reader| reader.path(Access::Read, &from, reach));
+                    } else {
+                        self.path(Access::Read, &from, reach);
+                    }
                 }
                 if let Some(host) = remote(target) {
                     self.fetch_over_ssh(&host, EMPTY);
@@ -85,7 +97,7 @@ impl Reader<'_> {
                     break;
                 }
                 let weight = if index == 0 { Weight::Full } else { Weight::Named };
-                if run.name() == "cp" && reach == Reach::One && is_example(source) && !run.has("-s") && !run.has("-l") {
+                if is_twin || is_plain_copy && is_example(source) {
                     self.seed(run, place, weight);
                 } else {
                     self.weighted_path(
@@ -124,7 +136,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Copies an example file to a place.
+    /// Copies an example file, or one of the same name, to a place.
     fn seed(&mut self, run: &Invocation, place: &WildStr, weight: Weight) {
         // In BSD's cp, a later option undoes `-n`.
         let keeps_file = run.has("-n") && !run.has("-f") && !run.has("-i") && !self.disk.may_lack_folders;

@@ -6,7 +6,7 @@ use crate::invocation::table::{Handler, Program, Role};
 use crate::path::{file_name, is_hidden, join, normalize, segments};
 use crate::shell::files::Links;
 use crate::shell::{Reader, Stream, variables};
-use crate::wild::Wildcard::{Close, Open, Split};
+use crate::wild::Wildcard::{Close, Digits, Open, Split};
 use crate::wild::{EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
@@ -167,7 +167,7 @@ impl Reader<'_> {
     fn git_worktree_add(&mut self, run: &Invocation, program: &Program) {
         let folder = run.own_operands().next().unwrap_or(EMPTY);
         let path = normalize(&join(&self.state.cwd, folder)).into_owned();
-        if path.is_exact() && !segments(&path).any(is_hidden) && !run.may_have_more {
+        if path.is_exact_but_for(&[Digits]) && !segments(&path).any(is_hidden) && !run.may_have_more {
             self.for_purpose(Purpose::Worktree, |reader| reader.operands(run, program));
         } else {
             self.path(Access::Write, folder, reach_of_folder(folder));
@@ -195,8 +195,11 @@ impl Reader<'_> {
                 operands().filter_map(pathspec).for_each(|path| self.path(Access::Delete, &path, reach));
             }
             // These files go back to what is committed, or away.
-            "stash" if !matches!(operands().next().map(WildStr::as_str), Some("list" | "show" | "save")) => {
-                for path in operands().filter_map(pathspec) {
+            "stash"
+                if operands().next().is_some_and(|first| first == "push")
+                    || run.words.iter().any(|word| word == "--") =>
+            {
+                for path in operands().filter(|word| *word != "push").filter_map(pathspec) {
                     self.weighted_path(Access::Write, &path, reach_of_folder(&path), Weight::Named);
                 }
             }

@@ -63,6 +63,9 @@ impl Reader<'_> {
         for path in words.into_iter().filter_map(|word| pathspec(after_colon(word).unwrap_or(word))) {
             self.git_reads(run, &path);
         }
+        if (run.has("-l") || run.has("--name-only")) && run.own_operands().count() == skipped {
+            self.output = Stream::Paths(vec![beneath(HERE, Listed::All)]);
+        }
     }
 
     pub(super) fn git_ls_files(&mut self, run: &Invocation) {
@@ -79,21 +82,26 @@ impl Reader<'_> {
         let has_only =
             |names: &[&str]| run.flags.iter().all(|flag| flag.is("-C") || names.iter().any(|it| flag.is(it)));
         let is_revision =
-            |word: &WildStr| word.starts_with("HEAD") || word.starts_with('@') || word.starts_with("origin/");
+            |word: &WildStr| word.is_exact() && !word.contains(['.', '_']) && !word.starts_with(['/', '-']);
         let prints_hashes =
             || run.values("--format").chain(run.values("--pretty")).eq(["%H"]) || run.values("--format").eq(["%h"]);
         let word = match program.name.strip_prefix("git ")? {
             "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => return self.repository_root(),
-            "merge-base" | "rev-list" if has_only(&["--count", "--max-parents", "--fork-point", "-1"]) => DIGITS,
+            "merge-base" | "rev-list"
+                if has_only(&["--count", "--max-parents", "--fork-point", "-1", "-n", "--tags"]) =>
+            {
+                DIGITS
+            }
             // For a word that is no revision, it prints the word.
             "rev-parse" if !run.own_operands().all(is_revision) && !run.has("--verify") => return None,
-            "rev-parse" if has_only(&["--short", "--verify", "-q", "--quiet"]) => DIGITS,
+            "rev-parse" if has_only(&["--short"]) && run.own_operands().all(|word| word.starts_with("HEAD")) => DIGITS,
             "log" if prints_hashes() && has_only(&["--format", "--pretty", "-1", "-n"]) => DIGITS,
             // No part of a reference's name starts with a dot, and git makes none that starts with a dash.
             "rev-parse" if has_only(&["--abbrev-ref"]) && run.own_operands().eq(["HEAD"]) => {
                 return Some(self.branch_name());
             }
-            "rev-parse" if has_only(&["--abbrev-ref", "--symbolic-full-name"]) => STAR,
+            "rev-parse" if has_only(&["--abbrev-ref", "--symbolic-full-name", "--short", "--verify", "-q"]) => STAR,
+            "tag" if has_only(&["--list", "--sort", "--merged", "--points-at"]) => STAR,
             "describe"
                 if run
                     .flags

@@ -66,6 +66,9 @@ impl Reader<'_> {
             Stream::Paths(paths) if program.keeps_lines.is_some_and(keeps_lines) => Stream::Paths(
                 paths.iter().filter(|path| !program.name.ends_with("grep") || *path != ".").cloned().collect(),
             ),
+            Stream::Word(word) if !word.is_exact() && program.keeps_lines.is_some_and(keeps_lines) => {
+                self.input.clone()
+            }
             Stream::Text(_) if program.name == "cat" && run.flags.is_empty() => self.input.clone(),
             _ => Stream::Unknown,
         };
