@@ -122,6 +122,7 @@ impl Machine {
             .args(args)
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
+            .env("CALLGATE_BELL", "off")
             .envs(self.env.iter().cloned())
             .current_dir(self.root.join("project"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -44,6 +44,7 @@ class Machine:
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{self.root}/bin:{Path(shutil.which('node')).parent}:/usr/bin:/bin",
+            "CALLGATE_BELL": "off",
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

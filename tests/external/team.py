@@ -77,6 +77,7 @@ class Home:
         stack.callback(shutil.rmtree, self.root, ignore_errors=True)
         (self.root / "project/.git").mkdir(parents=True)
         self.env = {"HOME": str(self.root), "CALLGATE_HOME": str(self.root / "state"), "PATH": "/usr/bin:/bin"}
+        self.env["CALLGATE_BELL"] = "off"
         if Home.warm is None:
             self.run("check", "true")
             Home.warm = {path.name: path.read_bytes() for path in (self.root / "state/cache").iterdir()}
