@@ -5,6 +5,7 @@
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
+pub mod alert;
 pub mod answer;
 mod cache;
 mod call;
@@ -22,6 +23,7 @@ pub mod modules;
 pub mod past;
 pub mod places;
 pub mod policy;
+pub mod processes;
 pub mod progress;
 pub mod queue;
 pub mod runner;

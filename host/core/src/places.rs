@@ -8,6 +8,8 @@ pub const ADMIN_FOLDER: &str = "/etc/callgate";
 pub const POLICY_FILE: &str = "policy.toml";
 pub const PRICES_FILE: &str = "prices.json";
 pub const SERVER_FILE: &str = "server.json";
+/// In the user's config folder.
+pub(crate) const NOTIFIER_FILE: &str = "notify";
 /// In a workspace.
 pub const PROJECT_POLICY: &str = ".callgate/policy.toml";
 

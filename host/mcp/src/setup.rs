@@ -69,6 +69,7 @@ impl Setup {
         let mut door = Door {
             name: PROXY_DOOR.into(),
             asks: Asks::Settle,
+            alerts: true,
             // A client that starts the proxy again must find its approval.
             session: Some(format!("mcp {} {workspace}", self.server)),
             ..Door::default()

@@ -1,20 +1,18 @@
 //! The runs that are alive, and the one that this process descends from.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
-use std::{env, io, iter};
+use std::{env, io};
 
 use callgate_core::state::{Area, Folder};
-use callgate_core::{Error, State, files};
+use callgate_core::{Error, State, files, processes};
 use cap_std::fs::Dir;
 
 use super::pointer::Pointer;
 
 /// Set for the agent, so that a process which outlives its run is blocked, and not let go.
 pub(super) const VARIABLE: &str = "CALLGATE_RUN";
-const ANCESTORS: usize = 256;
 
 pub struct Runs {
     folder: Folder,
@@ -56,20 +54,6 @@ fn list(dir: &Dir) -> io::Result<Listing> {
     Ok(listing)
 }
 
-fn parent(pid: u32) -> Option<u32> {
-    let text = if cfg!(target_os = "linux") {
-        // The program's name comes before, in parentheses, and can hold anything.
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let (_, after_name) = stat.rsplit_once(')')?;
-        after_name.split_whitespace().nth(1)?.to_owned()
-    } else {
-        let ps = Command::new("ps").args(["-o", "ppid=", "-p", &pid.to_string()]).output().ok()?;
-        String::from_utf8(ps.stdout).ok()?
-    };
-    text.trim().parse().ok().filter(|&parent| parent != 0)
-}
-
 impl Runs {
     pub fn new(state: &State) -> Self {
         Self { folder: state.folder(Area::Runs), state_path: state.places().state.clone().unwrap_or_default() }
@@ -95,8 +79,7 @@ impl Runs {
         if alive.is_empty() {
             return None;
         }
-        let ancestors = iter::successors(Some(std::os::unix::process::parent_id()), |&pid| parent(pid));
-        if let Some(run) = ancestors.take(ANCESTORS).find_map(|pid| alive.iter().find(|run| run.pid == pid)) {
+        if let Some(run) = processes::ancestors().find_map(|pid| alive.iter().find(|run| run.pid == pid)) {
             return Some(run.clone());
         }
         // In a process namespace of its own, a hook cannot see its ancestors.

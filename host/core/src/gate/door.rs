@@ -24,6 +24,8 @@ pub struct Door<'a> {
     pub mode: Option<Mode>,
     /// No terminal is there to prompt on, so the mode `prompt` is `queue`.
     pub is_unattended: bool,
+    /// The call is an agent's on this machine, so a new request rings the bell and runs the user's notifier.
+    pub alerts: bool,
     /// When a held call must have its answer.
     pub hold_until: Option<Instant>,
     /// Present if the call is made on another machine. No file of this one is looked at, and the call brings its
@@ -45,8 +47,8 @@ pub enum Asks {
     Return,
     /// Settles it by a person's earlier answer, a prompt or the queue, as the mode says.
     Settle,
-    /// The call was decided at another door. Only a person's approval of this very call is of interest, so no request
-    /// is made, and nothing else is recorded.
+    /// The call was decided at another door. Only a person's approval of this very call settles an ask, so no request
+    /// is made. Nothing is recorded a second time.
     OnlyGrants,
 }
 

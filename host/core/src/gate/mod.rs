@@ -18,10 +18,11 @@ pub use self::options::{Options, Role};
 use self::settle::Settling;
 use self::team::Team;
 pub use self::team::{Exchange, TeamClient};
+use crate::alert::Notifier;
 use crate::cache::Cache;
 use crate::call::Call;
 use crate::connection::Connection;
-use crate::decision::{Cause, Decision, Finding, Verdict};
+use crate::decision::{Decision, Finding, Verdict};
 use crate::entry::Event;
 use crate::error::Error;
 use crate::ledger::Ledger;
@@ -52,6 +53,7 @@ struct Parts {
     reducers: Reducers,
     swapper: Swapper,
     local_queue: LocalQueue,
+    notifier: Option<Notifier>,
     team: Team,
     ledger: Ledger,
     stages: Stages,
@@ -95,6 +97,7 @@ impl Gate {
             reducers,
             swapper: Swapper::new(state, policies),
             local_queue: LocalQueue::new(state),
+            notifier: Notifier::of_user(state.places()),
             team: Team::new(Connection::new(state), client, options.program),
             ledger: Ledger::new(state),
             stages,
@@ -115,7 +118,7 @@ impl Gate {
         }
         let mut admission = Admission { decision: judged.decision.clone(), held };
         caller.before_recording(&admission);
-        if door.asks != Asks::OnlyGrants || admission.decision.cause == Cause::Approved {
+        if door.asks != Asks::OnlyGrants || !judged.call.is_repeat {
             admission.decision.unrecorded = self.record(judged, door).err().map(|error| error.to_string());
         }
         admission
@@ -138,7 +141,7 @@ impl Gate {
                 &*own_queue
             }
         };
-        Settling { judged, door, caller, queue, reducers: self.reducers() }.run()
+        Settling { judged, door, caller, queue, reducers: self.reducers(), notifier: self.0.notifier.as_ref() }.run()
     }
 
     fn record(&self, judged: Judged, door: &Door) -> Result<(), Error> {

@@ -8,6 +8,7 @@ use super::door::{Asks, Caller, Door, Prompted, Question, Said};
 use super::judge::Judged;
 use super::preview::Previewer;
 use super::request;
+use crate::alert::{self, Notifier};
 use crate::answer::{Extent, Status};
 use crate::decision::{Cause, Verdict};
 use crate::error::Error;
@@ -32,6 +33,7 @@ pub(super) struct Settling<'a> {
     pub(super) caller: &'a mut dyn Caller,
     pub(super) queue: &'a dyn Queue,
     pub(super) reducers: &'a Reducers,
+    pub(super) notifier: Option<&'a Notifier>,
 }
 
 /// What one look at the queue comes to.
@@ -65,10 +67,7 @@ impl Settling<'_> {
                 Step::Pending { id, patience } => {
                     self.judged.decision.request = Some(id.clone());
                     let Some(left) = self.time_left(patience.saturating_sub(start.elapsed())) else {
-                        let how = format!("callgate approvals approve {id}");
-                        return Ok(Some(format!(
-                            "It waits for a person, who can approve it with: {how} \n{HELD_ADVICE}"
-                        )));
+                        return Ok(Some(self.advice(&id)));
                     };
                     self.queue.pause(&id, left);
                     progress.waiting_on = Some(id);
@@ -77,6 +76,16 @@ impl Settling<'_> {
             }
         }
         Err(Error::Input("the call's request keeps changing. Try again".into()))
+    }
+
+    /// Agents show this to their user too. Each command ends its line, so that it can be copied.
+    fn advice(&self, id: &str) -> String {
+        let how = format!("callgate approvals approve {id}");
+        let mut advice = format!("It waits for a person, who can approve it with: {how} \n");
+        if self.door.alerts && !self.door.is_unattended {
+            advice += &format!("If this agent has a shell escape, they can type it here: !{how} \n");
+        }
+        advice + HELD_ADVICE
     }
 
     /// How much longer the call is held, if at all.
@@ -98,6 +107,10 @@ impl Settling<'_> {
             if !self.claim(request)? {
                 progress.lost.push(request.id.clone());
                 return Ok(Step::LookAgain);
+            }
+            if request.extent == Some(Extent::Once) && !request.is_claimed() {
+                // No other door has had this call, whatever its agent says.
+                self.judged.call.is_repeat = false;
             }
             take_answer(self.judged, request);
             return Ok(Step::Done);
@@ -122,8 +135,23 @@ impl Settling<'_> {
             return Ok(Step::Pending { id, patience });
         }
         let new = request::new(self.judged, self.door, &standing, scope, now, self.reducers)?;
-        let request = self.queue.submit(new, now)?;
+        let request = self.submit(new, &requests, now)?;
         Ok(if request.status == Status::Pending { Step::Pending { id: request.id, patience } } else { Step::LookAgain })
+    }
+
+    /// Alerts the person, unless the call joins a request that they have been told of.
+    fn submit(&self, new: Request, earlier: &[Request], now: Timestamp) -> Result<Request, Error> {
+        let new_id = new.id.clone();
+        let request = self.queue.submit(new, now)?;
+        let is_added = if self.queue.keeps_ids() {
+            request.id == new_id
+        } else {
+            earlier.iter().all(|known| known.id != request.id)
+        };
+        if self.door.alerts && is_added && request.status == Status::Pending {
+            alert::raise(&request, self.notifier);
+        }
+        Ok(request)
     }
 
     fn scope(&self) -> String {

@@ -27,6 +27,11 @@ pub trait Queue {
     /// Adds a request, or gives the one for the same call and scope that is pending or was just decided.
     fn submit(&self, request: Request, now: Timestamp) -> Result<Request, Error>;
 
+    /// Whether a request that it adds keeps the id that it came with.
+    fn keeps_ids(&self) -> bool {
+        true
+    }
+
     /// Applies a change, keeps the result, and records a person's. A change that the request does not allow is an
     /// [`Error::Request`].
     fn change(&self, id: &str, change: &Change) -> Result<Changed, Error>;
