@@ -32,6 +32,15 @@ class Suite:
         home.connect(self.server.url, self.runner)
         return home
 
+    def test_the_runners_notifier_is_told_once_of_each_request(self):
+        self.serve()
+        home = self.connected()
+        home.write("state/notify", '#!/bin/sh\necho "$CALLGATE_REQUEST" >> ~/told\n').chmod(0o700)
+        told = home.write("told", "")
+        first, retry, last = (home.ask(command) for command in ("git push a", "git push a", "git push b"))
+        eventually(lambda: first in told.read_text() and last in told.read_text())
+        self.assertEqual((retry, sorted(told.read_text().split())), (first, sorted([first, last])))
+
     def test_every_route_but_health_needs_its_role(self):
         ok, send = self.serve()
         document = ok(self.approver, "GET", "/v1/openapi.json")

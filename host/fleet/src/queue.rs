@@ -52,6 +52,10 @@ impl Queue for RemoteQueue {
         self.0.post(&["approvals"], &request)
     }
 
+    fn keeps_ids(&self) -> bool {
+        false
+    }
+
     fn change(&self, id: &str, change: &Change) -> Result<Changed, Error> {
         match self.send(id, change) {
             Ok(request) => Ok(Changed { request, unrecorded: None }),
