@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::links;
-use crate::places::{self, ADMIN_FOLDER, POLICY_FILE, PRICES_FILE, PROJECT_POLICY, Places, SERVER_FILE};
+use crate::places::{self, ADMIN_FOLDER, NOTIFIER_FILE, POLICY_FILE, PRICES_FILE, PROJECT_POLICY, Places, SERVER_FILE};
 use crate::state::Area;
 use crate::wit::Machine;
 use crate::workspace::Workspace;
@@ -27,6 +27,7 @@ pub(crate) struct Surroundings {
     pub(super) home: String,
     /// The user's configuration and state.
     own_folders: Vec<PathBuf>,
+    notifier: Option<PathBuf>,
     guarded: Guarded,
 }
 
@@ -34,7 +35,8 @@ impl Surroundings {
     pub(crate) fn new(places: &Places, guarded: Guarded) -> Self {
         let mut own_folders: Vec<PathBuf> = places.config.iter().chain(&places.state).cloned().collect();
         own_folders.dedup();
-        Self { home: places.home.clone(), own_folders, guarded }
+        let notifier = places.config.as_ref().map(|folder| folder.join(NOTIFIER_FILE));
+        Self { home: places.home.clone(), own_folders, notifier, guarded }
     }
 
     /// `policies` are the files that the policy was read from.
@@ -43,6 +45,7 @@ impl Surroundings {
         temp.extend(["/tmp", "/var/tmp"].map(PathBuf::from));
         let mut gate = self.gate_files(workspace);
         gate.extend(self.linked_settings(workspace));
+        gate.extend(self.notifier.iter().flat_map(|notifier| links::of(notifier)));
         // The engine guards a project's policy by its name, wherever the folders above it lead.
         let linked_policies = policies.iter().flat_map(|policy| links::of(policy));
         gate.extend(linked_policies.filter(|place| !place.ends_with(PROJECT_POLICY)));
@@ -75,7 +78,7 @@ impl Surroundings {
             // A folder that also holds the workspace cannot be closed as a whole.
             if workspace.roots.iter().any(|root| Path::new(root).starts_with(folder)) {
                 files.extend(Area::ALL.map(|area| folder.join(area.name())));
-                files.extend([POLICY_FILE, PRICES_FILE, SERVER_FILE].map(|name| folder.join(name)));
+                files.extend([NOTIFIER_FILE, POLICY_FILE, PRICES_FILE, SERVER_FILE].map(|name| folder.join(name)));
             } else {
                 files.push(folder.clone());
             }
