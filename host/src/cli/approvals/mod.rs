@@ -6,11 +6,11 @@ mod watch;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use callgate_core::answer::{Answer, Extent, Status, this_user};
 use callgate_core::connection::Connection;
 use callgate_core::queue::{Change, Changed, LocalQueue, Queue};
-use callgate_core::{Places, State};
+use callgate_core::{Error, Places, State};
 use callgate_fleet::RemoteQueue;
 use jiff::Timestamp;
 
@@ -141,8 +141,19 @@ fn show(queue: &dyn Queue, id: &str, common: &Common) -> Result<()> {
     Ok(view::write_request(request, &mut io::stdout())?)
 }
 
+/// An agent's shell escape may run in the agent's sandbox.
+fn with_remedy(error: Error) -> anyhow::Error {
+    let closed = [io::ErrorKind::PermissionDenied, io::ErrorKind::ReadOnlyFilesystem];
+    match &error {
+        Error::File { cause, .. } if closed.contains(&cause.kind()) => {
+            anyhow!("{error}. If this shell is in an agent's sandbox, use another terminal")
+        }
+        _ => error.into(),
+    }
+}
+
 fn change(queue: &dyn Queue, id: &str, change: &Change, common: &Common) -> Result<()> {
-    let Changed { request, unrecorded } = queue.change(id, change)?;
+    let Changed { request, unrecorded } = queue.change(id, change).map_err(with_remedy)?;
     if let Some(why) = &unrecorded {
         output::unrecorded(why);
     }
