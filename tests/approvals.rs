@@ -1,5 +1,8 @@
 //! Asks that wait for a person.
 
+mod notifier;
+mod prompts;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -56,6 +59,18 @@ fn exactly_the_approved_call_runs_once() {
         1
     );
     machine.run(&["ledger", "verify"]).ok();
+}
+
+#[test]
+fn a_held_call_names_the_shell_escape_and_the_model_cannot_use_it() {
+    let machine = with_approvals("mode = 'queue'");
+    let reply = machine.hook(&machine.payload("git push"));
+    let approve = format!("callgate approvals approve {}", machine.pending()[0]["id"].as_str().unwrap());
+    assert!(reason(&reply).contains(&format!("they can type it here: !{approve} \n")), "{reply}");
+    assert!(reply["systemMessage"].as_str().unwrap().ends_with(&format!("Approve it: !{approve}")), "{reply}");
+    for command in [approve.clone(), format!("!{approve}"), format!("! {approve}")] {
+        assert!(reason(&machine.hook(&machine.payload(&command))).contains("Only a person may approve"), "{command}");
+    }
 }
 
 #[test]

@@ -171,6 +171,25 @@ fn codex_runs_a_hook_only_as_it_was_trusted() {
 }
 
 #[test]
+fn the_hook_that_answers_codexs_prompts_is_named_and_must_run() {
+    let hooks = "home/.codex/hooks.json";
+    let machine = with_hook(&["codex", "--user", "--answer-prompts"]);
+    let command = format!("{BINARY} hook codex --entry user --hold 285 --answer-prompts");
+    let trust = |event: &str, hook: Value| {
+        let digest = sha256(json!({"event_name": event, "hooks": [hook], "matcher": "*"}).to_string());
+        format!("[hooks.state.'{}:{event}:0:0']\ntrusted_hash = 'sha256:{digest}'\n", machine.path(hooks))
+    };
+    let hook = json!({"async": false, "command": command, "onFailure": "block", "timeout": 300, "type": "command"});
+    machine.write("home/.codex/config.toml", trust("pre_tool_use", hook));
+    machine.run(&["doctor"]).fails_with("is not trusted yet");
+    let hook = json!({"async": false, "command": command, "timeout": 10, "type": "command"});
+    machine.append("home/.codex/config.toml", trust("permission_request", hook));
+    assert_eq!(machine.run(&["doctor"]).ok().matches("can run outside the agent's sandbox").count(), 1);
+    edit(&machine, hooks, |settings| settings["hooks"]["PermissionRequest"] = json!([]));
+    machine.run(&["doctor"]).fails_with("has lost its hook for PermissionRequest");
+}
+
+#[test]
 fn codex_reads_a_projects_files_once_its_folder_is_trusted() {
     let machine = with_hook(&["codex"]);
     let trust = codex_trust(&machine, "project/.codex/hooks.json", "project");

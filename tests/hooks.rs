@@ -27,6 +27,9 @@ fn every_recorded_payload_gets_its_agents_exact_reply() {
                 let why = reason(&reply);
                 let expected = match agent {
                     _ if told == "pass" => json!({}),
+                    "gemini" if verdict == "ask" => {
+                        json!({"decision": told, "reason": why, "systemMessage": reply["systemMessage"].as_str().unwrap()})
+                    }
                     "gemini" => json!({"decision": told, "reason": why}),
                     "copilot" if payload.get("toolName").is_some() => {
                         json!({"permissionDecision": told, "permissionDecisionReason": why})

@@ -74,6 +74,30 @@ fn stale_entries_go_and_later_edits_stay() {
 }
 
 #[test]
+fn answering_codexs_prompts_is_an_opt_in_that_can_be_taken_back() {
+    let machine = Machine::new();
+    let look = || machine.snapshot(&["project", "home"]);
+    let before = look();
+    machine.run(&["install", "claude", "--answer-prompts"]).fails_with("--answer-prompts is only for codex");
+    machine.run(&["install", "codex"]).ok();
+    let plain = look();
+    assert!(!machine.read(FILES[1].1).contains("--answer-prompts"));
+
+    assert!(machine.run(&["install", "codex", "--answer-prompts"]).err.contains("outside Codex's sandbox"));
+    let settings: Value = serde_json::from_str(&machine.read(FILES[1].1)).unwrap();
+    let [listener] = settings["hooks"]["PermissionRequest"].as_array().unwrap().as_slice() else {
+        unreachable!("{settings}")
+    };
+    assert!(listener["hooks"][0]["command"].as_str().unwrap().ends_with(" --answer-prompts"));
+    machine.run(&["install", "codex"]).ok();
+    assert_eq!(look(), plain);
+
+    machine.run(&["install", "codex", "--answer-prompts"]).ok();
+    machine.run(&["uninstall", "codex"]).ok();
+    assert_eq!(look(), before);
+}
+
+#[test]
 fn a_config_that_cannot_be_parsed_is_left_alone() {
     let machine = Machine::new();
     for (text, cause) in [

@@ -1,6 +1,6 @@
 //! How to answer one payload.
 
-use callgate_core::{Decision, Verdict};
+use callgate_core::{Cause, Decision, Verdict};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy)]
@@ -11,10 +11,32 @@ pub(crate) struct Dialect {
     pub(crate) enforces_ask: bool,
     /// The agent is about to prompt by itself, and an allow would lift its sandbox.
     pub(crate) only_grants: bool,
+    /// That prompt is for the call just as it was decided, so the policy's allow can answer it if the user wants that.
+    pub(crate) repeats_exactly: bool,
     /// A deny is sure to be obeyed only with exit code 2. Its replies have a `reason`, for stderr.
     pub(crate) needs_exit_code: bool,
+    /// The agent cuts a deny's reason short or hides it from its user, and shows them a `systemMessage` whole.
+    pub(crate) hides_reason: bool,
     /// The reply for a verdict and its reason.
     pub(crate) write: fn(Verdict, &str) -> Value,
+}
+
+/// What answers an agent that is about to prompt by itself, and so lets the call out of its sandbox.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PromptAnswers {
+    /// A person's approval of this very call.
+    Grants,
+    /// That, and the policy's allow.
+    GrantsAndAllows,
+}
+
+impl PromptAnswers {
+    /// The option of the hook and of `install` that adds the policy's allows.
+    pub(crate) const FLAG: &str = "--answer-prompts";
+
+    pub fn of_flag(is_given: bool) -> Self {
+        if is_given { Self::GrantsAndAllows } else { Self::Grants }
+    }
 }
 
 /// Leaves the call to the agent, in every dialect.
@@ -25,7 +47,15 @@ pub(crate) fn no_opinion() -> Value {
 impl Dialect {
     /// That of an agent which is known to obey only a deny.
     pub(crate) fn denying(write: fn(Verdict, &str) -> Value) -> Self {
-        Self { takes_allow: false, enforces_ask: false, only_grants: false, needs_exit_code: false, write }
+        Self {
+            takes_allow: false,
+            enforces_ask: false,
+            only_grants: false,
+            repeats_exactly: false,
+            needs_exit_code: false,
+            hides_reason: false,
+            write,
+        }
     }
 
     /// The reply for a decision. An ask that the agent would not enforce becomes a deny.
@@ -40,10 +70,28 @@ impl Dialect {
         }
     }
 
+    /// Whether the agent's own prompt, if this payload announces one, is left for its user to answer.
+    pub(crate) fn leaves_prompt(&self, decision: &Decision, answers: PromptAnswers) -> bool {
+        let is_answered = match decision.cause {
+            Cause::Approved => true,
+            Cause::Rule | Cause::Default => {
+                decision.verdict == Verdict::Allow && self.repeats_exactly && answers == PromptAnswers::GrantsAndAllows
+            }
+            _ => false,
+        };
+        self.only_grants && !is_answered
+    }
+
     /// The reply for an ask that is blocked until a person has decided.
     pub(crate) fn hold(&self, decision: &Decision, advice: &str) -> Value {
         let Decision { rule, reason, .. } = decision;
-        (self.write)(Verdict::Deny, &format!("callgate held this call [{rule}]: {reason} {advice}"))
+        let held = format!("callgate held this call [{rule}]: {reason}");
+        let mut reply = (self.write)(Verdict::Deny, &format!("{held} {advice}"));
+        if let Some(id) = decision.request.as_ref().filter(|_| self.hides_reason) {
+            let steps = format!("See it: !callgate approvals show {id}\nApprove it: !callgate approvals approve {id}");
+            reply["systemMessage"] = format!("{held}\n{steps}").into();
+        }
+        reply
     }
 
     /// What to say on stderr, if this reply must come with the exit code that blocks.

@@ -25,4 +25,5 @@ mod tests;
 mod words;
 
 pub use agent::{Agent, guarded, transcript_folders};
+pub use dialect::PromptAnswers;
 pub use words::quoted;

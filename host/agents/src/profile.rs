@@ -162,6 +162,11 @@ impl Profile {
         (self.sample)(event, Value::Null).is_some()
     }
 
+    /// Whether its hook also runs just before the agent prompts by itself. Only that event denies nothing.
+    pub(crate) fn announces_prompts(&self) -> bool {
+        (self.settings.hooks)("").iter().any(|listener| !self.can_deny_on(listener.event))
+    }
+
     pub(crate) fn moved_folder(&self) -> Option<PathBuf> {
         let mover = self.moved_by?;
         // The agents start a relative path from their own folder.

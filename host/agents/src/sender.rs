@@ -63,8 +63,14 @@ impl Sender {
 
     /// The calls that are about to run. Events of other kinds have none.
     pub(crate) fn calls(self, payload: &Payload, home: &str) -> Result<Vec<Call>, Error> {
-        let is_repeat = self.dialect(payload).only_grants;
-        if payload.has("toolResult") || !is_repeat && !comes_before_a_tool(payload)? {
+        let dialect = self.dialect(payload);
+        let is_repeat = dialect.only_grants;
+        if payload.has("toolResult") {
+            return Ok(Vec::new());
+        }
+        // A prompt that no allow may answer is the user's alone.
+        let has_calls = if is_repeat { dialect.takes_allow } else { comes_before_a_tool(payload)? };
+        if !has_calls {
             return Ok(Vec::new());
         }
         let cwd = payload.text("cwd")?.unwrap_or_default();

@@ -20,6 +20,7 @@ pub(super) fn run(common: &Common) -> Result<ExitCode> {
     let mut checkup = Checkup::new(&state, &workspace);
     checkup.server(&open::gate(&state, Options::default())?);
     checkup.policy(&common.gate_in(&state, None)?);
+    checkup.notifier();
     checkup.hooks(&env::current_dir().unwrap_or_else(|_| workspace.as_str().into()));
 
     let mut out = io::stdout().lock();

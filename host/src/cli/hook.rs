@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use callgate_agents::Agent;
 use callgate_agents::hook::{self, Mode, Process, Runner};
 use callgate_agents::install::Kind;
+use callgate_agents::{Agent, PromptAnswers};
 use callgate_core::{Places, State};
 
 use super::{Common, names, output};
@@ -22,6 +22,9 @@ pub(super) struct Hook {
     /// In `wait` mode, hold a call this long at most. Keep it below the agent's own timeout [default: just under the deadline]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     hold: Option<Duration>,
+    /// Let the policy's allow answer Codex's own prompt. The call then runs outside Codex's sandbox
+    #[arg(long)]
+    answer_prompts: bool,
     /// Who put this hook in the agent's settings
     #[arg(long, hide = true, value_parser = names::one_of(Kind::ALL, Kind::name))]
     entry: Option<Kind>,
@@ -45,10 +48,11 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Hook {
     pub(super) fn run(self, common: &Common) -> ! {
-        let Self { agent, deadline, hold, entry, runs_in, state, denials } = self;
+        let Self { agent, deadline, hold, answer_prompts, entry, runs_in, state, denials } = self;
+        let prompt_answers = PromptAnswers::of_flag(answer_prompts);
         let mode = match state.zip(denials) {
             Some((state_file, denials_file)) => Mode::Runner(Runner { state_file, denials_file }),
-            None => Mode::Hook(hook::Hook { agent, entry, workspace: common.workspace.clone(), hold }),
+            None => Mode::Hook(hook::Hook { agent, entry, workspace: common.workspace.clone(), hold, prompt_answers }),
         };
         let process = Process {
             state: State::new(Places::find().with_state(runs_in)),

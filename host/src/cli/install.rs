@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use callgate_agents::Agent;
 use callgate_agents::install::{Edit, Kind, Shared, Target};
+use callgate_agents::{Agent, PromptAnswers};
 use callgate_core::text::printable;
 use callgate_core::wit::Ruling;
 use callgate_core::{Places, State};
@@ -16,9 +16,21 @@ use super::{Common, names, output};
 
 /// The most allow rules that are listed.
 const LISTED: usize = 30;
+const SANDBOX_WARNING: &str = "a call that the policy allows can now run outside Codex's sandbox with no prompt, and so \
+    can whatever it starts, such as tests that the agent has written. To stop that, install again without \
+    --answer-prompts.";
 
 #[derive(clap::Args)]
 pub(super) struct Install {
+    #[command(flatten)]
+    change: Change,
+    /// For Codex: let an allow answer its own prompts too. Allowed calls can then run outside its sandbox
+    #[arg(long)]
+    answer_prompts: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Change {
     #[arg(value_parser = names::agent())]
     agent: Agent,
     /// Change your own settings, for every project
@@ -58,11 +70,15 @@ impl Install {
     pub(super) fn install(self, common: &Common) -> Result<ExitCode> {
         // This also compiles the policy, so that the first hook is quick.
         let allows = common.gate()?.policies().current(&[common.workspace(None)?])?.allows()?;
-        let target = self.target(common)?;
-        let installation = target.installation(&common.policy)?;
+        let change = &self.change;
+        let target = change.target(common)?;
+        let installation = target.installation(&common.policy, PromptAnswers::of_flag(self.answer_prompts))?;
         let warning = installation.shared.map(warning);
         let mut warnings = Vec::from_iter(warning.map(String::from));
-        if !self.dry_run {
+        if self.answer_prompts {
+            warnings.push(SANDBOX_WARNING.into());
+        }
+        if !change.dry_run {
             installation.edit.apply()?;
             warnings.extend(target.shortfalls());
         }
@@ -71,13 +87,14 @@ impl Install {
             let fields = json!({
                 "command": installation.command,
                 "allows": rules,
+                "answer_prompts": self.answer_prompts,
                 "trust_step": installation.trust_step,
                 "warning": warning,
                 "warnings": warnings,
             });
-            self.print_json(&installation.edit, fields)?;
+            change.print_json(&installation.edit, fields)?;
         } else {
-            self.print_edit(&installation.edit, &INSTALLING)?;
+            change.print_edit(&installation.edit, &INSTALLING)?;
             self.print_allows(&allows)?;
             if let Some(step) = installation.trust_step {
                 writeln!(io::stdout(), "\nOne step is left. {step}")?;
@@ -89,6 +106,26 @@ impl Install {
         Ok(ExitCode::SUCCESS)
     }
 
+    fn print_allows(&self, allows: &[Ruling]) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        let effect = if self.change.agent.allow_skips_prompt() || self.answer_prompts {
+            "These will now run with no prompt"
+        } else {
+            "callgate lets these through, and the agent's own prompts still apply"
+        };
+        let nothing = if allows.is_empty() { " nothing." } else { "" };
+        writeln!(out, "\n{effect}, unless a rule asks or denies:{nothing}")?;
+        for allow in allows.iter().take(LISTED) {
+            writeln!(out, "  {:20} {}", printable(&allow.rule), printable(&allow.reason))?;
+        }
+        if allows.len() > LISTED {
+            writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
+        }
+        Ok(())
+    }
+}
+
+impl Change {
     pub(super) fn uninstall(self, common: &Common) -> Result<ExitCode> {
         let edit = self.target(common)?.removal()?;
         if !self.dry_run {
@@ -131,24 +168,6 @@ impl Install {
         writeln!(out, "{phrase} {}.", printable(&file))?;
         for line in self.planned_text(edit).unwrap_or_default().lines() {
             writeln!(out, "  {}", printable(&line.replace('\t', "    ")))?;
-        }
-        Ok(())
-    }
-
-    fn print_allows(&self, allows: &[Ruling]) -> io::Result<()> {
-        let mut out = io::stdout().lock();
-        let effect = if self.agent.allow_skips_prompt() {
-            "These will now run with no prompt"
-        } else {
-            "callgate lets these through, and the agent's own prompts still apply"
-        };
-        let nothing = if allows.is_empty() { " nothing." } else { "" };
-        writeln!(out, "\n{effect}, unless a rule asks or denies:{nothing}")?;
-        for allow in allows.iter().take(LISTED) {
-            writeln!(out, "  {:20} {}", printable(&allow.rule), printable(&allow.reason))?;
-        }
-        if allows.len() > LISTED {
-            writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
         }
         Ok(())
     }

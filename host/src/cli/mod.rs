@@ -69,7 +69,7 @@ enum Command {
     #[command(after_help = "Examples:\n  callgate install claude\n  callgate install codex --user")]
     Install(install::Install),
     /// Take the hook out again
-    Uninstall(install::Install),
+    Uninstall(install::Change),
     /// Try each installed hook, and check trust settings and the policy
     Doctor,
     /// Gate exactly one run of an agent, and leave nothing behind
@@ -142,7 +142,7 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Check(check) => check.run(&common),
         Command::Install(install) => install.install(&common),
-        Command::Uninstall(install) => install.uninstall(&common),
+        Command::Uninstall(change) => change.uninstall(&common),
         Command::Doctor => doctor::run(&common),
         Command::Run(run) => run.run(&common),
         Command::Approvals(approvals) => approvals.run(&common),

@@ -4,6 +4,7 @@ mod probe;
 
 use std::path::Path;
 
+use callgate_core::alert::Notifier;
 use callgate_core::ledger::Ledger;
 use callgate_core::wit::Problem;
 use callgate_core::{Error, Gate, State};
@@ -11,6 +12,7 @@ use serde::{Serialize, Serializer};
 
 use self::probe::Probe;
 use crate::agent::Agent;
+use crate::dialect::PromptAnswers;
 use crate::loading::{Installed, Obstacle, Survey};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,6 +100,17 @@ impl<'a> Checkup<'a> {
         Ok(())
     }
 
+    /// Says nothing if the user has none.
+    pub fn notifier(&mut self) {
+        let notifier = Notifier::of_user(self.state.places());
+        let Some(notifier) = notifier.filter(|notifier| notifier.program().symlink_metadata().is_ok()) else { return };
+        let program = notifier.program().display();
+        match notifier.check() {
+            Ok(()) => self.add("notify", Status::Ok, format!("{program} is run when a call is held")),
+            Err(why) => self.add("notify", Status::Problem, format!("{program} is not run: {why}")),
+        }
+    }
+
     /// For agents that are started in `folder`, or at the workspace's root if that lies outside it.
     pub fn hooks(&mut self, folder: &Path) {
         let mut is_installed = false;
@@ -146,7 +159,7 @@ impl<'a> Checkup<'a> {
 
     fn hook(&mut self, agent: Agent, hook: &Installed) {
         let Installed { layer, found, .. } = hook;
-        let Some(probe) = Probe::new(agent, found.event, self.workspace) else { return };
+        let Some(probe) = Probe::new(agent, found.event, self.workspace) else { return self.prompt_hook(agent, hook) };
         let fails_closed = (agent.profile().settings.fails_closed)(found.hook);
         let (status, finding) = match probe.send(&found.words, &Ledger::new(self.state)) {
             Err(why) => (Status::Problem, why),
@@ -154,5 +167,17 @@ impl<'a> Checkup<'a> {
             Ok(()) => (Status::Problem, "a crash would let the call run. Install again".into()),
         };
         self.add(agent.name(), status, format!("{}, {}: {finding}", layer.file.display(), found.event));
+    }
+
+    fn prompt_hook(&mut self, agent: Agent, hook: &Installed) {
+        if hook.found.answers_prompts() {
+            let file = hook.layer.file.display();
+            let flag = PromptAnswers::FLAG;
+            let detail = format!(
+                "{file} has {flag}, so a call that the policy allows can run outside the agent's sandbox with no \
+                prompt. To stop that, install again without it."
+            );
+            self.add(agent.name(), Status::Note, detail);
+        }
     }
 }

@@ -9,7 +9,7 @@ use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, queue};
 
 use super::watch::{Reply, Watch};
 use crate::agent::Agent;
-use crate::dialect::{Dialect, no_opinion};
+use crate::dialect::{Dialect, PromptAnswers, no_opinion};
 use crate::install::Kind;
 use crate::payload::Payload;
 use crate::run::{Pointer, Runs};
@@ -28,6 +28,7 @@ pub struct Hook {
     pub workspace: Option<PathBuf>,
     /// The longest that a call is held. The default is just under the deadline.
     pub hold: Option<Duration>,
+    pub prompt_answers: PromptAnswers,
 }
 
 /// The process that a hook answers in.
@@ -97,7 +98,7 @@ impl Hook {
             door.name = self.door_name(&payload, &call);
             admissions.push(gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until }));
         }
-        Ok(reply_to_all(&admissions, dialect))
+        Ok(reply_to_all(&admissions, dialect, self.prompt_answers))
     }
 
     /// A request stores the doors that its grant has been through, so this spelling is a stored format. With another,
@@ -112,12 +113,11 @@ impl Hook {
 }
 
 /// One reply stands for all the calls of a payload, so it is that to the strictest.
-fn reply_to_all(admissions: &[Admission], dialect: Dialect) -> Reply {
+fn reply_to_all(admissions: &[Admission], dialect: Dialect, answers: PromptAnswers) -> Reply {
     let strictest = admissions.iter().max_by_key(|admission| admission.decision.verdict);
     let Some(Admission { decision, held }) = strictest else { return silence() };
     let reply = match held {
-        // That event repeats a call that has been decided, and only a person's grant answers it.
-        _ if dialect.only_grants && decision.cause != Cause::Approved => no_opinion(),
+        _ if dialect.leaves_prompt(decision, answers) => no_opinion(),
         Some(advice) => dialect.hold(decision, advice),
         None => dialect.reply(decision),
     };
@@ -139,7 +139,7 @@ fn in_door_name(name: Option<&str>) -> String {
 /// All of the door but its name.
 fn door_of(run: Option<&Pointer>, dialect: Dialect, hold_until: Instant) -> Door<'static> {
     let asks = if dialect.only_grants { Asks::OnlyGrants } else { Asks::Settle };
-    let door = Door { asks, hold_until: Some(hold_until), ..Door::default() };
+    let door = Door { asks, alerts: true, hold_until: Some(hold_until), ..Door::default() };
     match run {
         Some(run) => Door {
             task: Some(run.task.clone()),

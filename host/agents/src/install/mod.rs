@@ -20,6 +20,7 @@ pub(crate) use self::foreign::real_path;
 pub(crate) use self::program::Program;
 pub(crate) use self::undo::Undos;
 use crate::agent::Agent;
+use crate::dialect::PromptAnswers;
 use crate::loading::{Obstacle, Survey};
 
 /// An installation that is worked out, and not yet made.
@@ -58,11 +59,14 @@ impl Target {
     }
 
     /// The hook will use these policies, in place of the user's and the project's.
-    pub fn installation(&self, policies: &[PathBuf]) -> Result<Installation, Error> {
+    pub fn installation(&self, policies: &[PathBuf], answers: PromptAnswers) -> Result<Installation, Error> {
         let mut options = Vec::new();
         for name in policies {
             options.push("--policy".into());
             options.push(Choice::absolute(name).to_string_lossy().into());
+        }
+        if answers == PromptAnswers::GrantsAndAllows {
+            options.push(self.flag_for_prompts()?.into());
         }
         let command = self.entry.command(&Program::find()?, &options);
         let naming = if command.contains('/') { Shared::WithPath } else { Shared::ByName };
@@ -72,6 +76,16 @@ impl Target {
             trust_step: self.entry.trust_step(),
             shared: self.entry.is_shared().then_some(naming),
         })
+    }
+
+    fn flag_for_prompts(&self) -> Result<&'static str, Error> {
+        let flag = PromptAnswers::FLAG;
+        if self.entry.agent.profile().announces_prompts() {
+            return Ok(flag);
+        }
+        let able = Agent::all().filter(|agent| agent.profile().announces_prompts());
+        let names: Vec<_> = able.map(Agent::name).collect();
+        Err(Error::Input(format!("{flag} is only for {}", names.join(" and "))))
     }
 
     /// Where and why the agent would still run without the hook, once that is installed. Trust is a step of its own.

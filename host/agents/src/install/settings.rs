@@ -6,6 +6,7 @@ use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::Value;
 
 use super::entry::{Entry, Kind};
+use crate::dialect::PromptAnswers;
 use crate::jsonc::{self, Syntax};
 use crate::words::{is_named_callgate, option};
 
@@ -27,6 +28,11 @@ pub(crate) struct Found<'a> {
 impl Found<'_> {
     pub(crate) fn is_from_install(&self) -> bool {
         option(&self.words, "--entry").is_some()
+    }
+
+    /// Whether the policy's allows are to answer the agent's own prompts.
+    pub(crate) fn answers_prompts(&self) -> bool {
+        self.words.iter().any(|word| word == PromptAnswers::FLAG)
     }
 }
 

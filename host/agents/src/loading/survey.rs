@@ -55,14 +55,19 @@ impl<'a> Survey<'a> {
         hooks
     }
 
-    /// What keeps the hooks that could deny a call from running, each once. Where an admin's runs, no other has to.
+    /// Whether the user relies on the hook for this event: to deny calls, or to answer prompts.
+    fn is_needed(&self, hook: &Found, event: &str) -> bool {
+        self.agent.profile().can_deny_on(event) || hook.answers_prompts()
+    }
+
+    /// What keeps the hooks that are needed from running, each once. Where an admin's runs, no other has to.
     pub(crate) fn obstacles(&self) -> Vec<Obstacle> {
         let profile = self.agent.profile();
         let mut obstacles = Vec::new();
-        for hook in self.hooks().iter().filter(|hook| profile.can_deny_on(hook.found.event)) {
+        for hook in self.hooks().iter().filter(|hook| self.is_needed(&hook.found, hook.found.event)) {
             let mut own = (profile.loading.obstacles)(hook);
             own.extend(self.damage(hook));
-            if hook.layer.owner == Owner::Admin && own.is_empty() {
+            if hook.layer.owner == Owner::Admin && own.is_empty() && profile.can_deny_on(hook.found.event) {
                 return Vec::new();
             }
             own.retain(|obstacle| !obstacles.contains(obstacle));
@@ -96,7 +101,8 @@ impl<'a> Survey<'a> {
         let file = written.layer.file.display();
         let mut missing = Vec::new();
         for event in (profile.settings.hooks)("").iter().map(|listener| listener.event) {
-            if profile.can_deny_on(event) && !hooks.iter().any(|hook| hook.found.event.eq_ignore_ascii_case(event)) {
+            let is_present = hooks.iter().any(|hook| hook.found.event.eq_ignore_ascii_case(event));
+            if self.is_needed(&written.found, event) && !is_present {
                 missing.push(Obstacle::Certain(format!("{file} has lost its hook for {event}. Install again.")));
             }
         }

@@ -75,7 +75,7 @@ fn dialect(payload: &Payload) -> Dialect {
     let takes_allow = is_working && !leaves_sandbox;
     // Another tool is an imitator's, which may run a call that it is told to ask about.
     let enforces_ask = payload.tool().is_some_and(|tool| could_be_own(&tool));
-    Dialect { takes_allow, enforces_ask, ..Dialect::denying(write) }
+    Dialect { takes_allow, enforces_ask, hides_reason: enforces_ask, ..Dialect::denying(write) }
 }
 
 fn could_be_own(tool: &str) -> bool {

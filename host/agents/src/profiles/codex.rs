@@ -1,11 +1,12 @@
 //! Codex. It takes an allow or an ask for a broken hook, and then runs the tool.
 
 mod loading;
+mod prompt;
 
 use std::env;
 use std::path::{Path, PathBuf};
 
-use callgate_core::{Error, Verdict};
+use callgate_core::Error;
 use serde_json::{Value, json};
 
 use super::claude;
@@ -14,8 +15,6 @@ use crate::jsonc::Syntax;
 use crate::payload::Payload;
 use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, Transcripts, Trust};
 
-/// It comes just before Codex would prompt.
-const PROMPT_EVENT: &str = "PermissionRequest";
 const HOME_VARIABLE: &str = "CODEX_HOME";
 const TRUST: Trust = Trust {
     in_project: "Start Codex here, trust the folder, and trust the hook in /hooks. Until then Codex skips it without \
@@ -64,19 +63,7 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 }
 
 fn dialect(payload: &Payload) -> Dialect {
-    if payload.event == PROMPT_EVENT {
-        Dialect { takes_allow: true, only_grants: true, ..Dialect::denying(answer_prompt) }
-    } else {
-        Dialect::denying(claude::write)
-    }
-}
-
-fn answer_prompt(verdict: Verdict, reason: &str) -> Value {
-    let decision = match verdict {
-        Verdict::Allow => json!({"behavior": "allow"}),
-        _ => json!({"behavior": "deny", "message": reason}),
-    };
-    json!({"hookSpecificOutput": {"hookEventName": PROMPT_EVENT, "decision": decision}})
+    if payload.event == prompt::EVENT { prompt::dialect(payload) } else { Dialect::denying(claude::write) }
 }
 
 /// `cwd` is where the model wants the command to run. The hook itself is started in the session's folder.
@@ -106,5 +93,5 @@ fn sample(event: &str, input: Value) -> Option<Value> {
 fn hooks(command: &str) -> Vec<Listener> {
     // If this one fails, Codex only goes on to prompt.
     let before_prompt = json!({"type": "command", "command": command, "timeout": 10});
-    vec![claude::listener(command), Listener::for_every_tool(PROMPT_EVENT, before_prompt)]
+    vec![claude::listener(command), Listener::for_every_tool(prompt::EVENT, before_prompt)]
 }

@@ -62,7 +62,7 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 }
 
 fn dialect(_: &Payload) -> Dialect {
-    Dialect::denying(write)
+    Dialect { hides_reason: true, ..Dialect::denying(write) }
 }
 
 pub(super) fn write(verdict: Verdict, reason: &str) -> Value {

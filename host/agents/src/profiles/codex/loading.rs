@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use callgate_core::text;
 use serde_json::{Value, json};
 
-use super::{HOME_VARIABLE, TRUST};
+use super::{HOME_VARIABLE, TRUST, prompt};
 use crate::install::real_path;
 use crate::install::settings::Found;
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, last_set};
@@ -20,8 +20,6 @@ pub(super) const LOADING: Loading = Loading {
 
 /// On macOS too.
 const ADMIN_FOLDER: &str = "/etc/codex";
-/// Its name in Codex's record of trust.
-const EVENT: &str = "pre_tool_use";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
 fn sources(site: &Site) -> Vec<Source> {
@@ -88,10 +86,15 @@ fn trusts_project(hook: &Installed) -> bool {
     [&site.folder, site.root(), site.main_root()].into_iter().find_map(level_of) == Some("trusted")
 }
 
+/// As in Codex's record of trust.
+fn event_name(found: &Found) -> &'static str {
+    if found.event == prompt::EVENT { "permission_request" } else { "pre_tool_use" }
+}
+
 /// Codex keeps a hook's digest by the hook's place in its file, so a move ends the trust as an edit does.
 fn distrust(hook: &Installed) -> Option<Obstacle> {
     let file = hook.layer.file.display();
-    let key = format!("{file}:{EVENT}:{}:{}", hook.found.group, hook.found.index);
+    let key = format!("{file}:{}:{}:{}", event_name(&hook.found), hook.found.group, hook.found.index);
     let mut own = hook.layers.iter().filter(|layer| layer.owner == Owner::User);
     let Some(state) = own.find_map(|layer| layer.value["hooks"]["state"].get(&key)) else {
         return Some(TRUST.not_done(hook.layer));
@@ -119,7 +122,7 @@ fn digest(found: &Found) -> String {
             hook[key] = found.hook[key].clone();
         }
     }
-    let mut identity = json!({"event_name": EVENT, "hooks": [hook]});
+    let mut identity = json!({"event_name": event_name(found), "hooks": [hook]});
     if let Some(matcher) = found.matcher {
         identity["matcher"] = matcher.into();
     }
