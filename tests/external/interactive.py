@@ -8,6 +8,8 @@ from terminal import Terminal
 
 # The first choice of each dialog in which Claude Code or Codex asks for permission.
 PROMPT = r"[❯›] 1\. Yes"
+# On the screen while a turn lasts.
+BUSY = "esc (to )?(interrupt|cancel)"
 # On the screen once the agent takes input.
 READY = {"claude": "mode on", "codex": "for shortcuts", "gemini": "Type your message", "copilot": "/ commands"}
 
@@ -89,6 +91,9 @@ class Session:
         self.terminal.press("!")
         self.terminal.wait_for(r"(?im)shell mode|^\W*!")
         self.type(command, lambda: self.terminal.shows(output))
+        # Codex runs it as a turn, and never sends the model a message that is typed within that.
+        if self.agent == "codex":
+            self.terminal.wait_for(f"(?s){output}.*Worked for")
         # Gemini CLI stays in that mode.
         if self.agent == "gemini":
             self.terminal.wait_for("! +Type your shell command")
@@ -109,3 +114,6 @@ class Session:
     def end_turn(self):
         self.reply(None)
         self.terminal.wait_for(r"Done\.")
+        if self.agent == "codex":
+            self.terminal.wait_for("Worked for")
+        self.terminal.wait(lambda: not self.terminal.shows(BUSY))
