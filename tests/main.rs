@@ -24,6 +24,7 @@ mod links;
 mod masking;
 mod mcp;
 mod modules;
+mod own_folders;
 mod policies;
 mod previews;
 mod readme;

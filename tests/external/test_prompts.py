@@ -11,13 +11,6 @@ from test_skips import add_worktree, trust_codexs_hooks
 PUSH = "git push origin HEAD:refs/heads/fix"
 STAGE = "git -C ../hotfix add fix.txt"
 
-# OVERRIDE: remove this, and the line that writes it, once the presets pass Claude Code's plan files.
-PLAN_FILES_PASS = """
-extends = ["balanced"]
-override.write-elsewhere.except = { write = "~/.claude/plans/*.md" }
-rule = [{ verdict = "pass", write = "~/.claude/plans/*.md" }]
-"""
-
 
 def outside_sandbox(command):
     return "exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "For git."}
@@ -87,7 +80,6 @@ class ClaudeCode(Work):
         self.assertEqual(self.work(), ["accept plan", "edit", "stage", "push"])
 
     def test_with_callgate(self):
-        self.machine.write("home/.config/callgate/policy.toml", PLAN_FILES_PASS)
         self.machine.run("callgate", "install", "claude")
         self.assertEqual(self.work(), ["accept plan", "push"])
         self.assertIn("callgate [", self.push_prompt)

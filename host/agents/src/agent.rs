@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use callgate_core::policy::Guarded;
-
+use crate::loading::Site;
 use crate::profile::Profile;
 use crate::profiles;
 
@@ -32,18 +31,13 @@ impl Agent {
         self.0.allow_skips_prompt
     }
 
+    pub(crate) fn site(self, workspace: &Path, folder: &Path, home: &str) -> Site {
+        Site::new(self.0.folder(home), workspace, folder)
+    }
+
     pub(crate) fn profile(self) -> &'static Profile {
         self.0
     }
-}
-
-/// What a gate must be told, so that no call can switch an agent's hook off.
-pub fn guarded(home: &str) -> Guarded {
-    let mut guarded = Guarded::default();
-    for agent in Agent::all() {
-        crate::guarded::add(agent.0, home, &mut guarded);
-    }
-    guarded
 }
 
 /// The folders where the agents of this machine keep their transcripts: the live ones first.

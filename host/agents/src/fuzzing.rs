@@ -8,6 +8,7 @@ use callgate_core::{Decision, Error};
 use serde_json::value::RawValue;
 
 use crate::agent::Agent;
+use crate::found::hooks_in;
 use crate::install::settings::{self, Obstacles, Removal};
 use crate::install::{Entry, Kind};
 use crate::jsonc::{self, Syntax};
@@ -45,8 +46,8 @@ pub fn settings(bytes: &[u8]) {
     let value = |bytes: &[u8]| jsonc::value_of(bytes, Syntax::JsonWithComments).unwrap();
     let after = value(&installed);
     let undone = value(&removal.from(&installed).unwrap());
-    assert!(!settings::hooks_in(&after).is_empty(), "{after}");
-    assert!(settings::hooks_in(&undone).is_empty(), "{undone}");
+    assert!(!hooks_in(&after).is_empty(), "{after}");
+    assert!(hooks_in(&undone).is_empty(), "{undone}");
     for (key, before) in value(&clean).as_object().into_iter().flatten() {
         if key != "hooks" && key != "version" {
             assert_eq!(&after[key], before);

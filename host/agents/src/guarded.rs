@@ -1,12 +1,29 @@
 //! Tells a gate of the agents' settings that the engine cannot know by their names: those in moved folders, those
-//! behind links, and those of an agent that it has not heard of.
+//! behind links, and those of an agent that it has not heard of. It also says how to find the folders that they add.
 
 use std::env;
 use std::path::{self, Path, PathBuf};
 
 use callgate_core::policy::Guarded;
+use callgate_core::workspace::AddedFolder;
 
+use crate::agent::Agent;
 use crate::profile::{Guard, Profile};
+use crate::survey::Survey;
+
+/// What a gate must be told, so that no call can switch an agent's hook off.
+pub fn guarded(home: &str) -> Guarded {
+    let mut guarded = Guarded { find_added: Some(added_folders), ..Guarded::default() };
+    for agent in Agent::all() {
+        add(agent.profile(), home, &mut guarded);
+    }
+    guarded
+}
+
+fn added_folders(root: &Path, home: &str) -> Vec<AddedFolder> {
+    let agents = Agent::all().filter(|agent| agent.profile().loading.added_folders.is_some());
+    agents.flat_map(|agent| Survey::new(agent, root, root, home).added_folders(root)).collect()
+}
 
 pub(crate) fn add(profile: &Profile, home: &str, guarded: &mut Guarded) {
     let Guard { in_folder, beside_folder, in_project, file_variables, is_known_to_engine } = profile.guard;

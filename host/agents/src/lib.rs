@@ -7,6 +7,7 @@
 mod agent;
 mod dialect;
 pub mod doctor;
+mod found;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod guarded;
@@ -20,10 +21,12 @@ mod profiles;
 mod repository;
 pub mod run;
 mod sender;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod words;
 
-pub use agent::{Agent, guarded, transcript_folders};
+pub use agent::{Agent, transcript_folders};
 pub use dialect::PromptAnswers;
+pub use guarded::guarded;
 pub use words::quoted;

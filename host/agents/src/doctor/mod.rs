@@ -13,7 +13,8 @@ use serde::{Serialize, Serializer};
 use self::probe::Probe;
 use crate::agent::Agent;
 use crate::dialect::PromptAnswers;
-use crate::loading::{Installed, Obstacle, Survey};
+use crate::loading::{Installed, Obstacle};
+use crate::survey::Survey;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {

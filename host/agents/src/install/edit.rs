@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use callgate_core::{Error, files, text};
 
 use super::entry::{Entry, Kind};
-use super::foreign::{self, real_path};
+use super::foreign;
 use super::settings::{self, Obstacles, Removal};
 use super::undo::{self, Exclusion, Undo, Undos};
 use crate::jsonc::{self, Syntax};
+use crate::loading::MEBIBYTES;
+use crate::repository::real_path;
 
 /// A change to one settings file, worked out and not yet made.
 pub struct Edit {
@@ -45,7 +47,7 @@ struct Stripped {
 }
 
 fn strip(undos: &Undos, file: &Path, kind: Kind) -> Result<Stripped, Error> {
-    let present = files::read_ambient(file, settings::MEBIBYTES).map_err(Error::file(file))?;
+    let present = files::read_ambient(file, MEBIBYTES).map_err(Error::file(file))?;
     let undo = undos.get(file, kind)?;
     let rest = match (&present, &undo) {
         (None, _) => None,

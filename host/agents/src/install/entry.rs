@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::program::Program;
 use crate::agent::Agent;
-use crate::loading::Site;
+use crate::found::RUN_ENTRY;
 use crate::profile::HOLD_SECONDS;
 use crate::words::quoted;
 
@@ -27,7 +27,7 @@ impl Kind {
         match self {
             Self::Project => "project",
             Self::User => "user",
-            Self::Run => "run",
+            Self::Run => RUN_ENTRY,
         }
     }
 }
@@ -64,7 +64,7 @@ impl Entry {
     pub(crate) fn for_run(agent: Agent, workspace: &Path, folder: &Path, home: &str) -> Result<Self, Error> {
         let mut entry = Self::new(agent, Kind::Run, workspace, home)?;
         let profile = agent.profile();
-        let sources = (profile.loading.sources)(&Site::new(agent, workspace, folder, home));
+        let sources = (profile.loading.sources)(&agent.site(workspace, folder, home));
         if entry.workspace.is_some() && !sources.iter().any(|source| source.file == entry.file) {
             entry.file = folder.join(profile.settings.in_project);
         }

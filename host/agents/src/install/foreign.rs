@@ -4,22 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use callgate_core::{files, world};
+use callgate_core::files;
 
 use super::entry::Kind;
 use super::undo::Exclusion;
-use crate::repository::Repository;
+use crate::repository::{Repository, real_path};
 
 /// Heads the lines that keep a personal or temporary file out of commits.
 const EXCLUDE_NOTE: &str = "# callgate: ";
-
-/// Where a path leads through links. It need not exist.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
-    match world::resolve(&path.to_string_lossy()).real {
-        Some(real) => real.into(),
-        None => path.into(),
-    }
-}
 
 /// Replaces a file in one step, through a link if it is one, and keeps its permissions.
 pub(super) fn write(file: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -16,12 +16,12 @@ pub use self::edit::Edit;
 pub(crate) use self::edit::restore_abandoned;
 pub(crate) use self::entry::Entry;
 pub use self::entry::Kind;
-pub(crate) use self::foreign::real_path;
 pub(crate) use self::program::Program;
 pub(crate) use self::undo::Undos;
 use crate::agent::Agent;
 use crate::dialect::PromptAnswers;
-use crate::loading::{Obstacle, Survey};
+use crate::loading::Obstacle;
+use crate::survey::Survey;
 
 /// An installation that is worked out, and not yet made.
 pub struct Installation {

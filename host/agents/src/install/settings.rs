@@ -6,65 +6,9 @@ use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::Value;
 
 use super::entry::{Entry, Kind};
-use crate::dialect::PromptAnswers;
+use crate::found::{is_for_runs, our_words};
 use crate::jsonc::{self, Syntax};
-use crate::words::{is_named_callgate, option};
-
-/// The largest settings file.
-pub(crate) const MEBIBYTES: usize = 16;
-
-/// One of callgate's hooks in a file.
-pub(crate) struct Found<'a> {
-    pub(crate) event: &'a str,
-    pub(crate) hook: &'a Value,
-    pub(crate) words: Vec<String>,
-    pub(crate) matcher: Option<&'a str>,
-    /// The place of its item in the event's list.
-    pub(crate) group: usize,
-    /// Its place in that item.
-    pub(crate) index: usize,
-}
-
-impl Found<'_> {
-    pub(crate) fn is_from_install(&self) -> bool {
-        option(&self.words, "--entry").is_some()
-    }
-
-    /// Whether the policy's allows are to answer the agent's own prompts.
-    pub(crate) fn answers_prompts(&self) -> bool {
-        self.words.iter().any(|word| word == PromptAnswers::FLAG)
-    }
-}
-
-/// A hook's words, if it is callgate's own and nothing more.
-fn our_words(hook: &Value) -> Option<Vec<String>> {
-    let command = hook["command"].as_str().or(hook["bash"].as_str())?;
-    let words = shlex::split(command)?;
-    let is_plain = !words.iter().any(|word| matches!(word.as_str(), "|" | "||" | "&&" | ";" | "--state"));
-    let is_callgate = is_named_callgate(words.first()?) || words.iter().any(|word| word == "--entry");
-    (is_plain && is_callgate && words.get(1)? == "hook").then_some(words)
-}
-
-fn is_for_runs(words: &[String]) -> bool {
-    option(words, "--entry") == Some(Kind::Run.name())
-}
-
-/// callgate's hooks in a file's value, but for those of runs.
-pub(crate) fn hooks_in(settings: &Value) -> Vec<Found<'_>> {
-    let mut found = Vec::new();
-    for (event, list) in settings["hooks"].as_object().into_iter().flatten() {
-        for (group, item) in list.as_array().into_iter().flatten().enumerate() {
-            // An item is a group of hooks, or one by itself.
-            let hooks = item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice);
-            for (index, hook) in hooks.iter().enumerate() {
-                if let Some(words) = our_words(hook).filter(|words| !is_for_runs(words)) {
-                    found.push(Found { event, hook, words, matcher: item["matcher"].as_str(), group, index });
-                }
-            }
-        }
-    }
-    found
-}
+use crate::words::option;
 
 /// What the Stigmer runner leaves behind would veto approved calls.
 fn is_runners_script(hook: &Value) -> bool {

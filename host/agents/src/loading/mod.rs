@@ -1,16 +1,12 @@
 //! Where an agent loads its hooks from, and what makes it skip one that is installed.
 
 mod source;
-mod survey;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::source::{Layer, Owner, Source, drop_ins, last_set};
-pub(crate) use self::survey::Survey;
-use crate::agent::Agent;
-use crate::install::real_path;
-use crate::install::settings::Found;
-use crate::repository::Repository;
+pub(crate) use self::source::{Layer, MEBIBYTES, Owner, Source, drop_ins, last_set};
+use crate::found::Found;
+use crate::repository::{Repository, real_path};
 
 /// What one agent does when it starts.
 pub(crate) struct Loading {
@@ -19,6 +15,8 @@ pub(crate) struct Loading {
     /// Where it finds a project's hook, and what to do about that.
     pub(crate) reach: &'static str,
     pub(crate) obstacles: fn(&Installed) -> Vec<Obstacle>,
+    /// Where its settings list further folders to work in, as a JSON pointer.
+    pub(crate) added_folders: Option<&'static str>,
 }
 
 /// Where an agent is started. The project's paths are real ones, as the agent sees them.
@@ -64,13 +62,13 @@ impl Obstacle {
 
 impl Site {
     /// A folder outside the workspace stands for its root.
-    pub(crate) fn new(agent: Agent, workspace: &Path, folder: &Path, home: &str) -> Self {
+    pub(crate) fn new(agent_folder: Option<PathBuf>, workspace: &Path, folder: &Path) -> Self {
         let workspace = real_path(workspace);
         let folder = Some(real_path(folder)).filter(|folder| folder.starts_with(&workspace));
         Self {
             folder: folder.unwrap_or_else(|| workspace.clone()),
             repository: Repository::around(&workspace),
-            agent_folder: agent.profile().folder(home),
+            agent_folder,
             workspace,
         }
     }

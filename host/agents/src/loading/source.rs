@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use callgate_core::{files, text};
 use serde_json::Value;
 
-use crate::install::settings::MEBIBYTES;
 use crate::jsonc::{self, Syntax};
+
+/// The largest settings file.
+pub(crate) const MEBIBYTES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Owner {
@@ -30,7 +32,7 @@ pub(crate) struct Layer {
     pub(crate) file: PathBuf,
     pub(crate) owner: Owner,
     pub(crate) value: Value,
-    pub(super) holds_hooks: bool,
+    pub(crate) holds_hooks: bool,
 }
 
 impl Source {

@@ -14,7 +14,7 @@ use crate::stage::{Stage, Stages};
 use crate::text;
 use crate::wit::{self, Call, Layer, Machine, Needs};
 use crate::workspace::Workspace;
-use crate::world::{self, Observations, View};
+use crate::world::{self, AddedFolders, Observations, View};
 
 /// How long a generation is used before its files are looked at again.
 const FRESH: Duration = Duration::from_secs(1);
@@ -39,6 +39,7 @@ pub struct Generation {
     cache_key: String,
     compiled: Compiled,
     machine: Machine,
+    added_folders: Option<AddedFolders>,
     stages: Stages,
     idle: Mutex<Vec<(Instance, LoadedPolicy)>>,
     made: Instant,
@@ -121,6 +122,7 @@ impl Generation {
         let needs = if modules.reads_spend { Needs::Everything } else { instance.needs(policy)? };
         let untrusted = found.iter().filter(|found| found.source.layer == Layer::Project);
         Ok(Arc::new(Self {
+            added_folders: sources.surroundings.added_folders(&workspace),
             workspace,
             untrusted: untrusted.map(|found| found.source.name.clone()).collect(),
             needs,
@@ -167,6 +169,7 @@ impl Generation {
                 (instance, policy)
             }
         };
+        instance.added_folders.clone_from(&self.added_folders);
         let result = instance.observing(view, |instance| work(instance, policy))?;
         if instance.is_small() {
             idle().push((instance, policy));

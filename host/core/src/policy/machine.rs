@@ -1,12 +1,14 @@
 //! The folders that a policy's rules can name, and the files that no call may change.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::links;
 use crate::places::{self, ADMIN_FOLDER, NOTIFIER_FILE, POLICY_FILE, PRICES_FILE, PROJECT_POLICY, Places, SERVER_FILE};
 use crate::state::Area;
 use crate::wit::Machine;
-use crate::workspace::Workspace;
+use crate::workspace::{FindAdded, Workspace, added};
+use crate::world::AddedFolders;
 
 /// What no call may change, beside callgate's own folders.
 #[derive(Clone, Default)]
@@ -20,6 +22,8 @@ pub struct Guarded {
     pub linkable_in_home: Vec<PathBuf>,
     /// The same, from each root of the workspace.
     pub linkable_in_workspace: Vec<PathBuf>,
+    /// Reads the same settings for the folders that they add to a workspace.
+    pub find_added: Option<FindAdded>,
 }
 
 #[derive(Clone)]
@@ -52,6 +56,14 @@ impl Surroundings {
         gate.sort();
         gate.dedup();
         Machine { home: self.home.clone(), temp: as_text(temp), gate: as_text(gate) }
+    }
+
+    /// Few calls need them, so the settings are read only when the engine asks.
+    pub(super) fn added_folders(&self, workspace: &Workspace) -> Option<AddedFolders> {
+        let find = self.guarded.find_added?;
+        let root = workspace.projects.first()?.folder.clone();
+        let home = self.home.clone();
+        Some(Arc::new(move || added::usable(find(&root, &home), &home)))
     }
 
     /// The engine follows a link in a guarded path. It must be told of the real place to guard the folders above it.

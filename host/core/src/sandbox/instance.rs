@@ -10,7 +10,7 @@ use wasmtime::component::{self, InstancePre};
 use super::limits::{self, CALL_FUEL, Limits};
 use crate::error::Error;
 use crate::wit::{self, approval, authoring, inquiry, progress, runner};
-use crate::world::{Observations, View};
+use crate::world::{AddedFolders, Observations, View};
 
 const MEBIBYTES: usize = 512;
 /// An instance that has grown past this is not kept for the next call.
@@ -40,6 +40,7 @@ pub(super) struct Linked {
 }
 
 pub struct Instance {
+    pub(crate) added_folders: Option<AddedFolders>,
     store: Store<Host>,
     instance: component::Instance,
     approval: approval::Guest,
@@ -55,7 +56,7 @@ impl Instance {
         let instance = linked.pre.instantiate(&mut store)?;
         let approval = linked.approval.load(&mut store, &instance)?;
         let inquiry = linked.inquiry.as_ref().map(|indices| indices.load(&mut store, &instance)).transpose()?;
-        Ok(Self { store, instance, approval, inquiry, progress: None })
+        Ok(Self { added_folders: None, store, instance, approval, inquiry, progress: None })
     }
 
     pub(crate) fn is_small(&self) -> bool {
@@ -99,7 +100,7 @@ impl Instance {
                 break;
             }
             for question in questions {
-                let answer = self.store.data_mut().view.answer(&question);
+                let answer = self.store.data_mut().view.answer(&question, self.added_folders.as_ref());
                 facts.push(inquiry::Fact { question, answer });
             }
             fuelled(&mut self.store, CALL_FUEL, |store| inquiry.call_tell(store, &facts))?;

@@ -1,10 +1,12 @@
 //! The folders that a session works in. `docs/workspace.md` gives the rules.
 
+pub(crate) mod added;
 mod folder;
 mod git;
 
 use std::path::{Path, PathBuf};
 
+pub use self::added::{AddedFolder, FindAdded};
 use self::folder::Home;
 pub use self::folder::unreadable_name;
 pub(crate) use self::git::named_git_folder;

@@ -1,6 +1,7 @@
 //! This host's answers to the questions of `wit/inquiry.wit`.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,9 @@ const VARIABLES: &[&str] = &[
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
 ];
+
+/// Looks up the folders that the agents' settings add to one workspace.
+pub(crate) type AddedFolders = Arc<dyn Fn() -> Vec<String> + Send + Sync>;
 
 /// An answer as the ledger holds it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -82,7 +86,7 @@ impl Fact {
     }
 }
 
-pub(super) fn answer(question: &Question) -> Answer {
+pub(super) fn answer(question: &Question, added: Option<&AddedFolders>) -> Answer {
     let (_, subject) = name_and_subject(question);
     if subject.len() > TEXT_BYTES {
         return Answer::Unknown;
@@ -92,6 +96,9 @@ pub(super) fn answer(question: &Question) -> Answer {
         Question::Exists(path) if path.starts_with('/') => exists(path),
         Question::Shell => variable("SHELL"),
         Question::Variable(name) if VARIABLES.contains(&name.as_str()) => variable(name),
+        Question::Other(named) if named.name == "added-folders" => {
+            added.map_or(Answer::Unknown, |find| Answer::Text(find().join("\n")))
+        }
         // This host takes no results beyond those of `world engine`.
         Question::Applies(_) => Answer::No,
         _ => Answer::Unknown,

@@ -4,6 +4,7 @@ mod branch;
 mod facts;
 mod paths;
 
+pub(crate) use self::facts::AddedFolders;
 pub use self::facts::Fact;
 pub use self::paths::{PathAnswer, resolve};
 use crate::wit::{Location, inquiry};
@@ -65,11 +66,11 @@ impl View {
         }
     }
 
-    pub(crate) fn answer(&mut self, question: &inquiry::Question) -> inquiry::Answer {
+    pub(crate) fn answer(&mut self, question: &inquiry::Question, added: Option<&AddedFolders>) -> inquiry::Answer {
         match self {
-            Self::Live => facts::answer(question),
+            Self::Live => facts::answer(question, added),
             Self::Noting(notes) => {
-                let answer = facts::answer(question);
+                let answer = facts::answer(question, added);
                 notes.facts.extend(Fact::new(question, &answer));
                 answer
             }

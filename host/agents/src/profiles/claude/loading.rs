@@ -11,6 +11,7 @@ pub(super) const LOADING: Loading = Loading {
     reach: "Claude Code reads a project's hook from the folder where it starts, and the personal file of the \
         repository's main checkout from everywhere. Install in the main checkout, or with --user.",
     obstacles,
+    added_folders: Some("/permissions/additionalDirectories"),
 };
 
 pub(in crate::profiles) const SHARED_FILE: &str = ".claude/settings.json";

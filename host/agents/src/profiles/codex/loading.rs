@@ -7,15 +7,16 @@ use callgate_core::text;
 use serde_json::{Value, json};
 
 use super::{HOME_VARIABLE, TRUST, prompt};
-use crate::install::real_path;
-use crate::install::settings::Found;
+use crate::found::Found;
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, last_set};
+use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,
     reach: "In a linked worktree Codex reads the hook of the main checkout, and only if the worktree has a .codex \
         folder too. Install in both, or with --user.",
     obstacles,
+    added_folders: Some("/sandbox_workspace_write/writable_roots"),
 };
 
 /// On macOS too.

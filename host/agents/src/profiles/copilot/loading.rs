@@ -7,15 +7,16 @@ use callgate_core::text;
 use serde_json::{Value, json};
 
 use super::{PROFILE, TRUST};
-use crate::install::real_path;
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, admin_folder, drop_ins, last_set};
 use crate::profiles::claude;
+use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,
     reach: "Copilot reads a project's hook from each worktree's own files. Commit the hook, or install in each, or \
         with --user.",
     obstacles,
+    added_folders: None,
 };
 
 const SWITCH: &str = "disableAllHooks";

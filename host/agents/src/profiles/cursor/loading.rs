@@ -8,6 +8,7 @@ pub(super) const LOADING: Loading = Loading {
     reach: "Cursor reads a project's hook from each worktree's own files. Commit the hook, or install in each, or with \
         --user.",
     obstacles,
+    added_folders: None,
 };
 
 fn sources(site: &Site) -> Vec<Source> {

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::install::real_path;
 use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set};
+use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,
     reach: "Gemini reads a project's settings only from the folder where it starts. Install with --user, or start it \
         where the hook is.",
     obstacles,
+    added_folders: Some("/context/includeDirectories"),
 };
 
 fn path_named_by(variable: &str) -> Option<PathBuf> {

@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Installed, Layer, Obstacle, Owner, Site, Source};
+use callgate_core::workspace::AddedFolder;
+use serde_json::Value;
+
 use crate::agent::Agent;
-use crate::install::settings::{Found, hooks_in};
+use crate::found::{Found, hooks_in};
+use crate::loading::{Installed, Layer, Obstacle, Owner, Site, Source};
 use crate::repository::Repository;
 
 /// The most worktrees that a message lists.
@@ -27,7 +30,7 @@ fn has_hook(file: &Path) -> bool {
 impl<'a> Survey<'a> {
     /// For the agent as it would be started in `folder`.
     pub(crate) fn new(agent: Agent, workspace: &Path, folder: &Path, home: &'a str) -> Self {
-        let site = Site::new(agent, workspace, folder, home);
+        let site = agent.site(workspace, folder, home);
         let mut sources: Vec<Source> = Vec::new();
         for source in (agent.profile().loading.sources)(&site) {
             // In the home folder, the project's file is the user's.
@@ -43,6 +46,23 @@ impl<'a> Survey<'a> {
             }
         }
         survey
+    }
+
+    /// The folders that these settings add to the workspace. `root` is the workspace as the session names it.
+    pub(crate) fn added_folders(&self, root: &Path) -> Vec<AddedFolder> {
+        let Some(key) = self.agent.profile().loading.added_folders else { return Vec::new() };
+        let mut folders = Vec::new();
+        for layer in &self.layers {
+            let listed = layer.value.pointer(key).and_then(Value::as_array).into_iter().flatten();
+            for name in listed.filter_map(Value::as_str) {
+                let path = match Path::new(name).strip_prefix("~") {
+                    Ok(rest) => Path::new(self.home).join(rest),
+                    Err(_) => root.join(name),
+                };
+                folders.push(AddedFolder { path, is_projects: layer.owner == Owner::Project });
+            }
+        }
+        folders
     }
 
     pub(crate) fn hooks(&self) -> Vec<Installed<'_>> {
