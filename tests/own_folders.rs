@@ -70,7 +70,7 @@ fn notes_get_a_pass_in_a_folder_that_is_linked_or_moved() {
     assert_eq!(write_to(&machine, "home/.claude/plans/link.md"), "ask");
     assert_eq!(write_to(&machine, "home/work/plans/a.md"), "ask");
 
-    machine.env.push(("CLAUDE_CONFIG_DIR", machine.path("home/work")));
+    machine.env.push(("CLAUDE_CONFIG_DIR", machine.path("home/work").into()));
     assert_eq!(write_to(&machine, "home/work/plans/a.md"), "pass");
     assert_eq!(write_to(&machine, "home/work/projects/shop/memory/MEMORY.md"), "pass");
     assert_eq!(write_to(&machine, "home/work/projects/shop/session.jsonl"), "ask");
