@@ -32,8 +32,13 @@ impl<'a> Judge<'a> {
     pub(super) fn first_gap(&self, run: &Invocation, care: Care, view: View) -> Result<Option<usize>, Damaged> {
         for (number, gap) in run.gaps.iter().enumerate() {
             let matters = match gap {
-                Gap::Path(suspect) => self.is_off_limits(suspect, care, view)? && !self.is_spelled_out(run, suspect)?,
-                Gap::Word(_) | Gap::MayShowSecret(_) => care == Care::Possible,
+                Gap::Path(suspect) => {
+                    self.is_off_limits(suspect, care, view)?
+                        && !self.is_spelled_out(run, suspect)?
+                        && !self.is_in_whole_command(run, &suspect.word)?
+                }
+                Gap::Word(word) => care == Care::Possible && !self.is_in_whole_command(run, word)?,
+                Gap::MayShowSecret(_) => care == Care::Possible,
                 Gap::ShowsSecret(_) | Gap::ShowsEnvironment => true,
             };
             if matters {

@@ -166,7 +166,9 @@ impl<'a> Judge<'a> {
             };
             excepted = excepted.min(self.when_fit(filter, Position::Exception));
             if excepted != Fit::No {
+                let with_late = with_late || super::whole_command::names_script(exception);
                 excepted = excepted.min(self.filter_fit(filter, action, with_late, side));
+                excepted = excepted.min(super::whole_command::unaltered_fit(filter, action, side));
             }
             fit = fit.min(match excepted {
                 Fit::Yes => Fit::No,

@@ -27,6 +27,7 @@ mod subcommand;
 mod suggest;
 mod summary;
 mod unreadable;
+mod whole_command;
 
 pub(crate) use self::budget::Reached;
 pub use self::demands::demands;
