@@ -86,7 +86,7 @@ impl<'a> Tally<'a> {
 }
 
 /// Whether a rule that matches counts for a step of this weight.
-fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
+pub(super) fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
     match (step.weight, &step.action) {
         (Weight::Full | Weight::Tentative | Weight::Named, _) => true,
         (Weight::Remote | Weight::Guessed, Action::Path(used)) => {
