@@ -99,7 +99,7 @@ fn init_writes_a_working_policy_and_overwrites_none() {
 fn claude_codes_permissions_are_imported() {
     let machine = Machine::new();
     let permissions = json!({
-        "allow": ["Bash(npm run test:*)", "Bash(git status)", "Bash(git * main)", "Edit(/docs/**)", "WebFetch(domain:docs.rs)", "mcp__hub", "Bash(a && b)"],
+        "allow": ["Bash(npm run test:*)", "Bash(shopctl status)", "Bash(git * main)", "Edit(/docs/**)", "WebFetch(domain:docs.rs)", "mcp__hub", "Bash(a && b)"],
         "ask": ["Bash(git push *)"],
         "deny": ["Read(./.env)", "Read(//etc/ssl)", "Read(*.pem)", "mcp__hub__delete", "WebSearch", "Odd(x)"],
         "defaultMode": "plan",
@@ -112,19 +112,21 @@ fn claude_codes_permissions_are_imported() {
         &["--policy", &machine.write("p.toml", ran.ok())],
         &[
             ("allow", "npm run test -- -x"),
-            ("pass", "npm run build"),
-            ("allow", "git status"),
-            ("pass", "git status --odd"),
+            ("pass", "npm run deploy"),
+            ("allow", "shopctl status"),
+            ("pass", "shopctl status --odd"),
+            ("deny", "git reset --hard"),
             ("ask", "git -C x push"),
             ("deny", "cat .env"),
             ("deny", "cat /etc/ssl/a"),
             ("deny", "cat keys/a.pem"),
             ("allow", r#"{"tool":"Write","args":{"file_path":"docs/a"}}"#),
-            ("pass", r#"{"tool":"Write","args":{"file_path":"/docs/a"}}"#),
+            ("ask", r#"{"tool":"Write","args":{"file_path":"/docs/a"}}"#),
             ("allow", r#"{"tool":"WebFetch","args":{"url":"https://docs.rs/x"}}"#),
             ("allow", r#"{"tool":"mcp__hub__list"}"#),
             ("deny", r#"{"tool":"mcp__hub__delete"}"#),
             ("deny", r#"{"tool":"WebSearch"}"#),
+            ("deny", r#"{"tool":"Odd"}"#),
         ],
     );
     machine.feed(&["policy", "import", "-"], "{\"permissions\": {").fails_with("not valid JSON");
@@ -145,6 +147,10 @@ fn botholomews_allowlist_is_imported() {
         ("ask", "x__drop_it"),
     ];
     let calls = tools.map(|(verdict, name)| (verdict, json!({"tool": format!("mcp__{name}")}).to_string()));
-    let cases: Vec<_> = calls.iter().map(|(verdict, call)| (*verdict, call.as_str())).chain([("pass", "ls")]).collect();
+    let cases: Vec<_> = calls
+        .iter()
+        .map(|(verdict, call)| (*verdict, call.as_str()))
+        .chain([("pass", "shopctl up"), ("deny", "cat .env")])
+        .collect();
     machine.expect(&["--policy", &machine.write("p.toml", imported["policy"].as_str().unwrap())], &cases);
 }

@@ -1,14 +1,14 @@
-//! The exports of `world engine`, and `inquiry`.
+//! The exports of `world engine`, with `inquiry` and `amendments`.
 
 #![allow(unsafe_code, unreachable_pub, reason = "the generated exports")]
 
 use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
-use crate::wit::exports::callgate::policy::{approval, authoring, inquiry, progress, runner};
+use crate::wit::exports::callgate::policy::{amendments, approval, authoring, inquiry, progress, runner};
 use crate::wit::{
-    Action, Activity, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem, Redacted,
-    Ruling, Source, Standing, Suggestion, TestReport, Turn,
+    Action, Activity, Amendment, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem,
+    Redacted, Ruling, Source, Standing, Suggestion, TestReport, Turn,
 };
 
 struct Engine;
@@ -96,6 +96,21 @@ impl inquiry::Guest for Engine {
 
     fn tell(facts: Vec<inquiry::Fact>) {
         crate::inquiry::tell(facts);
+    }
+}
+
+impl amendments::Guest for Engine {
+    fn allowing(policy: approval::PolicyBorrow<'_>, call: Call) -> Result<Vec<Amendment>, String> {
+        policy.get::<crate::Policy>().allowing(&call, &resolve)
+    }
+
+    fn suggested(
+        policy: approval::PolicyBorrow<'_>,
+        approved: Vec<Call>,
+        refused: Vec<Call>,
+        times: u32,
+    ) -> Vec<Amendment> {
+        policy.get::<crate::Policy>().suggested(&approved, &refused, times, &resolve)
     }
 }
 

@@ -37,6 +37,7 @@ pub mod wit {
             world built-in {
                 include callgate:policy/engine@0.1.0;
                 export callgate:policy/inquiry@0.1.0;
+                export callgate:policy/amendments@0.1.0;
                 export parse-only: func(command: string) -> bool;
             }",
         world: "callgate:built-in/built-in",
@@ -47,6 +48,7 @@ pub mod wit {
     });
 
     pub use self::callgate::policy::{paths::Location, types::*};
+    pub use self::exports::callgate::policy::amendments::{Amendment, Destination, OwnRule};
     pub use self::exports::callgate::policy::approval::{
         Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Needs, Problem, Redacted, Ruling,
         Settings, Source, Standing, Suggestion, TestReport,

@@ -8,8 +8,8 @@ use crate::path::{Folders, absolute_folders, beneath};
 use crate::rules::{self, Aliases, Answer, Damaged, Hit, Index, Judge, Proposals, Reached, Request, View};
 use crate::shell::Context;
 use crate::wit::{
-    self, Activity, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing, Suggestion,
-    TestReport, Verdict,
+    self, Activity, Amendment, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing,
+    Suggestion, TestReport, Verdict,
 };
 use crate::{Resolve, call, grants, template};
 
@@ -229,8 +229,7 @@ impl Policy {
         self.reached(activity, View::Enforced).map(|reached| reached.ruling)
     }
 
-    /// Narrow allows for what was approved so many times, and never refused.
-    pub fn suggest(&self, approved: &[Call], refused: &[Call], times: u32, resolve: Resolve) -> Vec<Suggestion> {
+    fn proposals(&self, approved: &[Call], refused: &[Call], resolve: Resolve) -> Proposals {
         let mut proposals = Proposals::default();
         for (calls, answer) in [(approved, Answer::Approved), (refused, Answer::Refused)] {
             for call in calls {
@@ -238,7 +237,28 @@ impl Policy {
                 let _ = self.with_steps(call, resolve, |judge, steps| proposals.add(judge, steps, answer));
             }
         }
-        proposals.into_suggestions(times)
+        proposals
+    }
+
+    /// Narrow allows for what was approved so many times, and never refused.
+    pub fn suggest(&self, approved: &[Call], refused: &[Call], times: u32, resolve: Resolve) -> Vec<Suggestion> {
+        self.proposals(approved, refused, resolve).into_suggestions(times)
+    }
+
+    /// The same allows, with their exceptions, for a host to add to a policy.
+    pub fn suggested(&self, approved: &[Call], refused: &[Call], times: u32, resolve: Resolve) -> Vec<Amendment> {
+        self.proposals(approved, refused, resolve).into_amendments(times)
+    }
+
+    /// The narrowest amendments to the user's layer under which the call is allowed.
+    ///
+    /// # Errors
+    /// When something stands in the way that is not the user's to lift, or no rule can name the call.
+    pub fn allowing(&self, call: &Call, resolve: Resolve) -> Result<Vec<Amendment>, String> {
+        if let Some(budget) = self.budget(activity(call)) {
+            return Err(format!("no rule lifts a budget. {}", budget.reason.trim_end_matches('.')));
+        }
+        self.with_steps(call, resolve, |judge, steps| Ok(rules::allowing(judge, call, steps)))?
     }
 
     /// The rules and defaults that allow.

@@ -2,14 +2,18 @@
 
 use serde_json::Value;
 
-use super::{Draft, entries, escaped, toml};
+use super::{Draft, Reading, entries, fault, member, with_stars};
+use crate::rules::spelling;
 use crate::wit::Verdict;
 
+const KEYS: &[&str] = &["allowed_tools", "auto_allow_read_only", "enabled"];
+
 pub(super) fn convert(approvals: &Value, draft: &mut Draft) -> Result<(), String> {
+    let settings = approvals.as_object().ok_or("`approvals` must be an object")?;
     let mut allowed = Vec::new();
     for entry in entries(approvals, "allowed_tools")?.into_iter().filter(|entry| !entry.is_empty()) {
         let (server, tool) = entry.split_once('/').unwrap_or(("*", entry));
-        let side = |name: &str| if name.is_empty() { "*".into() } else { escaped(name) };
+        let side = |name: &str| if name.is_empty() { "*".into() } else { with_stars(name) };
         if server.is_empty() && tool.contains('/') {
             match regex(entry) {
                 Some(globs) => allowed.extend(globs.into_iter().map(|glob| (entry, format!("*/{glob}")))),
@@ -26,16 +30,25 @@ pub(super) fn convert(approvals: &Value, draft: &mut Draft) -> Result<(), String
             allowed.push((entry, format!("{}/{}", side(server), side(tool))));
         }
     }
-    draft.policy = "# Imported from botholomew: every MCP call is asked about, unless it is allowed here.\nversion = 1\ndefault = \"pass\"\n".into();
-    let patterns: Vec<&str> = allowed.iter().map(|(_, pattern)| pattern.as_str()).collect();
-    let except = if patterns.is_empty() { String::new() } else { format!("\nexcept.mcp = {}", toml(patterns)) };
-    draft.try_rule(
+    // An allow that is left out must not be excepted from the ask.
+    let valid = allowed
+        .iter()
+        .map(|(_, pattern)| pattern)
+        .filter(|pattern| fault(Verdict::Allow, &member("mcp", pattern)).is_none());
+    let valid: Vec<&String> = valid.collect();
+    let mut every_other = member("mcp", "*/*");
+    if !valid.is_empty() {
+        every_other += &format!("\nexcept.mcp = {}", spelling::list(valid));
+    }
+    draft.restrict(
         "botholomew, which asks about every other MCP call",
-        Verdict::Ask,
-        &format!("mcp = \"*/*\"{except}"),
+        vec![Reading::exact(Verdict::Ask, every_other)],
     )?;
     for (entry, pattern) in &allowed {
-        draft.rule(entry, Verdict::Allow, &format!("mcp = {}", toml(pattern.as_str())));
+        draft.allow(entry, Ok(member("mcp", pattern)));
+    }
+    for key in settings.keys().filter(|key| !KEYS.contains(&key.as_str())) {
+        draft.note(key, "left out: callgate has no such setting");
     }
     if approvals["auto_allow_read_only"] == true {
         draft.note("auto_allow_read_only", "left out: hooks are not told a tool's annotations");

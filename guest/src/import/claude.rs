@@ -2,29 +2,29 @@
 
 use serde_json::Value;
 
-use super::{Draft, entries, escaped, name_of, toml};
+use super::{Draft, Reading, bash, entries, member, name_of, paths, with_stars};
 use crate::wit::Verdict;
+
+/// Entries such as `Bash(run_in_background:true)` name one of these arguments, and no command.
+const BASH_ARGUMENTS: &[&str] = &["run_in_background:", "dangerouslyDisableSandbox:", "description:"];
+
+/// `Tool` or `Tool(detail)`.
+struct Entry<'a> {
+    tool: &'a str,
+    /// Empty for the whole tool.
+    detail: &'a str,
+    is_closed: bool,
+}
 
 pub(super) fn convert(permissions: &Value, draft: &mut Draft) -> Result<(), String> {
     let settings = permissions.as_object().ok_or("`permissions` must be an object")?;
-    draft.policy = "# Imported from Claude Code. What no rule covers is left to the agent's own prompts.\nversion = 1\ndefault = \"pass\"\n".into();
-    for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
-        let name = name_of(verdict);
-        for entry in entries(permissions, name)? {
-            match conditions(entry, verdict) {
-                Ok((body, change)) => {
-                    draft.rule(entry, verdict, &body);
-                    if let Some(change) = change {
-                        draft.note(entry, change);
-                    }
-                }
-                Err(why) => draft.note(entry, &format!("this {name} was left out: {why}")),
-            }
+    for verdict in [Verdict::Deny, Verdict::Ask] {
+        for entry in entries(permissions, name_of(verdict))?.into_iter().filter(|entry| !entry.is_empty()) {
+            draft.restrict(entry, Entry::parse(entry).restricting(verdict))?;
         }
     }
-    if !entries(permissions, "allow")?.is_empty() {
-        // A command needs an allow for its files too, and Claude Code reads the workspace unasked.
-        draft.rule("", Verdict::Allow, "read = \"{workspace}/**\"\nwrite = \"/dev/null\"");
+    for entry in entries(permissions, "allow")? {
+        draft.allow(entry, Entry::parse(entry).allowing());
     }
     for key in settings.keys().filter(|key| !matches!(key.as_str(), "allow" | "ask" | "deny")) {
         draft.note(key, "left out: callgate has no such setting");
@@ -32,87 +32,80 @@ pub(super) fn convert(permissions: &Value, draft: &mut Draft) -> Result<(), Stri
     Ok(())
 }
 
-/// The TOML for one entry, and how its meaning changed.
-fn conditions(entry: &str, verdict: Verdict) -> Result<(String, Option<&'static str>), &'static str> {
-    let (tool, detail) = match entry.split_once('(') {
-        Some((tool, rest)) => (tool, rest.strip_suffix(')').ok_or("its parenthesis is not closed")?.trim()),
-        None => (entry, ""),
-    };
-    let detail = if detail == "*" { "" } else { detail };
-    let body = match (tool, detail) {
-        ("Bash", "") => "run = \"*\"".into(),
-        ("Bash", _) => return command(detail, verdict),
-        ("Read", _) => format!("read = {}", paths(detail, verdict)),
-        ("Edit" | "Write" | "MultiEdit" | "NotebookEdit", _) => format!("write = {}", paths(detail, verdict)),
-        ("Grep", "") if verdict == Verdict::Allow => "read = \"{workspace}/**\"".into(),
-        ("WebFetch", "") => "fetch = \"*\"".into(),
-        ("WebFetch", _) => {
-            format!("fetch = {}", toml(escaped(detail.strip_prefix("domain:").ok_or("only `domain:` is understood")?)))
-        }
-        ("Agent" | "Task", _) if !detail.is_empty() => {
-            format!("tool = [\"Agent\", \"Task\"]\nargs.subagent_type = {}", toml(detail))
-        }
-        (_, "") => match tool.strip_prefix("mcp__") {
-            Some(name) => {
-                let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
-                format!("mcp = {}", toml(escaped(&format!("{server}/{tool}"))))
-            }
-            None => format!("tool = {}", toml(escaped(tool))),
-        },
-        _ => return Err("callgate does not know what the part in parentheses means for this tool"),
-    };
-    Ok((body, None))
-}
-
-fn command(text: &str, verdict: Verdict) -> Result<(String, Option<&'static str>), &'static str> {
-    let allows = verdict == Verdict::Allow;
-    let start = text.strip_suffix(":*").or_else(|| text.strip_suffix(" *"));
-    let line = start.unwrap_or(text).trim();
-    if line.contains(['$', '(', '\n']) || line.starts_with('*') {
-        return Err("it matches text, and callgate matches programs and their arguments");
-    }
-    let mut body = format!("run = {}", toml(escaped(line)));
-    let mut change = None;
-    if line.trim_end_matches('*').contains('*') {
-        if allows {
-            return Err("a `*` in the middle can span words there, and is one word here");
-        }
-        change = Some("narrowed: a `*` in the middle now stands for part of one word");
-    }
-    if start.is_none() && !line.ends_with('*') {
-        let flags = line.split_whitespace().filter(|word| word.starts_with('-') && *word != "--");
-        // Bundled letters are judged one by one.
-        let letters = |word: &str| match word.starts_with("--") {
-            true => vec![escaped(word)],
-            false => word
-                .chars()
-                .skip(1)
-                .filter(char::is_ascii_alphanumeric)
-                .map(|letter| format!("-{letter}"))
-                .chain([escaped(word)])
-                .collect(),
+impl<'a> Entry<'a> {
+    fn parse(entry: &'a str) -> Self {
+        let Some((tool, rest)) = entry.split_once('(') else {
+            return Self { tool: entry, detail: "", is_closed: true };
         };
-        body += "\nexact = true";
-        if allows {
-            body += &format!("\nonly_flags = {}", toml(flags.flat_map(letters).collect::<Vec<_>>()));
+        let detail = rest.strip_suffix(')').unwrap_or(rest).trim();
+        Self { tool: tool.trim(), detail: if detail == "*" { "" } else { detail }, is_closed: rest.ends_with(')') }
+    }
+
+    /// The key of the rules on this tool's paths.
+    fn access(&self) -> Option<&'static str> {
+        match self.tool {
+            "Read" => Some("read"),
+            "Grep" | "NotebookRead" if !self.detail.is_empty() => Some("read"),
+            "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some("write"),
+            _ => None,
         }
     }
-    Ok((body, change))
-}
 
-/// Claude Code's paths follow gitignore: `//` is the root, `/` the project, and a folder covers its files.
-fn paths(pattern: &str, verdict: Verdict) -> String {
-    let allows = verdict == Verdict::Allow;
-    let path = match pattern.strip_prefix("//") {
-        _ if pattern.is_empty() => return toml(if allows { "{workspace}/**" } else { "**" }),
-        Some(absolute) => format!("/{absolute}"),
-        None if pattern.starts_with("~/") => pattern.into(),
-        None if pattern.starts_with('/') || pattern.starts_with("./") || allows && pattern.starts_with("**") => {
-            format!("{{workspace}}/{}", pattern.trim_start_matches("./").trim_start_matches('/'))
+    /// The condition for every use of a tool that takes no path.
+    fn whole_tool(&self) -> String {
+        match (self.tool, self.tool.strip_prefix("mcp__")) {
+            ("Bash", _) => member("run", "*"),
+            ("WebFetch", _) => member("fetch", "*"),
+            ("Agent" | "Task", _) => "tool = [\"Agent\", \"Task\"]".into(),
+            (_, Some(name)) => {
+                let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
+                member("mcp", &with_stars(&format!("{server}/{tool}")))
+            }
+            (tool, None) => member("tool", &with_stars(tool)),
         }
-        None if pattern.trim_end_matches('/').contains('/') => pattern.into(),
-        None => format!("{}**/{pattern}", if allows { "{workspace}/" } else { "" }),
-    };
-    let path = path.trim_end_matches('/');
-    toml(if path.ends_with("**") { path.into() } else { format!("{path}/**") })
+    }
+
+    /// The condition for a tool that takes neither a path nor a command, if it can be said exactly.
+    fn named(&self) -> Option<String> {
+        match (self.tool, self.detail) {
+            (_, "") => Some(self.whole_tool()),
+            ("WebFetch", detail) => Some(member("fetch", &with_stars(detail.strip_prefix("domain:")?.trim()))),
+            ("Agent" | "Task", kind) if !kind.contains(['*', ':']) => {
+                Some(format!("{}\n{}", self.whole_tool(), member("args.subagent_type", kind)))
+            }
+            _ => None,
+        }
+    }
+
+    fn allowing(&self) -> Result<String, String> {
+        match (self.tool, self.access()) {
+            _ if !self.is_closed => Err("its parenthesis is not closed".into()),
+            ("Bash", _) if !self.detail.is_empty() => bash::allowing(self.detail),
+            ("Grep", _) if self.detail.is_empty() => Ok(paths::allowing("read", "")),
+            (_, Some(key)) => Ok(paths::allowing(key, self.detail)),
+            _ => self.named().ok_or("callgate does not know what the part in parentheses means for this tool".into()),
+        }
+    }
+
+    /// The readings of an ask or a deny, the narrowest first. Each matches all that the entry does.
+    fn restricting(&self, verdict: Verdict) -> Vec<Reading> {
+        if let Some(key) = self.access() {
+            return paths::restricting(key, self.detail, verdict);
+        }
+        if self.tool == "Bash" && !self.detail.is_empty() {
+            if let Some(argument) = BASH_ARGUMENTS.iter().find(|start| self.detail.starts_with(**start)) {
+                let name = argument.trim_end_matches(':');
+                let conditions = format!("tool = \"Bash\"\nargs.{name}.exists = true");
+                return vec![Reading::widened(verdict, conditions, "every call with that argument")];
+            }
+            let open_end = if self.is_closed { "" } else { " *" };
+            return bash::restricting(&format!("{}{open_end}", self.detail), verdict);
+        }
+        let mut readings = Vec::from_iter(self.named().map(|conditions| Reading::exact(verdict, conditions)));
+        readings.push(Reading::widened(verdict, self.whole_tool(), "every use of the tool"));
+        if self.tool.starts_with("mcp__") {
+            readings.push(Reading::widened(verdict, member("mcp", "*/*"), "every MCP tool"));
+        }
+        readings
+    }
 }

@@ -36,7 +36,7 @@ const FOREIGN: &[&str] = &[
 #[derive(Clone, Deserialize, Serialize)]
 pub(super) struct ArgTest {
     /// Field names joined by dots.
-    field: String,
+    pub(super) field: String,
     test: Test,
 }
 

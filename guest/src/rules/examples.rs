@@ -1,24 +1,23 @@
-//! Runs the examples in a policy's rules, and finds rules that can never matter.
+//! Runs the examples in a policy's rules, and gathers the warnings on them.
 
 use super::index::{Damaged, Index};
 use super::judge::{Judge, Request};
-use super::model::{Anchor, Example, FlagPattern, PathPattern, Rule, Target, View};
+use super::model::{Example, Target};
+use super::paths::Roots;
 use super::places::Aliases;
 use crate::action::{Action, McpName, PathUse};
-use crate::call::{self, tools};
-use crate::invocation::Invocation;
+use crate::call;
 use crate::json::Object;
 use crate::path::{self, Folders};
 use crate::shell::{self, Context};
 use crate::template;
-use crate::wild::Wildcard::{Deep, Name};
-use crate::wild::{self, DEEP, EMPTY, Fit, SLASH, SPLIT, WildStr, WildString, plain};
-use crate::wit::{Call, Location, Problem, Reach, TestReport, Verdict};
+use crate::wild::{self, Fit, WildStr, WildString, plain};
+use crate::wit::{Call, Location, Problem, Reach, TestReport};
 
-const HOME: &WildStr = plain("/home/dev");
-const WORKSPACE: &WildStr = plain("/home/dev/project");
-const TEMP: &WildStr = plain("/tmp");
-const CONFIG: &WildStr = plain("/home/dev/.config/callgate");
+pub(super) const HOME: &WildStr = plain("/home/dev");
+pub(super) const WORKSPACE: &WildStr = plain("/home/dev/project");
+pub(super) const TEMP: &WildStr = plain("/tmp");
+pub(super) const CONFIG: &WildStr = plain("/home/dev/.config/callgate");
 const STATE: &WildStr = plain("/home/dev/.local/state/callgate");
 
 pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
@@ -59,7 +58,7 @@ pub(crate) fn test(index: &Index) -> Result<TestReport, Damaged> {
             report.warnings.push(problem(slip.line, slip.message));
         }
         if !rule.preset
-            && let Some(why) = tester.why_redundant(number, rule, targets)?
+            && let Some(why) = tester.why_idle(number, rule, targets)?
         {
             report.warnings.push(problem(rule.origin.line, format!("can never matter: {why}")));
         }
@@ -88,19 +87,28 @@ pub(crate) fn examples(index: &Index) -> Result<Vec<Call>, Damaged> {
     Ok(index.examples()?.iter().map(|(_, example)| call_of(example)).collect())
 }
 
-struct Tester<'a> {
-    index: &'a Index,
+pub(super) struct Tester<'a> {
+    pub(super) index: &'a Index,
     folders: Folders,
     workspace: Vec<WildString>,
 }
 
-fn nowhere(_: &str) -> Location {
+pub(super) fn nowhere(_: &str) -> Location {
     Location { real: None, folder: false }
 }
 
 impl Tester<'_> {
+    pub(super) fn roots(&self) -> Roots<'_> {
+        Roots { folders: &self.folders, workspace: &self.workspace }
+    }
+
     /// The rules that match an action, with their numbers.
-    fn matching(&self, action: &Action, args: &Object, read_only: bool) -> Result<Vec<(usize, Fit)>, Damaged> {
+    pub(super) fn matching(
+        &self,
+        action: &Action,
+        args: &Object,
+        read_only: bool,
+    ) -> Result<Vec<(usize, Fit)>, Damaged> {
         let aliases = Aliases::default();
         let request = Request { workspace: &self.workspace, args, read_only, activity: None };
         let judge = Judge::new(self.index, &aliases, &self.folders, request, &nowhere);
@@ -130,112 +138,6 @@ impl Tester<'_> {
         }
         Ok(best)
     }
-
-    fn why_redundant(&self, number: usize, rule: &Rule, targets: &[&Target]) -> Result<Option<String>, Damaged> {
-        if !rule.layer.may_give(rule.verdict) {
-            return Ok(Some("a project that is not trusted can only ask and deny. Run `callgate policy trust`".into()));
-        }
-        let is_judged_by_effect = |target: &&Target| matches!(target, Target::Tool(name) if tools::kind(name).is_some_and(tools::Kind::is_judged_by_effect));
-        if rule.verdict == Verdict::Allow && targets.iter().all(is_judged_by_effect) {
-            return Ok(Some(
-                "this tool is judged by what it does. Allow that with `run`, `read`, `write` or `fetch`".into(),
-            ));
-        }
-        let default = self.index.header.default_of(rule.layer, View::Observed);
-        if rule.verdict == Verdict::Allow && default.is_some_and(|default| default.verdict == Verdict::Allow) {
-            return Ok(Some("the default already allows everything".into()));
-        }
-        let mut winner = None;
-        for action in targets.iter().flat_map(|target| self.widest(target, rule)) {
-            let mut covering = None;
-            for (other_number, _) in self
-                .matching(&action, &Object::default(), rule.filter.read_only == Some(true))?
-                .into_iter()
-                .filter(|(_, fit)| *fit == Fit::Yes)
-            {
-                let other = self.index.rule(other_number)?;
-                // Of two alike in one layer, the later one is reported.
-                let wins = other.verdict > rule.verdict && other.layer.may_give(other.verdict)
-                    || other.verdict == rule.verdict && other.layer == rule.layer && other_number < number;
-                let is_plain = !other.observe
-                    && !other.filter.looks_further()
-                    && !other.except.iter().any(|exception| exception.filter.looks_further());
-                let is_unsure =
-                    !other.except.is_empty() && matches!(&action, Action::Path(used) if is_open_ended(&used.path));
-                if covering.is_none() && wins && is_plain && !is_unsure {
-                    covering = Some(other);
-                }
-            }
-            let Some(covering) = covering else { return Ok(None) };
-            winner = Some(covering);
-        }
-        Ok(winner.map(|other| format!("rule `{}` matches all that it does, and is at least as strict", other.id)))
-    }
-
-    /// Actions that stand for everything that a target matches.
-    fn widest(&self, target: &Target, rule: &Rule) -> Vec<Action> {
-        let word = |flag: &FlagPattern| match &flag.value {
-            Some(value) => WildString::concat([&flag.name, plain("="), value]),
-            None => flag.name.clone(),
-        };
-        match target {
-            Target::Run(run) => {
-                let early = run.flags.iter().filter(|flag| !flag.late).map(|flag| word(&flag.pattern));
-                let late = run.flags.iter().filter(|flag| flag.late).map(|flag| word(&flag.pattern));
-                let operands = run.operands.iter().map(|operand| operand.word.clone());
-                let mut start = vec![run.name.clone()];
-                // An interpreter's options come first, and a subcommand's last.
-                if run.ends_late {
-                    start.extend(early.chain(operands).chain(late));
-                } else {
-                    start.extend(operands.chain(early));
-                }
-                let choices = rule
-                    .filter
-                    .flags
-                    .iter()
-                    .map(|flag| Some(word(flag)))
-                    .chain(rule.filter.flags.is_empty().then_some(None));
-                let more = (!rule.filter.exact).then(|| SPLIT.to_owned());
-                choices
-                    .map(|flag| {
-                        Action::Run(Invocation::parse(start.iter().cloned().chain(flag).chain(more.clone()).collect()))
-                    })
-                    .collect()
-            }
-            Target::Path(access, PathPattern { anchor, rest }) => {
-                let root = match anchor {
-                    Anchor::Root => EMPTY,
-                    Anchor::Home => HOME,
-                    Anchor::Workspace => WORKSPACE,
-                    Anchor::Temp => TEMP,
-                    Anchor::Gate => CONFIG,
-                    Anchor::Outside => &WildString::concat([plain("/elsewhere/"), DEEP]),
-                };
-                let reach = if rule.filter.recursive == Some(true) { Reach::Tree } else { Reach::One };
-                vec![Action::Path(PathUse { access: *access, path: WildString::concat([root, SLASH, rest]), reach })]
-            }
-            Target::Fetch(url) => {
-                let port = url.port.map(|port| format!(":{port}")).unwrap_or_default();
-                vec![Action::Fetch(WildString::concat([
-                    &url.scheme,
-                    plain("://"),
-                    &url.host,
-                    &wild::literal(&port),
-                    &url.path,
-                ]))]
-            }
-            Target::Mcp { server, tool } => {
-                vec![Action::Mcp(McpName::Split { server: Some(server.show().into()), tool: tool.show().into() })]
-            }
-            Target::Tool(name) => vec![Action::Tool(name.show().into())],
-        }
-    }
-}
-
-/// Whether a path stands for names of any length.
-fn is_open_ended(path: &WildStr) -> bool {
-    path.has_any(&[Name, Deep]) || path.contains('*')
 }
 
 /// An example of one word is also read as a path, URL or name of the rule's kind.

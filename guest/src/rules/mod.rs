@@ -1,5 +1,6 @@
 //! Policies: reading them, compiling them to an index, and judging actions by them.
 
+mod amend;
 mod approvals;
 mod args;
 mod budget;
@@ -9,6 +10,7 @@ mod demands;
 mod document;
 mod examples;
 mod gaps;
+mod idle;
 mod index;
 mod judge;
 mod layers;
@@ -23,12 +25,14 @@ mod reading;
 mod rehearsal;
 mod ruling;
 mod slips;
+pub(crate) mod spelling;
 mod subcommand;
 mod suggest;
 mod summary;
 mod unreadable;
 mod whole_command;
 
+pub(crate) use self::amend::allowing;
 pub(crate) use self::budget::Reached;
 pub use self::demands::demands;
 pub(crate) use self::examples::{examples, test};

@@ -7,9 +7,9 @@ use crate::wild::{self, Fit, NAME, WildStr};
 
 /// The parts of a URL that [`crate::shell::fetch`] has normalised.
 pub(super) struct Url<'a> {
-    scheme: &'a WildStr,
+    pub(super) scheme: &'a WildStr,
     pub(super) host: &'a WildStr,
-    port: Option<u16>,
+    pub(super) port: Option<u16>,
     pub(super) path: &'a WildStr,
 }
 

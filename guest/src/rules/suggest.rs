@@ -2,18 +2,19 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 
+use super::amend::exceptions_of;
 use super::index::Damaged;
 use super::judge::Judge;
 use super::model::Layer;
 use super::names::Url;
+use super::spelling;
 use crate::action::{Action, McpName, Step, Weight};
 use crate::invocation::Invocation;
 use crate::path::normalize;
 use crate::secrets::mask;
 use crate::wild;
-use crate::wit::{Access, Reach, Suggestion, Verdict};
+use crate::wit::{Access, Amendment, Destination, Reach, Suggestion, Verdict};
 
 /// Subcommands that hand their further words to something else.
 const LAUNCHERS: &[&str] = &["run", "exec", "x", "dlx", "eval", "shell", "sh", "bash", "ssh", "debug", "api"];
@@ -36,8 +37,8 @@ struct Proposal {
     is_refused: bool,
     flags: BTreeSet<String>,
     has_more_operands: bool,
-    /// The rules that ask about it, each with whether it is a preset's.
-    asking: BTreeSet<(String, bool)>,
+    /// The rules that ask about it.
+    asking: Vec<Destination>,
 }
 
 #[derive(Default)]
@@ -108,7 +109,8 @@ impl Proposals {
             let proposal = self.0.entry(target.clone()).or_default();
             proposal.is_refused |= answer == Answer::Refused;
             proposal.approvals += u32::from(counted.insert(target));
-            proposal.asking.extend(rule.map(|rule| (rule.id.clone(), rule.preset)));
+            let asking = rule.map(|rule| exceptions_of(judge, rule));
+            proposal.asking.extend(asking.filter(|asking| !proposal.asking.contains(asking)));
             if let Action::Run(run) = &step.action {
                 proposal.flags.extend(run.flags.iter().map(|flag| flag.name.to_string()));
                 proposal.has_more_operands |= command(run).is_some_and(|(_, more)| more);
@@ -117,35 +119,49 @@ impl Proposals {
         Ok(())
     }
 
-    pub(crate) fn into_suggestions(self, times: u32) -> Vec<Suggestion> {
+    /// Those that were approved so many times and never refused, the most approved first.
+    fn kept(self, times: u32) -> impl Iterator<Item = (Target, Proposal)> {
         let mut kept: Vec<_> =
             self.0.into_iter().filter(|(_, found)| found.approvals >= times && !found.is_refused).collect();
         kept.sort_by_key(|(_, found)| Reverse(found.approvals));
-        let write = |((key, pattern), found): (Target, Proposal)| {
-            let mut members = vec![format!("{key} = {pattern:?}")];
-            if key == "run" {
-                members.push(format!("only_flags = {:?}", Vec::from_iter(&found.flags)));
-                if !found.has_more_operands {
-                    members.push("exact = true".into());
-                }
-            }
-            let mut toml = format!(
-                "# Approved {} times.\n[[rule]]\nverdict = \"allow\"\n{}\n",
-                found.approvals,
-                members.join("\n")
-            );
-            for (id, is_preset) in &found.asking {
-                let _ = match is_preset {
-                    true => write!(toml, "\n[[override.{id}.except]]\n{}\n", members.join("\n")),
-                    false => writeln!(
-                        toml,
-                        "# Your rule `{id}` still asks. Add to its `except`: {{ {} }}",
-                        members.join(", ")
-                    ),
+        kept.into_iter()
+    }
+
+    pub(crate) fn into_suggestions(self, times: u32) -> Vec<Suggestion> {
+        let suggestion = |(target, found): (Target, Proposal)| {
+            let mut toml = format!("# Approved {} times.\n", found.approvals);
+            for Amendment { destination, toml: table } in found.amendments(&target) {
+                toml += &match destination {
+                    Destination::NewRule => format!("[[rule]]\n{table}"),
+                    Destination::PresetRule(id) => format!("\n[[override.{}.except]]\n{table}", spelling::key(&id)),
+                    Destination::OwnRule(rule) => {
+                        let members = table.trim_end().replace('\n', ", ");
+                        format!("# Your rule `{}` still asks. Add to its `except`: {{ {members} }}\n", rule.id)
+                    }
                 };
             }
             Suggestion { toml, approvals: found.approvals }
         };
-        kept.into_iter().map(write).collect()
+        self.kept(times).map(suggestion).collect()
+    }
+
+    pub(crate) fn into_amendments(self, times: u32) -> Vec<Amendment> {
+        self.kept(times).flat_map(|(target, found)| found.amendments(&target)).collect()
+    }
+}
+
+impl Proposal {
+    /// The allow, and an exception to each rule that asks.
+    fn amendments(&self, (key, pattern): &Target) -> Vec<Amendment> {
+        let mut condition = format!("{key} = {}\n", spelling::string(pattern));
+        if *key == "run" {
+            condition += &format!("only_flags = {}\n", spelling::list(&self.flags));
+            if !self.has_more_operands {
+                condition += "exact = true\n";
+            }
+        }
+        let rule = Amendment { destination: Destination::NewRule, toml: format!("verdict = \"allow\"\n{condition}") };
+        let exception = |asking: &Destination| Amendment { destination: asking.clone(), toml: condition.clone() };
+        std::iter::once(rule).chain(self.asking.iter().map(exception)).collect()
     }
 }
