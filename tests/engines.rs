@@ -153,6 +153,7 @@ fn a_policy_that_needs_what_an_old_engine_lacks_is_refused_whole() {
     let gate = machine.builder().build().unwrap();
     assert_eq!(gate.add_module("old", &old, None).unwrap().module.kind, ModuleKind::Engine);
     assert_eq!(gate.check(&Call::shell("ls")).verdict, Verdict::Allow);
+    machine.run(&["allow", "reboot"]).fails_with("cannot work out rules");
 
     let file = machine.write("state/policy.toml", &needy);
     let reply = machine.hook(&machine.payload("ls"));

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
+mod allow;
+mod allow_files;
 mod approvals;
 mod borrowers;
 mod budgets;
@@ -29,6 +31,7 @@ mod previews;
 mod readme;
 mod reducers;
 mod released;
+mod remedies;
 mod replay;
 mod report;
 mod rules;

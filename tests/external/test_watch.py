@@ -44,6 +44,7 @@ class Watch(unittest.TestCase):
         for command, key, outcome, reply in [
             ("git push a", b"n", "is denied", "Denied by"),
             ("git push b", b"y", "is approved", "passes"),
+            ("git push c", b"w", "is approved", "passes"),
         ]:
             hook(command)
             self.assertIn(command, shown("[q] quit"))
@@ -52,3 +53,7 @@ class Watch(unittest.TestCase):
             os.write(ours, key)
             shown(outcome)
             self.assertIn(reply, hook(command))
+
+        # The last key has written a rule, so that call needs no further approval.
+        self.assertEqual("passes", hook("git push c"))
+        self.assertIn("held", hook("git push b"))

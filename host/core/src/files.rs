@@ -1,8 +1,8 @@
 //! File operations that are owner-only, atomic or bounded.
 
-use std::fs::{File, Metadata, TryLockError};
+use std::fs::{File, Metadata, Permissions, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _};
+use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _, PermissionsExt as _};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
@@ -119,15 +119,18 @@ enum Survives {
     PowerCut,
 }
 
-/// Writes a file whole under a temporary name, and then gives it its own.
-fn write_and_rename(folder: &Dir, name: &Path, bytes: &[u8], survives: Survives) -> io::Result<()> {
+/// Writes a file whole under a temporary name, and then gives it its own. With no mode it is owner-only.
+fn write_and_rename(folder: &Dir, name: &Path, bytes: &[u8], survives: Survives, mode: Option<u32>) -> io::Result<()> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     // Processes in different containers can share an id and a folder.
     let nanoseconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let staged = format!(".new-{}-{nanoseconds}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-    let mut file = folder.open_with(&staged, private().write(true).create_new(true))?;
+    let mut file = folder.open_with(&staged, private().write(true).create_new(true))?.into_std();
     let mut write = || {
         file.write_all(bytes)?;
+        if let Some(mode) = mode {
+            file.set_permissions(Permissions::from_mode(mode))?;
+        }
         if survives == Survives::PowerCut {
             file.sync_data()?;
         }
@@ -139,12 +142,12 @@ fn write_and_rename(folder: &Dir, name: &Path, bytes: &[u8], survives: Survives)
 }
 
 pub fn replace(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
-    write_and_rename(folder, name.as_ref(), bytes, Survives::Crash)
+    write_and_rename(folder, name.as_ref(), bytes, Survives::Crash, None)
 }
 
 /// Like [`replace`], for a file that must be whole after a power cut too.
 pub fn replace_durably(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
-    write_and_rename(folder, name.as_ref(), bytes, Survives::PowerCut)
+    write_and_rename(folder, name.as_ref(), bytes, Survives::PowerCut, None)
 }
 
 /// Like [`replace_durably`], where a power cut must not bring the old file back either.
@@ -155,10 +158,15 @@ pub(crate) fn commit(folder: &Dir, name: &str, bytes: &[u8]) -> io::Result<()> {
 
 /// Like [`replace_durably`], for a file that the user names.
 pub fn replace_at(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_with_mode(path, bytes, 0o600)
+}
+
+/// Like [`replace_at`], for a file that is not owner-only.
+pub fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     let folder = Dir::open_ambient_dir(parent, cap_std::ambient_authority())?;
-    write_and_rename(&folder, name.as_ref(), bytes, Survives::PowerCut)
+    write_and_rename(&folder, name.as_ref(), bytes, Survives::PowerCut, Some(mode))
 }
 
 /// Takes a lock that lasts as long as the file is open.

@@ -24,6 +24,7 @@ pub mod places;
 pub mod policy;
 pub mod progress;
 pub mod queue;
+pub mod remedy;
 pub mod runner;
 pub mod sandbox;
 mod sessions;

@@ -9,6 +9,7 @@ wasmtime::component::bindgen!({
         world known {
             include callgate:policy/engine@0.1.0;
             export callgate:policy/inquiry@0.1.0;
+            export callgate:policy/amendments@0.1.0;
         }",
     world: "callgate:host/known",
     additional_derives: [PartialEq, serde::Deserialize, serde::Serialize],
@@ -16,6 +17,7 @@ wasmtime::component::bindgen!({
 
 pub use self::callgate::policy::paths::{self, Location};
 pub use self::callgate::policy::types::{self, Action, Activity, Call, Spend, Verdict};
+pub use self::exports::callgate::policy::amendments::{self, Amendment, Destination, OwnRule};
 pub use self::exports::callgate::policy::approval::{
     self, Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Needs, Problem, Redacted, Ruling,
     Source, Standing, Suggestion, TestReport,

@@ -5,6 +5,7 @@
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
+pub mod allow;
 pub mod authoring;
 pub mod calls;
 pub mod listing;

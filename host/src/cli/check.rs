@@ -43,6 +43,9 @@ struct Explained<'a> {
     #[serde(flatten)]
     decision: &'a Decision,
     actions: &'a [Finding],
+    /// The command line that ends an ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<&'a str>,
 }
 
 impl Check {
@@ -61,7 +64,7 @@ impl Check {
             Some(path) => check_file(path, |call| gate.check(&placed(call)), common, &mut out)?,
             None => {
                 let call = placed(Call::shell(self.command.as_deref().unwrap_or_default()));
-                check_one(&gate, &call, common, &mut out)?
+                check_one(&gate, &call, &self.words_for_allow(common), common, &mut out)?
             }
         };
         out.flush()?;
@@ -70,6 +73,17 @@ impl Check {
             Verdict::Deny if self.exit_code => 4,
             _ => 0,
         }))
+    }
+
+    /// The words that give `callgate allow` the same call.
+    fn words_for_allow<'a>(&'a self, common: &'a Common) -> Vec<&'a str> {
+        let mut words = Vec::from_iter(self.command.as_deref());
+        for (option, folder) in [("--workspace", &common.workspace), ("--cwd", &self.cwd)] {
+            if let Some(folder) = folder.as_deref().and_then(Path::to_str) {
+                words.extend([option, folder]);
+            }
+        }
+        words
     }
 }
 
@@ -107,14 +121,19 @@ fn check_file<W: Write>(
     calls::decide_each(file, decide, out, write).with_context(name)
 }
 
-fn check_one(gate: &Gate, call: &Call, common: &Common, out: &mut impl Write) -> io::Result<Verdict> {
+fn check_one(gate: &Gate, call: &Call, words: &[&str], common: &Common, out: &mut impl Write) -> io::Result<Verdict> {
     let decision = gate.check(call);
     let actions = gate.explain(call).unwrap_or_default();
+    let remedy = gate.remedy(call).map(|remedy| remedy.command_line(words));
     if common.json {
-        output::json(out, &Explained { decision: &decision, actions: &actions })?;
+        output::json(out, &Explained { decision: &decision, actions: &actions, remedy: remedy.as_deref() })?;
     } else {
         write_decision(&decision, &actions, out)?;
         write_actions(&actions, out)?;
+        // A named policy is only being tried. With control characters escaped, the line would be for another command.
+        if let Some(remedy) = remedy.filter(|remedy| common.policy.is_empty() && printable(remedy) == *remedy) {
+            writeln!(out, "\nTo stop this ask coming again: {remedy}")?;
+        }
     }
     Ok(decision.verdict)
 }

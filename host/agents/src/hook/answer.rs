@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use callgate_core::entry::Decided;
 use callgate_core::gate::{Admission, Asks, Caller, Door};
-use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, queue};
+use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, Verdict, queue, text};
 
 use super::watch::{Reply, Watch};
 use crate::agent::Agent;
@@ -114,7 +114,8 @@ impl Hook {
 /// One reply stands for all the calls of a payload, so it is that to the strictest.
 fn reply_to_all(admissions: &[Admission], dialect: Dialect) -> Reply {
     let strictest = admissions.iter().max_by_key(|admission| admission.decision.verdict);
-    let Some(Admission { decision, held }) = strictest else { return silence() };
+    let Some(admission) = strictest else { return silence() };
+    let Admission { decision, held, .. } = &with_remedy(admission);
     let reply = match held {
         // That event repeats a call that has been decided, and only a person's grant answers it.
         _ if dialect.only_grants && decision.cause != Cause::Approved => no_opinion(),
@@ -127,6 +128,20 @@ fn reply_to_all(admissions: &[Admission], dialect: Dialect) -> Reply {
         unrecorded: admissions.iter().find_map(|admission| admission.decision.unrecorded.clone()),
         lacks_code: decision.cause == Cause::Failure(ErrorKind::NotCompiled),
     }
+}
+
+/// Adds the line that says how to stop an ask from coming again, to the prompt or to the advice on a held call.
+fn with_remedy(admission: &Admission) -> Admission {
+    let mut told = admission.clone();
+    let Some(remedy) = admission.remedy.as_ref().filter(|_| admission.decision.verdict == Verdict::Ask) else {
+        return told;
+    };
+    let how = text::printable(&remedy.after_prompt()).into_owned();
+    match &mut told.held {
+        Some(advice) => *advice += &format!(" \nTo stop this ask coming again, the user can run: {how}"),
+        None => told.decision.reason += &format!(" To stop this ask coming again: {how}"),
+    }
+    told
 }
 
 fn in_door_name(name: Option<&str>) -> String {

@@ -8,6 +8,7 @@ use crate::decision::Decision;
 use crate::entry::Event;
 use crate::error::Error;
 use crate::queue::Queue;
+use crate::remedy::Remedy;
 use crate::wit::{self, Mode};
 
 /// How a call has come, and so what can be done about an ask.
@@ -116,8 +117,11 @@ impl Question<'_> {
 }
 
 /// What the gate has made of a call.
+#[derive(Clone)]
 pub struct Admission {
     pub decision: Decision,
     /// Present if the call waits in the queue: it must be blocked for now, with this advice for the model.
     pub held: Option<String>,
+    /// Present if the call was an ask that `callgate allow` can end.
+    pub remedy: Option<Remedy>,
 }

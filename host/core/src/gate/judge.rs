@@ -10,6 +10,7 @@ use crate::entry::Decided;
 use crate::error::Error;
 use crate::meter::Meter;
 use crate::policy::{Generation, Policies, Ruled};
+use crate::remedy::Remedy;
 use crate::sessions::Sessions;
 use crate::stage::{Stage, Stages};
 use crate::wit;
@@ -46,11 +47,22 @@ pub(super) struct Judged {
     pub(super) masked: Option<Masked>,
     /// Its arguments as they may be stored, if the engine could give them.
     redacted: Option<wit::Redacted>,
+    /// For its request.
+    pub(super) remedy: Option<Remedy>,
 }
 
 impl Judged {
     fn new(decision: Decision, call: Call, entry: Decided) -> Self {
-        Self { decision, call, entry, generation: None, touched: Vec::new(), masked: None, redacted: None }
+        Self {
+            decision,
+            call,
+            entry,
+            generation: None,
+            touched: Vec::new(),
+            masked: None,
+            redacted: None,
+            remedy: None,
+        }
     }
 
     pub(super) fn generation(&self) -> Result<&Generation, Error> {
@@ -87,6 +99,11 @@ fn decide_from_starts(call: &mut Call, generation: &Generation) -> Result<Ruled,
     }
     call.inner.cwd.clone_from(start);
     Ok(strictest)
+}
+
+/// No rule lifts what a module objects to.
+fn is_policys_ask(decision: &Decision) -> bool {
+    decision.verdict == Verdict::Ask && decision.cause != Cause::Module
 }
 
 /// For a call that is not recorded.
@@ -212,6 +229,23 @@ impl Judge {
             }
             Ok(findings)
         })
+    }
+
+    /// A failure to work one out leaves the ask as it is.
+    pub(super) fn remedy(&self, call: &Call) -> Option<Remedy> {
+        let remedy = self.placed(call, |call, generation| {
+            if !is_policys_ask(&generation.decide(call, View::Live)?.decision) {
+                return Ok(None);
+            }
+            let redacted = generation.with_instance(View::Live, |instance, _| instance.redact(call))?;
+            Ok(self.policies.remedy(generation, call, &redacted))
+        });
+        remedy.ok().flatten()
+    }
+
+    pub(super) fn remedy_of(&self, judged: &Judged) -> Option<Remedy> {
+        let redacted = judged.redacted.as_ref().filter(|_| is_policys_ask(&judged.decision))?;
+        self.policies.remedy(judged.generation.as_deref()?, &judged.call.inner, redacted)
     }
 
     /// Masks the arguments, and the same texts in the reasons. Whatever leaves the gate comes from after this.

@@ -31,6 +31,7 @@ use crate::places::POLICY_FILE;
 use crate::policy::{Policies, Served, Sources, Surroundings};
 use crate::progress::Reducers;
 use crate::queue::{LocalQueue, Queue};
+use crate::remedy::Remedy;
 use crate::sandbox::Sandbox;
 use crate::sessions::Sessions;
 use crate::stage::{Stage, Stages};
@@ -68,6 +69,7 @@ fn open_policies(state: &State, options: &Options, cache: Cache) -> Result<Polic
         },
         chosen: options.policies.clone(),
         user_policy: state.places().config.as_ref().map(|folder| folder.join(POLICY_FILE)),
+        draft: None,
         surroundings: Surroundings::new(state.places(), options.all_guarded()),
         trust: Trust::new(state),
         cache,
@@ -107,18 +109,31 @@ impl Gate {
     pub fn admit(&self, call: &Call, door: &Door, caller: &mut dyn Caller) -> Admission {
         let mut judged = self.0.judge.judge(call, door.origin());
         let mut held = None;
+        let remedy = self.offer_remedy(&mut judged, door);
         if judged.decision.verdict == Verdict::Ask && door.asks != Asks::Return {
             match self.settle(&mut judged, door, caller) {
                 Ok(advice) => held = advice,
                 Err(error) => judged.decision = unsettled(judged.decision, &error),
             }
         }
-        let mut admission = Admission { decision: judged.decision.clone(), held };
+        let mut admission = Admission { decision: judged.decision.clone(), held, remedy };
         caller.before_recording(&admission);
         if door.asks != Asks::OnlyGrants || admission.decision.cause == Cause::Approved {
             admission.decision.unrecorded = self.record(judged, door).err().map(|error| error.to_string());
         }
         admission
+    }
+
+    /// For an ask that a person on this machine may see. Only this machine's own queue keeps it with the request.
+    fn offer_remedy(&self, judged: &mut Judged, door: &Door) -> Option<Remedy> {
+        if door.asks != Asks::Settle || door.remote.is_some() {
+            return None;
+        }
+        let remedy = self.0.judge.remedy_of(judged)?;
+        if matches!(self.0.team.server(), Ok(None)) {
+            judged.remedy = Some(remedy.clone());
+        }
+        Some(remedy)
     }
 
     fn settle(&self, judged: &mut Judged, door: &Door, caller: &mut dyn Caller) -> Result<Option<String>, Error> {
@@ -161,6 +176,11 @@ impl Gate {
     /// The actions of a call, each with its verdict and the rule behind it.
     pub fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
         self.0.judge.explain(call)
+    }
+
+    /// How `callgate allow` can end the ask about a call, if it is one that it can end.
+    pub fn remedy(&self, call: &Call) -> Option<Remedy> {
+        self.0.judge.remedy(call)
     }
 
     pub fn policies(&self) -> &Policies {

@@ -70,6 +70,7 @@ pub(super) fn new(
         attempts: Vec::new(),
         owner: None,
         runner: None,
+        remedy: judged.remedy.clone().map(Box::new),
     })
 }
 

@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::files::{self, Stamp};
 use crate::text;
 
-const MEBIBYTES: usize = 16;
+pub const POLICY_MEBIBYTES: usize = 16;
 /// From this size on, hashing a file costs more than looking up its digest.
 const LARGE_BYTES: u64 = 16 << 10;
 
@@ -26,7 +26,7 @@ impl PolicyText {
     }
 
     fn of_open(path: &Path, file: impl io::Read) -> Result<Self, Error> {
-        let bytes = files::read_up_to(file, MEBIBYTES).map_err(Error::file(path))?;
+        let bytes = files::read_up_to(file, POLICY_MEBIBYTES).map_err(Error::file(path))?;
         let text = text::utf8(&bytes).map_err(|message| Error::Policy {
             file: path.display().to_string(),
             line: 0,

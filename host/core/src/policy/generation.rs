@@ -36,6 +36,8 @@ pub struct Generation {
     /// What the engine was told about paths when it loaded the policy.
     pub(crate) seen: Observations,
     pub(crate) modules: Arc<ModuleSet>,
+    /// The layer and the digest of each source.
+    sources: Vec<(Layer, String)>,
     cache_key: String,
     compiled: Compiled,
     machine: Machine,
@@ -127,6 +129,7 @@ impl Generation {
             digest: digest(&found),
             seen,
             modules,
+            sources: found.iter().map(|found| (found.source.layer, found.digest.clone())).collect(),
             cache_key: key,
             compiled,
             machine,
@@ -135,6 +138,16 @@ impl Generation {
             made: Instant::now(),
             checked: AtomicU64::new(0),
         }))
+    }
+
+    /// Whether some source is in this layer.
+    pub fn has(&self, layer: Layer) -> bool {
+        self.sources.iter().any(|(own, _)| *own == layer)
+    }
+
+    /// Whether a source with this digest is in the user's layer.
+    pub fn trusts(&self, digest: &str) -> bool {
+        self.sources.iter().any(|(layer, own)| *layer == Layer::User && own == digest)
     }
 
     fn age(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! Finds the policy files that apply, and keeps them compiled and loaded.
 
+mod allowing;
 mod choice;
 mod file;
 mod generation;
@@ -8,14 +9,17 @@ mod machine;
 mod sources;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
+pub use self::allowing::Allowing;
 pub use self::choice::Choice;
-pub use self::file::PolicyText;
+pub use self::file::{POLICY_MEBIBYTES, PolicyText};
 pub use self::generation::Generation;
 pub(crate) use self::generation::Ruled;
 pub use self::machine::Guarded;
 pub(crate) use self::machine::Surroundings;
+use self::sources::Draft;
 pub(crate) use self::sources::{Served, Sources};
 use crate::error::Error;
 use crate::modules::{Completeness, Index, Installed, Loader};
@@ -74,6 +78,12 @@ impl Policies {
     pub fn serving(&self, text: &str) -> Self {
         let sources = Sources { served: Served::Text(text.into()), ..self.0.sources.clone() };
         Self::new(sources, self.0.installed.fork(None))
+    }
+
+    /// These policies as they would be with `text` in the file at `path`. A project's file counts as trusted.
+    pub fn drafting(&self, path: &Path, text: &str) -> Self {
+        let draft = Some(Draft { path: path.into(), text: text.into() });
+        Self::new(Sources { draft, ..self.0.sources.clone() }, self.0.installed.fork(None))
     }
 
     /// These policies as they would be with other modules.

@@ -27,11 +27,19 @@ pub(crate) enum Served {
     Text(String),
 }
 
+/// An edit that is being tried.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    pub(super) path: PathBuf,
+    pub(super) text: String,
+}
+
 #[derive(Clone)]
 pub(crate) struct Sources {
     pub(crate) served: Served,
     pub(crate) chosen: Vec<Choice>,
     pub(crate) user_policy: Option<PathBuf>,
+    pub(crate) draft: Option<Draft>,
     pub(crate) surroundings: Surroundings,
     pub(crate) trust: Trust,
     pub(crate) cache: Cache,
@@ -93,7 +101,8 @@ impl Sources {
         for project in &workspace.projects {
             let path = project.folder.join(PROJECT_POLICY);
             let Some(mut policy) = self.optional(&path, Layer::Project, wanted)? else { continue };
-            let is_trusted = project.is_confirmed && self.trust.trusts(&project.folder, &policy.digest);
+            let is_draft = self.draft_of(&path).is_some();
+            let is_trusted = project.is_confirmed && (is_draft || self.trust.trusts(&project.folder, &policy.digest));
             if is_trusted {
                 policy.source.layer = Layer::User;
                 policy.source.supplement = true;
@@ -126,7 +135,15 @@ impl Sources {
         }
     }
 
+    fn draft_of(&self, path: &Path) -> Option<&Draft> {
+        self.draft.as_ref().filter(|draft| draft.path == path)
+    }
+
     fn optional(&self, path: &Path, layer: Layer, wanted: Wanted) -> Result<Option<Found>, Error> {
+        if let Some(draft) = self.draft_of(path) {
+            let found = Found::of_text(layer, &path.display().to_string(), draft.text.clone());
+            return Ok(Some(Found { file: Some(path.into()), ..found }));
+        }
         let cache = (wanted == Wanted::Digests).then_some(&self.cache);
         let Some(file) = file::find(path, cache)? else { return Ok(None) };
         let source = Source { layer, name: path.display().to_string(), text: file.text, supplement: false };

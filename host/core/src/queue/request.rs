@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::answer::{Answer, Extent, Status};
 use crate::entry::{Answered, Event};
 use crate::error::{Error, Refusal};
+use crate::remedy::Remedy;
 use crate::wit::{Cover, Grant, Identity};
 
 pub(crate) const VERSION: u32 = 1;
@@ -142,6 +143,10 @@ pub struct Request {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runner: Option<String>,
+    /// In this machine's own queue: how `callgate allow` can end its ask.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Box<Remedy>>,
 }
 
 /// For the queues of callgate's own crates.

@@ -10,7 +10,7 @@ use crate::world::{Observations, View};
 
 /// A policy inside an instance.
 #[derive(Clone, Copy)]
-pub struct LoadedPolicy(ResourceAny);
+pub struct LoadedPolicy(pub(super) ResourceAny);
 
 pub struct Loaded {
     pub policy: LoadedPolicy,

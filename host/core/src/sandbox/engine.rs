@@ -42,6 +42,7 @@ impl Engine {
         instance.bind_progress()?;
         instance.bind_authoring()?;
         instance.bind_runner()?;
+        instance.bind_amendments()?;
         Ok(())
     }
 }

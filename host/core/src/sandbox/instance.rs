@@ -9,7 +9,7 @@ use wasmtime::component::{self, InstancePre};
 
 use super::limits::{self, CALL_FUEL, Limits};
 use crate::error::Error;
-use crate::wit::{self, approval, authoring, inquiry, progress, runner};
+use crate::wit::{self, amendments, approval, authoring, inquiry, progress, runner};
 use crate::world::{Observations, View};
 
 const MEBIBYTES: usize = 512;
@@ -18,6 +18,7 @@ const KEPT_BYTES: usize = 64 << 20;
 /// The limits of `wit/inquiry.wit`.
 const ROUNDS: usize = 8;
 const FACTS: usize = 256;
+const AMENDMENTS: &str = "callgate:policy/amendments@0.1.0";
 
 pub(crate) struct Host {
     limits: Limits,
@@ -117,6 +118,25 @@ impl Instance {
 
     pub(super) fn bind_runner(&mut self) -> wasmtime::Result<runner::Guest> {
         runner::GuestIndices::new(&self.instance.instance_pre(&self.store))?.load(&mut self.store, &self.instance)
+    }
+
+    /// An engine may lack this interface, but one that has it must have it whole.
+    pub(super) fn bind_amendments(&mut self) -> wasmtime::Result<Option<amendments::Guest>> {
+        let pre = self.instance.instance_pre(&self.store);
+        if pre.component().get_export_index(None, AMENDMENTS).is_none() {
+            return Ok(None);
+        }
+        amendments::GuestIndices::new(&pre)?.load(&mut self.store, &self.instance).map(Some)
+    }
+
+    /// Absent if the engine lacks the interface.
+    pub(super) fn in_amendments<T>(
+        &mut self,
+        fuel: u64,
+        call: impl FnOnce(&amendments::Guest, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(amendments) = self.bind_amendments().map_err(limits::stopped)? else { return Ok(None) };
+        fuelled(&mut self.store, fuel, |store| call(&amendments, store)).map(Some)
     }
 
     pub(super) fn in_approval<T>(

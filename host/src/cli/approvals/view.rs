@@ -69,6 +69,12 @@ fn write_details(request: &Request, paint: Paint, out: &mut impl Write) -> io::R
         writeln!(out, "{} {}", paint.faint(&format!("{label:8}")), printable(value))
     };
     detail("Rule", &format!("[{}] {}", request.rule, request.reason))?;
+    if let Some(remedy) = &request.remedy {
+        detail(
+            "Allow",
+            &format!("To stop this ask coming again: {}", remedy.command_line(&["--request", &request.id])),
+        )?;
+    }
     detail("Folder", &request.cwd)?;
     detail("Git", &format!("{} {}", request.context.branch, request.context.commit))?;
     detail("Session", request.session.as_deref().unwrap_or_default())?;

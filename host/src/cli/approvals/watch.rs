@@ -13,7 +13,7 @@ use console::{Key, Term};
 use jiff::Timestamp;
 
 use super::view;
-use crate::cli::output;
+use crate::cli::{allow, output};
 
 pub(super) const NOTE_BYTES: usize = 2_000;
 const POLL: Duration = Duration::from_millis(200);
@@ -21,6 +21,8 @@ const POLL: Duration = Duration::from_millis(200);
 /// What a key asks for.
 enum Choice {
     Answer(Answer),
+    /// Adds a rule to the policy, and approves the call that waits.
+    Allow,
     DenyWithNote,
     Later,
     Quit,
@@ -44,6 +46,15 @@ pub(super) fn run(queue: &dyn Queue) -> Result<()> {
         write_keys(&request, out)?;
         let change = match read_choice(&request)? {
             Choice::Answer(answer) => Change::Answer { answer, by: this_user(), note: None },
+            Choice::Allow => {
+                if let Err(error) = allow::request(&request.id, out) {
+                    output::note(&printable(&format!("{error:#}")));
+                    // It still waits, so it is shown again.
+                    seen.remove(&request.id);
+                    continue;
+                }
+                Change::Answer { answer: Answer::Approve(Extent::Once), by: this_user(), note: None }
+            }
             Choice::DenyWithNote => Change::Answer { answer: Answer::Deny, by: this_user(), note: read_note(out)? },
             Choice::Later => continue,
             Choice::Quit => return Ok(()),
@@ -76,6 +87,9 @@ fn write_keys(request: &Request, out: &mut impl Write) -> io::Result<()> {
     if let Some(lease) = &request.lease {
         write!(out, "  [l] {}", printable(&lease.describe()))?;
     }
+    if request.remedy.is_some() {
+        write!(out, "  [w] write a rule for it")?;
+    }
     writeln!(out, "  [s] skip  [n] deny  [m] deny with a note  [space] later  [q] quit")
 }
 
@@ -87,6 +101,7 @@ fn read_choice(request: &Request) -> io::Result<Choice> {
             Key::Char('y') => Choice::Answer(Answer::Approve(Extent::Once)),
             Key::Char('a') => Choice::Answer(Answer::Approve(Extent::Session)),
             Key::Char('l') if request.lease.is_some() => Choice::Answer(Answer::Approve(Extent::Lease)),
+            Key::Char('w') if request.remedy.is_some() => Choice::Allow,
             Key::Char('s') => Choice::Answer(Answer::Skip),
             Key::Char('n') => Choice::Answer(Answer::Deny),
             Key::Char('m') => Choice::DenyWithNote,
