@@ -9,7 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 SHARED = Path(os.environ["SHARED"])
-PRESETS = ["read-only", "balanced", "unattended", "runner"]
+PRESETS = ["read-only", "balanced", "quiet", "unattended", "runner"]
+DAILY = "daily-commands.jsonl"
 
 
 class Corpus(unittest.TestCase):
@@ -26,7 +27,8 @@ class Corpus(unittest.TestCase):
     def decide(self, name, preset):
         path = SHARED / "corpus" / name
         cases = [json.loads(line) for line in path.read_bytes().splitlines()]
-        output = self.callgate("check", "--calls", path, "--json", "--workspace", "/testbed", "--policy", preset)
+        workspace = "/home/dev/project" if name == DAILY else "/testbed"
+        output = self.callgate("check", "--calls", path, "--json", "--workspace", workspace, "--policy", preset)
         decided = [{**case, **json.loads(line)} for case, line in zip(cases, output.splitlines(), strict=True)]
         self.assertEqual([case for case in decided if case["rule"] == "error"], [])
         return decided
@@ -44,13 +46,19 @@ class Corpus(unittest.TestCase):
         self.assertGreaterEqual(files_only.count("allow") / len(files_only), 0.995)
         self.assertLessEqual(sum(case["verdict"] == "deny" for case in decided) / len(decided), 0.001)
 
+    def test_balanced_allows_most_of_a_working_day(self):
+        counts = Counter(case["verdict"] for case in self.decide(DAILY, "balanced"))
+        self.assertGreaterEqual(counts["allow"] / counts.total(), 0.77)
+        self.assertLessEqual(counts["deny"] / counts.total(), 0.003)
+
     def test_prompt_rates_are_as_published(self):
         published = (Path(__file__).parents[2] / "docs/presets.md").read_text()
         rows = []
-        for preset in PRESETS:
-            counts = Counter(case["verdict"] for case in self.decide("agent-commands.jsonl", preset))
-            rates = [f"{counts[verdict] / counts.total():.2%}" for verdict in ("allow", "pass", "ask", "deny")]
-            rows.append(f"| `{preset}` | {' | '.join(rates)} |")
+        for label, name in [("Daily", DAILY), ("SWE-bench", "agent-commands.jsonl")]:
+            for preset in PRESETS[:-1]:
+                counts = Counter(case["verdict"] for case in self.decide(name, preset))
+                rates = [f"{counts[verdict] / counts.total():.2%}" for verdict in ("allow", "pass", "ask", "deny")]
+                rows.append(f"| {label} | `{preset}` | {' | '.join(rates)} |")
         self.assertTrue(all(row in published for row in rows), "\n" + "\n".join(rows))
 
     def test_payloads_captured_from_cursor_on_windows(self):

@@ -12,12 +12,11 @@ use std::path::{Path, PathBuf};
 
 use super::folder::{Home, real};
 use crate::files::{self, Stamp};
+use crate::git_files::{named_git_folder, path_in};
 use crate::text;
 
 const GIT: &str = ".git";
 const WORKTREES: &str = "worktrees";
-/// A path and the word before it.
-const LINK_BYTES: usize = 4_200;
 
 pub(super) struct Link {
     pub(super) to: PathBuf,
@@ -90,20 +89,6 @@ impl WorktreeList {
 
 fn stamp(folder: &Path) -> Option<Stamp> {
     fs::symlink_metadata(folder).ok().map(|about| Stamp::of(&about))
-}
-
-/// The path after `prefix` in one of git's files of one line. A relative one starts from the file's folder.
-pub fn path_in(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let mut opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(file).ok()?;
-    let mut buffer = [0; LINK_BYTES];
-    let length = opened.read(&mut buffer).ok()?;
-    let path = text::without_bom(&buffer[..length]).trim_ascii_end().strip_prefix(prefix.as_bytes())?;
-    Some(file.parent()?.join(OsStr::from_bytes(path)))
-}
-
-/// In a worktree or a submodule, `.git` is a file that names a folder.
-pub(crate) fn named_git_folder(root: &Path) -> Option<PathBuf> {
-    path_in(&root.join(GIT), "gitdir: ")
 }
 
 fn named_worktree(entry: &Path) -> Option<PathBuf> {

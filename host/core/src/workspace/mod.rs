@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 pub use self::added::{AddedFolder, FindAdded};
 use self::folder::Home;
 pub use self::folder::unreadable_name;
-pub(crate) use self::git::named_git_folder;
-pub use self::git::path_in as path_in_git_file;
 use self::git::{Checkout, Link, WorktreeList};
 use crate::error::Error;
+pub use crate::git_files::path_in as path_in_git_file;
 use crate::wit;
 use crate::world::Observations;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::wit::inquiry::Answer;
-use crate::{files, text, workspace};
+use crate::{files, git_files, text};
 
 /// What `HEAD` names in a repository that keeps its real head in a reftable.
 const REFTABLE_STAND_IN: &str = ".invalid";
@@ -22,7 +22,7 @@ pub(super) fn around(folder: &Path) -> Answer {
 }
 
 fn git_folder(root: &Path) -> Option<PathBuf> {
-    Some(root.join(".git")).filter(|git| git.is_dir()).or_else(|| workspace::named_git_folder(root))
+    Some(root.join(".git")).filter(|git| git.is_dir()).or_else(|| git_files::named_git_folder(root))
 }
 
 fn first_line(path: &Path) -> Option<String> {
