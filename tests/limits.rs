@@ -66,6 +66,8 @@ fn commands_past_the_limits_are_unknown() {
         format!("cat{}", " *a".repeat(20_000)),
         format!("rm -r{}", " \"$x\"/a".repeat(20_000)),
         format!("rm -r{}", format!(" {}", "*/".repeat(1_900)).repeat(200)),
+        format!("rm -r{}", format!(" {}", "*a/".repeat(600)).repeat(200)),
+        format!("rm -r{}", " */*a".repeat(20_000)),
         // Links and folders multiply the paths of a short command.
         format!("{}cd a; cd b; cd c; {}", "ln -s \"$x\" \"$y\"a; ".repeat(3), "rm -r *; ".repeat(100)),
         format!("echo {}", "a[".repeat(100_000)),

@@ -4,7 +4,7 @@ use super::model::{Anchor, PathPattern, Side};
 use super::places::Place;
 use crate::path::{Folders, beneath, is_deep, last, segments};
 use crate::wild::Wildcard::Deep;
-use crate::wild::{self, DEEP, Fit, VISIBLE, WildStr, WildString};
+use crate::wild::{self, DEEP, Fit, NAME, STAR, VISIBLE, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// The folders that patterns start from.
@@ -70,7 +70,8 @@ fn overlaps(pattern: &[&WildStr], path: &WildStr, dot_folders: DotFolders) -> bo
     let skips_dots = looks_anywhere && dot_folders == DotFolders::Skipped;
     let agree = |&ours: &&WildStr, &theirs: &&WildStr| match theirs {
         _ if theirs == DEEP => !(skips_dots && ours.starts_with('.')),
-        _ if theirs == VISIBLE => !ours.starts_with('.'),
+        _ if theirs == VISIBLE || theirs == STAR => !ours.starts_with('.'),
+        _ if theirs == NAME => true,
         _ if theirs.is_exact() => segment_covers(ours, theirs, Side::Strict),
         _ => wild::overlaps(&ours.fold_case(), &theirs.fold_case()),
     };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Reader;
 use super::walk::Failure;
 use crate::action::{Action, PathUse, Step, Weight};
-use crate::path::{beneath, is_relative, join, normalize};
+use crate::path::{beneath, is_relative, join, normalize, segments};
 use crate::wild::{self, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
 
@@ -39,7 +39,7 @@ fn cost_of_judging(path: &WildStr, reach: Reach) -> usize {
     match (path.is_exact(), reach) {
         (true, Reach::One) => path.len().saturating_sub(64) * 8,
         (true, _) => 256 + path.len() * 64,
-        (false, _) => 8_192 + path.len().saturating_mul(256 + path.len() / 4),
+        (false, _) => 8_192 * segments(path).filter(|name| !name.is_exact()).count() + path.len() * 256,
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::action::{Purpose, Weight};
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program, Role};
-use crate::path::{file_name, is_hidden, join, normalize, segments};
+use crate::path::{beneath, file_name, is_hidden, join, normalize, segments};
 use crate::shell::files::Links;
 use crate::shell::{Reader, Stream, variables};
 use crate::wild::Wildcard::{Close, Digits, Open, Split};
@@ -167,7 +167,8 @@ impl Reader<'_> {
     fn git_worktree_add(&mut self, run: &Invocation, program: &Program) {
         let folder = run.own_operands().next().unwrap_or(EMPTY);
         let path = normalize(&join(&self.state.cwd, folder)).into_owned();
-        if path.is_exact_but_for(&[Digits]) && !segments(&path).any(is_hidden) && !run.may_have_more {
+        let from_home = beneath(&path, self.context.home()).unwrap_or(&path);
+        if path.is_exact_but_for(&[Digits]) && !segments(from_home).any(is_hidden) && !run.may_have_more {
             self.for_purpose(Purpose::Worktree, |reader| reader.operands(run, program));
         } else {
             self.path(Access::Write, folder, reach_of_folder(folder));
