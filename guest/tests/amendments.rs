@@ -112,7 +112,7 @@ fn every_kind_of_action_is_allowed() {
             &[r#"WebFetch {"url":"https://a.example/admin"}"#, r#"WebFetch {"url":"https://a.example:8443/docs"}"#],
         ),
         ("curl -s https://a.example/v1", &["curl -s https://a.example/v1 -d x", "curl -s https://b.example/v1"]),
-        (r#"WebFetch {"url":"http://[2001:db8::1]:8080/"}"#, &[r#"WebFetch {"url":"http://[::1]:9090/"}"#]),
+        (r#"WebFetch {"url":"http://[2001:db8::1]:8080/"}"#, &[r#"WebFetch {"url":"http://[2001:db8::1]:9090/"}"#]),
         (r#"mcp__hub__list {"a":1}"#, &[r#"mcp__hub__drop {"a":1}"#, r#"mcp__other__list {"a":1}"#]),
         (r#"mcp__hub__* {"a":1}"#, &[r#"mcp__hub__drop {"a":1}"#]),
         (r#"mcp_my_hub_list {"a":1}"#, &[r#"mcp_my_hub_list_all {"a":1}"#]),

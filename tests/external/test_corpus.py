@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 import unittest
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 SHARED = Path(os.environ["SHARED"])
@@ -17,6 +17,7 @@ class Corpus(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.state = cls.enterClassContext(tempfile.TemporaryDirectory())
+        cls.decided = {}
 
     def callgate(self, *words, stdin=None):
         env = {"HOME": "/home/dev", "CALLGATE_HOME": self.state}
@@ -25,11 +26,20 @@ class Corpus(unittest.TestCase):
         ).stdout
 
     def decide(self, name, preset):
-        path = SHARED / "corpus" / name
-        cases = [json.loads(line) for line in path.read_bytes().splitlines()]
+        if (name, preset) not in self.decided:
+            self.decided[name, preset] = self.decide_afresh(name, preset)
+        return self.decided[name, preset]
+
+    def decide_afresh(self, name, preset):
         workspace = "/home/dev/project" if name == DAILY else "/testbed"
-        output = self.callgate("check", "--calls", path, "--json", "--workspace", workspace, "--policy", preset)
-        decided = [{**case, **json.loads(line)} for case, line in zip(cases, output.splitlines(), strict=True)]
+        by_folder = defaultdict(list)
+        for line in (SHARED / "corpus" / name).read_bytes().splitlines():
+            by_folder[json.loads(line).get("cwd", workspace)].append(line)
+        decided = []
+        for folder, lines in by_folder.items():
+            options = ["--json", "--workspace", workspace, "--cwd", folder, "--policy", preset]
+            output = self.callgate("check", "--calls", "-", *options, stdin=b"\n".join(lines)).splitlines()
+            decided += [json.loads(case) | json.loads(line) for case, line in zip(lines, output, strict=True)]
         self.assertEqual([case for case in decided if case["rule"] == "error"], [])
         return decided
 

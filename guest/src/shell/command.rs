@@ -115,7 +115,8 @@ impl Reader<'_> {
         nodes.iter().all(|node| {
             let raw = self.raw(node).as_str();
             let Some((variable, rest)) = raw.strip_prefix("\"$").and_then(|raw| raw.split_once('/')) else {
-                return !raw.contains(['$', '`']) && !(raw.starts_with('-') && raw.contains(['*', '?', '[']));
+                let is_wild_option = raw.starts_with('-') && raw.contains(['*', '?', '[']);
+                return !raw.contains(['$', '`']) && !is_wild_option;
             };
             let name = variable.trim_matches(['{', '}', '"']);
             let is_users = name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
