@@ -43,7 +43,8 @@ fn a_file_that_cannot_be_shown_is_said_to_be_replaced() {
 #[test]
 fn every_tool_that_writes_a_whole_file_shows_what_it_removes() {
     let machine = with_files();
-    let calls: [(&str, fn(&str) -> Value); 4] = [
+    type Arguments = fn(&str) -> Value;
+    let calls: [(&str, Arguments); 4] = [
         ("Write", |file| json!({"file_path": file, "content": ""})),
         ("create", |file| json!({"path": file, "file_text": "new"})),
         ("str_replace_editor", |file| json!({"command": "create", "path": file, "file_text": "new"})),

@@ -28,9 +28,10 @@ pub(crate) struct PathUse {
 /// Why a path is used, where that makes the use less of a risk. It changes nothing unless a rule names it.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) enum Purpose {
-    /// A program takes its variables from the file or copies it under its name, and nothing in the command prints them.
+    /// A program takes its variables from the file, counts its lines or copies it under its name, and nothing
+    /// in the command prints them.
     Load,
-    /// The file becomes a copy of an example file, or of one with the same name.
+    /// The file becomes a copy of an example file or of one with the same name, or is only touched.
     Seed,
     /// A new worktree is made there.
     Worktree,

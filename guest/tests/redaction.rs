@@ -73,7 +73,8 @@ fn lists_of_words_and_named_values_are_masked() {
         call.args = args.to_string();
         serde_json::from_str::<Value>(&redact(&call).args).unwrap()
     };
-    let cases: [(&str, fn(&str) -> Value); 7] = [
+    type Arguments = fn(&str) -> Value;
+    let cases: [(&str, Arguments); 7] = [
         ("shell", |secret| json!({"command": ["curl", "-sSu", format!("me:{secret}"), "x"]})),
         ("shell", |secret| json!({"command": ["gh", "secret", "set", "A", "--body", secret, "-R", "a/b"]})),
         ("mcp__s__run", |secret| json!({"program": "deploy", "args": ["--token", secret, "", "now"]})),

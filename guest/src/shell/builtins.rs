@@ -253,12 +253,15 @@ impl Reader<'_> {
         }
         let reads_a_line = name == "read"
             && run.flags.iter().all(|flag| flag.is("-r") || flag.is("-d") && run.value(flag) == Some(EMPTY));
-        if reads_a_line
-            && let Stream::Paths(paths) = &self.input
+        let line = match &self.input {
+            Stream::Paths(paths) if paths.len() == 1 => Some(paths.clone()),
+            Stream::Word(word) if !word.is_exact() => Some(vec![word.clone()]),
+            _ => None,
+        };
+        if let Some(line) = line.filter(|_| reads_a_line)
             && let [variable] = run.own_operands().collect::<Vec<_>>()[..]
-            && paths.len() == 1
         {
-            self.assign(variable, paths.clone());
+            self.assign(variable, line);
         }
         if name == "read" && run.operands.is_empty() {
             self.forget("REPLY");

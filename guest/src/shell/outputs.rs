@@ -1,8 +1,9 @@
 //! What common programs print, for the substitutions and pipes that take it further.
 
+use super::state::is_number;
 use super::{Reader, Stream};
-use crate::invocation::Invocation;
 use crate::invocation::table::Role;
+use crate::invocation::{Flag, Invocation};
 use crate::path::{file_name, is_deep, join};
 use crate::wild::globs;
 use crate::wild::{DEEP, DIGITS, HERE, NAME, SLASH, STAR, VISIBLE, WildStr, WildString, plain};
@@ -36,6 +37,17 @@ fn is_timestamp(format: &WildStr) -> bool {
         letters.next().is_some_and(|letter| "FHMNSYdjmsy".contains(letter)) && letters.all(|mark| "-_TZ".contains(mark))
     };
     format.strip_prefix("+%").is_some_and(|fields| fields.split('%').all(is_field))
+}
+
+/// Whether grep prints one number, with no file's name before it.
+fn is_count(run: &Invocation) -> bool {
+    let is_plain = |flag: &Flag| ["-c", "-i", "-v", "-w", "-E", "-F"].iter().any(|name| flag.is(name));
+    run.has("-c") && run.flags.iter().all(is_plain) && run.own_operands().skip(1).all(WildStr::is_exact)
+}
+
+fn go_files(run: &Invocation) -> Vec<WildString> {
+    let within = run.own_operands().map(|folder| WildString::concat([&beneath(folder, Listed::All), plain(".go")]));
+    within.chain(run.own_operands().filter(|path| *path != HERE).map(Into::into)).collect()
 }
 
 fn folder_of(path: &WildStr) -> Option<&WildStr> {
@@ -138,6 +150,14 @@ impl Reader<'_> {
             ("pgrep", _) if run.flags.iter().all(|flag| ["-f", "-x", "-n", "-o"].iter().any(|name| flag.is(name))) => {
                 Some(word(DIGITS))
             }
+            ("seq", [_, ..]) if is_bare && operands.iter().all(|word| is_number(word)) => Some(word(DIGITS)),
+            ("grep", [_] | [_, _]) if is_count(run) => Some(word(DIGITS)),
+            ("curl", [_])
+                if run.values("-w").eq(["%{http_code}"]) && run.values("-o").eq(["/dev/null"]) && !run.has("-D") =>
+            {
+                Some(word(DIGITS))
+            }
+            ("gofmt", _) if run.has("-l") && !run.has("-d") => Some(Stream::Paths(go_files(run))),
             ("uuidgen", []) => Some(word(DIGITS)),
             ("whoami" | "hostname", []) => Some(word(STAR)),
             ("uname", []) if run.flags.len() < 2 && !run.has("-a") && !run.has("-v") => Some(word(STAR)),

@@ -18,6 +18,9 @@ const CODE_WORDS: &[&str] = &[
     "preload", "program", "require", "resolver", "runner", "script", "setup", "shell", "teardown", "wrapper",
 ];
 
+/// Parts of the names of options with which a build also ships its result, or empties a folder.
+const RISKY_WORDS: &[&str] = &["deploy", "emptyout", "publish", "push", "upload"];
+
 /// Options that start so take no value.
 const SWITCH_STARTS: &[&str] = &["allow", "disable", "follow", "foreground", "ignore", "no-", "skip"];
 
@@ -129,7 +132,7 @@ fn names_code(word: &WildStr) -> bool {
     let options = word.as_str().split([' ', '=', ',']).filter(|part| part.starts_with('-'));
     options.map(|option| option.trim_start_matches('-').to_ascii_lowercase()).any(|name| {
         let is_switch = SWITCH_STARTS.iter().any(|start| name.starts_with(start));
-        !is_switch && CODE_WORDS.iter().any(|word| name.contains(word))
+        !is_switch && CODE_WORDS.iter().chain(RISKY_WORDS).any(|word| name.contains(word))
     })
 }
 

@@ -65,7 +65,9 @@ const ALTERING: &[&str] = &[
     "GRADLE_OPTS",
     "GREP_OPTIONS",
     "HOME",
+    "HUSKY",
     "LD",
+    "LEFTHOOK",
     "LESS",
     "MAKEFILES",
     "MAKEFLAGS",
@@ -100,6 +102,7 @@ const ALTERING: &[&str] = &[
     "RUSTUP_HOME",
     "SHELL",
     "SHELLOPTS",
+    "SKIP",
     "SPEC_OPTS",
     "SSH_ASKPASS",
     "STTY",
@@ -184,7 +187,7 @@ pub(super) fn is_inert_command(value: &str) -> bool {
 /// Whether this value of a variable that could load other code loads none, or only the project's own.
 fn is_benign(name: &str, value: &WildStr) -> bool {
     let all = |starts: &[&str]| value.split_whitespace().all(|word| starts.iter().any(|start| word.starts_with(start)));
-    let names_no_tool = !["link", "-Z", "-L", "-l", "@", "extern", "sysroot", "tool", "exec", "overlay"]
+    let names_no_tool = !["link", "-Z", "-L", "-l", "@", "extern", "sysroot", "tool", "exec", "overlay", "-mod=mod"]
         .iter()
         .any(|part| value.contains(part));
     value.is_exact()
@@ -200,6 +203,14 @@ fn is_benign(name: &str, value: &WildStr) -> bool {
             "GIT_TRACE" => value == "1",
             _ => false,
         }
+}
+
+/// Whether the setting aims a test at data that may matter. Fixtures empty whatever database they are given.
+fn names_real_data(name: &str, value: &WildStr) -> bool {
+    let is_scratch = ["localhost", "127.0.0.1", "sqlite", "memory", "test"].iter().any(|part| value.contains(part));
+    let is_database =
+        name.ends_with("DATABASE_URL") || matches!(name, "DB_HOST" | "PGHOST" | "MONGODB_URI" | "RAILS_ENV");
+    is_database && !is_scratch
 }
 
 /// Splits `name=value`, `name+=value` or `name[index]=value` into its target and value.
@@ -224,6 +235,7 @@ impl Reader<'_> {
         let value = items.first().map_or(EMPTY, WildString::as_text);
         let is_command = COMMANDS.contains(&name);
         let alters = ALTERING.contains(&name)
+            || names_real_data(name, value)
             || ALTERING_STARTS.iter().any(|start| name.starts_with(start))
             || ALTERING_ENDS.iter().any(|end| name.ends_with(end));
         if is_command && !is_inert_command(value) && value.is_exact() {

@@ -205,6 +205,7 @@ impl Reader<'_> {
                 vec![SPLIT.into()]
             }
             Stream::Paths(paths) => paths.clone(),
+            Stream::Word(word) if !word.is_exact() => vec![word.clone()],
             Stream::Text(text)
                 if !text.contains(['\'', '"', '\\']) && !text.is_unknown() && !run.has("-0") && !run.has("-d") =>
             {

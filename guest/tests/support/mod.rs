@@ -11,12 +11,11 @@ pub(crate) fn nowhere(_: &str) -> Location {
 }
 
 const FOLDERS: [&str; 4] = ["/tmp", "/home/dev/project", "/home/dev/project/src", "/home/dev/project/build"];
+const FILES: [&str; 2] = ["/home/dev/project/src/a.py", "/home/dev/project/api/.env"];
 
 fn answer(question: &Question) -> Answer {
     match question {
-        Question::Exists(path) if FOLDERS.contains(&path.as_str()) || path == "/home/dev/project/src/a.py" => {
-            Answer::Yes
-        }
+        Question::Exists(path) if FOLDERS.contains(&path.as_str()) || FILES.contains(&path.as_str()) => Answer::Yes,
         Question::Branch(folder) if folder.starts_with("/home/dev/project") => Answer::Text("feat/cart".into()),
         Question::Variable(name) if name == "TMPDIR" => Answer::Text("/tmp".into()),
         Question::Other(named) if named.name == "added-folders" => Answer::Text("/home/dev/lib".into()),

@@ -43,7 +43,7 @@ fn a_profile_is_all_that_it_takes_to_guard_an_agent() {
     let newcomer = newcomer();
     let profiles = [ALL, &[&newcomer]].concat();
     let mut guarded = Guarded::default();
-    profiles.iter().for_each(|profile| crate::guarded::add(&profile, HOME, &mut guarded));
+    profiles.iter().for_each(|profile| crate::guarded::add(profile, HOME, &mut guarded));
     let folder = tempfile::tempdir().unwrap();
     let state = State::new(Places::with(Some(folder.path().into()), Some(HOME.into())));
     let allows_all = Choice::Text { name: "open".into(), text: "version = 1\ndefault = \"allow\"".into() };

@@ -64,7 +64,7 @@ impl Reader<'_> {
             let inside =
                 if contents { target.into() } else { WildString::concat([target.trim_end_matches('/'), SLASH, name]) };
             // Under the same name, the same rules bind the copy.
-            let is_twin = is_plain_copy
+            let is_twin = (is_plain_copy || run.name() == "ln" && run.has("-s"))
                 && !is_folder
                 && source.is_exact()
                 && name == file_name(target)

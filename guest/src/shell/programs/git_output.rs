@@ -18,6 +18,34 @@ const SUMMARIES: &[&str] =
 /// The options of `git ls-files` with which it prints paths alone.
 const LISTS_PATHS: &[&str] = &["-c", "--cached", "-m", "--modified", "-o", "--others", "--exclude-standard", "-z"];
 
+/// The options of `git log` that only choose its commits, or their format.
+const CHOOSE_COMMITS: &[&str] = &[
+    "--format",
+    "--pretty",
+    "-n",
+    "--all",
+    "--author",
+    "--grep",
+    "--since",
+    "--until",
+    "--reverse",
+    "--merges",
+    "--no-merges",
+    "--first-parent",
+    "--diff-filter",
+    "--follow",
+    "-S",
+    "-G",
+];
+
+/// Formats in which a list of references has their names alone.
+const NAME_FORMATS: [&str; 2] = ["%(refname)", "%(refname:short)"];
+
+/// As in `-5`.
+fn is_count(flag: &Flag) -> bool {
+    flag.name.ends_with(|c: char| c.is_ascii_digit())
+}
+
 /// The file in `HEAD:path` or `-L 1,9:path`. It is printed whatever the options say.
 fn after_colon(word: &WildStr) -> Option<&WildStr> {
     let is_magic = [":(", ":!", ":^"].iter().any(|start| word.starts_with(start));
@@ -28,7 +56,6 @@ impl Reader<'_> {
     pub(super) fn git_shows(&mut self, run: &Invocation, program: &Program) {
         let is_log = matches!(program.name, "git log" | "git reflog");
         let shows_text = run.has_role(Role::Shows) || !is_log && !SUMMARIES.iter().any(|name| run.has(name));
-        let is_count = |flag: &Flag| flag.name.ends_with(|c: char| c.is_ascii_digit());
         let may_show_text = run.flags.iter().any(|flag| !flag.is_listed() && !is_count(flag));
         for word in run.own_operands().chain(run.values("-L")) {
             let Some(path) = pathspec(after_colon(word).unwrap_or(word)) else { continue };
@@ -79,23 +106,25 @@ impl Reader<'_> {
         if !self.is_captured || run.may_have_more {
             return None;
         }
-        let has_only =
-            |names: &[&str]| run.flags.iter().all(|flag| flag.is("-C") || names.iter().any(|it| flag.is(it)));
+        let has_only = |names: &[&str]| {
+            run.flags.iter().all(|flag| flag.is("-C") || is_count(flag) || names.iter().any(|it| flag.is(it)))
+        };
         let is_revision =
             |word: &WildStr| word.is_exact() && !word.contains(['.', '_']) && !word.starts_with(['/', '-']);
         let prints_hashes =
             || run.values("--format").chain(run.values("--pretty")).eq(["%H"]) || run.values("--format").eq(["%h"]);
+        let lists_names = run.values("--format").all(|format| NAME_FORMATS.contains(&format.as_str()));
         let word = match program.name.strip_prefix("git ")? {
             "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => return self.repository_root(),
             "merge-base" | "rev-list"
-                if has_only(&["--count", "--max-parents", "--fork-point", "-1", "-n", "--tags"]) =>
+                if has_only(&["--count", "--max-parents", "--fork-point", "--reverse", "-n", "--tags"]) =>
             {
                 DIGITS
             }
             // For a word that is no revision, it prints the word.
             "rev-parse" if !run.own_operands().all(is_revision) && !run.has("--verify") => return None,
             "rev-parse" if has_only(&["--short"]) && run.own_operands().all(|word| word.starts_with("HEAD")) => DIGITS,
-            "log" if prints_hashes() && has_only(&["--format", "--pretty", "-1", "-n"]) => DIGITS,
+            "log" if prints_hashes() && has_only(CHOOSE_COMMITS) => DIGITS,
             // No part of a reference's name starts with a dot, and git makes none that starts with a dash.
             "rev-parse" if has_only(&["--abbrev-ref"]) && run.own_operands().eq(["HEAD"]) => {
                 return Some(self.branch_name());
@@ -111,6 +140,12 @@ impl Reader<'_> {
                 STAR
             }
             "branch" if run.has("--show-current") && has_only(&["--show-current"]) => return Some(self.branch_name()),
+            "branch"
+                if lists_names
+                    && has_only(&["--format", "--merged", "--no-merged", "--list", "--sort", "-r", "-a"]) =>
+            {
+                STAR
+            }
             "symbolic-ref" if has_only(&["--short", "--quiet"]) => STAR,
             _ => return None,
         };

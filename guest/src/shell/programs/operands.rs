@@ -1,12 +1,14 @@
 //! What the table says of a program's operands, and of its output.
 
-use crate::action::Weight;
-use crate::invocation::Invocation;
+use crate::action::{Purpose, Weight};
+use crate::inquiry;
 use crate::invocation::table::{Program, Role, Use};
-use crate::path::{is_hidden, join};
+use crate::invocation::{Flag, Invocation};
+use crate::path::{is_hidden, join, normalize};
+use crate::shell::secret_names::is_secret;
 use crate::shell::{Reader, Stream};
 use crate::wild::Wildcard::{Deep, Name, One, Open, Split, Star};
-use crate::wild::{DIGITS, HERE, SLASH, UNKNOWN, WildStr, globs};
+use crate::wild::{DIGITS, HERE, SLASH, UNKNOWN, WildStr, globs, plain};
 use crate::wit::{Access, Reach};
 
 impl Reader<'_> {
@@ -23,7 +25,10 @@ impl Reader<'_> {
             for (index, word) in run.own_operands().enumerate() {
                 let usage = uses.get(index).copied().unwrap_or(last);
                 named |= !matches!(usage, Use::None | Use::Pattern);
-                self.operand(run, usage, word);
+                match purpose_of(run, usage) {
+                    Some(purpose) => self.for_purpose(purpose, |reader| reader.operand(run, usage, word)),
+                    None => self.operand(run, usage, word),
+                }
                 // A word that can become several moves the later ones along.
                 if usage != last
                     && !word.is_exact()
@@ -74,6 +79,15 @@ impl Reader<'_> {
         };
     }
 
+    /// A search of a folder prints the lines of its `.env` too.
+    fn suspect_env_file(&mut self, folder: &WildStr) {
+        let file = join(folder, plain(".env"));
+        let path = normalize(&join(&self.state.cwd, &file)).into_owned();
+        if path.is_exact() && inquiry::exists(&path) != Some(false) {
+            self.suspect_word(&file, &file, Access::Read);
+        }
+    }
+
     fn operand(&mut self, run: &Invocation, usage: Use, word: &WildStr) {
         let reach = |deep| if run.has_role(Role::Recursive) { deep } else { Reach::One };
         match usage {
@@ -85,6 +99,9 @@ impl Reader<'_> {
                 // diff reads all that is in a folder, and rg takes a hidden file that a filter chooses.
                 let goes_deep = run.has_role(Role::Filter) || run.name() == "diff" && self.is_folder(word);
                 self.path(Access::Read, word, if goes_deep { Reach::Search } else { reach(Reach::Search) });
+                if !run.has_role(Role::Filter) && run.has_role(Role::Recursive) && seeks_secret(run) {
+                    self.suspect_env_file(word);
+                }
                 let filters =
                     run.flags.iter().filter(|flag| flag.role() == Role::Filter).filter_map(|flag| run.value(flag));
                 for pattern in
@@ -123,6 +140,29 @@ impl Reader<'_> {
             self.path(Access::Write, word, Reach::One);
         }
     }
+}
+
+/// Whether it only says how much a file holds, or whether something is in it.
+fn prints_no_line(run: &Invocation) -> bool {
+    let only_tests = ["-q", "-c", "-l"].iter().any(|name| run.has(name)) && run.flags.iter().all(Flag::is_listed);
+    !run.may_have_more && (run.name() == "wc" || run.name() == "grep" && only_tests)
+}
+
+fn purpose_of(run: &Invocation, usage: Use) -> Option<Purpose> {
+    match usage {
+        Use::Read | Use::Search if prints_no_line(run) => Some(Purpose::Load),
+        Use::Write if run.name() == "touch" => Some(Purpose::Seed),
+        _ => None,
+    }
+}
+
+/// Whether a search prints the lines that hold a variable which is named like a secret.
+fn seeks_secret(run: &Invocation) -> bool {
+    let patterns = run.values("-e").chain(run.own_operands().take(1));
+    let mut names = patterns.flat_map(|pattern| pattern.split_where(|c| !c.is_ascii_alphanumeric() && c != '_'));
+    let is_variable = |name: &WildStr| run.has("-i") || !name.bytes().any(|byte| byte.is_ascii_lowercase());
+    let narrows = ["-q", "-c", "-l", "--type", "--exclude"].iter().any(|name| run.has(name));
+    !narrows && names.any(|name| is_variable(name) && is_secret(name))
 }
 
 /// The folder that `folder/*` is all of, but for its hidden files.
