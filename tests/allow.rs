@@ -248,3 +248,13 @@ fn what_is_proposed_can_be_applied() {
     );
     assert_eq!(machine.run(&apply).ok(), "There is no rule to add.\n");
 }
+
+#[test]
+fn a_push_that_names_no_branch_is_allowed_for_that_branch_alone() {
+    let machine = Machine::new();
+    machine.write("project/.git/HEAD", "ref: refs/heads/feat/cart\n");
+    machine.run(&["allow", "git push"]).ok();
+    assert_eq!(said(&machine.hook(&machine.payload("git push"))), "allow");
+    machine.write("project/.git/HEAD", "ref: refs/heads/main\n");
+    assert_eq!(said(&machine.hook(&machine.payload("git push"))), "ask");
+}

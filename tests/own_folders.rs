@@ -75,3 +75,14 @@ fn notes_get_a_pass_in_a_folder_that_is_linked_or_moved() {
     assert_eq!(write_to(&machine, "home/work/projects/shop/memory/MEMORY.md"), "pass");
     assert_eq!(write_to(&machine, "home/work/projects/shop/session.jsonl"), "ask");
 }
+
+#[test]
+fn a_path_that_leads_into_the_workspace_is_not_outside_it() {
+    let machine = developer();
+    symlink(".", machine.path("home/way")).unwrap();
+    symlink("../notes", machine.path("home/project/out")).unwrap();
+    assert_eq!(write_to(&machine, "home/way/project/a.py"), "allow");
+    assert_eq!(write_to(&machine, "home/way/project/.env"), "deny");
+    assert_eq!(write_to(&machine, "home/way/project/out"), "ask");
+    assert_eq!(write_to(&machine, "home/way/notes"), "ask");
+}

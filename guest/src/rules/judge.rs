@@ -255,14 +255,21 @@ impl<'a> Judge<'a> {
         mut visit: impl FnMut(Option<&Place>) -> Result<(), Damaged>,
     ) -> Result<(), Damaged> {
         let Action::Path(used) = action else { return visit(None) };
-        let written = Place::written(&used.path);
-        let real = written.real(used, self.resolve);
+        let mut written = Place::written(&used.path);
+        let mut real = written.real(used, self.resolve);
         // A path in the workspace that passes no link shows that the workspace is none.
         let is_direct = real.is_none() && self.roots.holds(Anchor::Workspace, &written);
         let find = || self.roots.workspace.iter().filter_map(|root| places::alias(root, self.resolve)).collect();
         let workspace: &[Alias] = if is_direct { &[] } else { self.workspace_aliases.get_or_init(find) };
+        written.respell(self.aliases, workspace);
+        if let Some(real) = &mut real {
+            real.respell(self.aliases, workspace);
+            // A path that leads into the workspace is no path outside it.
+            if self.roots.holds(Anchor::Workspace, real) && !self.roots.holds(Anchor::Workspace, &written) {
+                written.take_spellings_of(real);
+            }
+        }
         for mut place in std::iter::once(written).chain(real) {
-            place.respell(self.aliases, workspace);
             if used.access == Access::Read && moved::may_read_login(&place, self.reaches_beneath(used.reach, &place)) {
                 place.respell_guarded(self.moved_folders());
             }

@@ -118,6 +118,11 @@ impl<'a> Place<'a> {
         self.respell_guarded(&aliases.guarded);
     }
 
+    /// Adds the spellings that count for every rule from another name of the same file.
+    pub(super) fn take_spellings_of(&mut self, other: &Place) {
+        self.others.splice(0..0, other.spellings(Side::Lenient).map(Into::into));
+    }
+
     /// Adds spellings that only asks and denies count.
     pub(super) fn respell_guarded(&mut self, aliases: &[Alias]) {
         for Alias { name, real } in aliases {

@@ -1,5 +1,7 @@
 //! Says what a policy lets through.
 
+use std::collections::BTreeSet;
+
 use super::index::{Damaged, Index};
 use super::model::Layer;
 use crate::wit::{Ruling, Verdict};
@@ -12,9 +14,14 @@ pub(crate) fn allows(index: &Index) -> Result<Vec<Ruling>, Damaged> {
     if defaults.map(|default| default.verdict).max() == Some(Verdict::Allow) {
         found.push(allow("default", "Everything that no rule asks about or denies.".into()));
     }
-    for at in 0..index.header.rules {
-        let rule = index.rule(at)?;
-        if rule.verdict == Verdict::Allow && !rule.observe && rule.layer != Layer::Project {
+    let mut rules = (0..index.header.rules).map(|at| index.rule(at)).collect::<Result<Vec<_>, _>>()?;
+    // A reader may be shown only the first, and knows least of what a file has added.
+    rules.sort_by_key(|rule| rule.preset);
+    // Several packs share an id.
+    let mut listed = BTreeSet::new();
+    for rule in rules {
+        let counts = rule.verdict == Verdict::Allow && !rule.observe && rule.layer != Layer::Project;
+        if counts && (!rule.preset || listed.insert(&rule.id)) {
             let place = || format!("See {}:{}.", index.header.source_of(rule.origin), rule.origin.line);
             found.push(allow(&rule.id, if rule.reason.is_empty() { place() } else { rule.reason.clone() }));
         }

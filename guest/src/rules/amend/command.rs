@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::Refusal;
 use super::condition::{Narrowest, anchored};
 use super::text::{self, Texts};
+use crate::inquiry;
 use crate::invocation::table::Takes;
-use crate::invocation::{Flag, Invocation};
+use crate::invocation::{Destination, Flag, Invocation};
 use crate::rules::judge::Judge;
 use crate::rules::{rehearsal, spelling};
 use crate::wild::{EMPTY, WildStr, WildString};
@@ -74,6 +75,12 @@ fn command_line(judge: &Judge, run: &Invocation) -> Result<String, Refusal> {
     Ok(words.join(" "))
 }
 
+/// The branch that a push goes to though its words do not name it.
+fn unnamed_branch(run: &Invocation) -> Option<String> {
+    let [Destination::CheckedOutIn(folder)] = &run.pushes_to[..] else { return None };
+    inquiry::branch(folder).filter(|name| !name.starts_with('!'))
+}
+
 pub(super) fn narrowest(judge: &Judge, run: &Invocation, texts: &Texts) -> Result<Narrowest, Refusal> {
     check(run, texts)?;
     let mut set_apart = BTreeSet::new();
@@ -90,6 +97,9 @@ pub(super) fn narrowest(judge: &Judge, run: &Invocation, texts: &Texts) -> Resul
     narrowest.add("only_flags", &spelling::list(only_flags.union(&set_apart)));
     if !set_apart.is_empty() {
         narrowest.add("flags", &spelling::list(&set_apart));
+    }
+    if let Some(branch) = unnamed_branch(run) {
+        narrowest.add("branch", &spelling::string(&spelling::escaped(&branch)));
     }
     if rehearsal::is_dry_run(run) {
         narrowest.add("dry_run", "true");
