@@ -2,8 +2,8 @@
 
 use super::state::is_number;
 use super::{Reader, Stream};
+use crate::invocation::Invocation;
 use crate::invocation::table::Role;
-use crate::invocation::{Flag, Invocation};
 use crate::path::{file_name, is_deep, join};
 use crate::wild::globs;
 use crate::wild::{DEEP, DIGITS, HERE, NAME, SLASH, STAR, VISIBLE, WildStr, WildString, plain};
@@ -39,12 +39,6 @@ fn is_timestamp(format: &WildStr) -> bool {
     format.strip_prefix("+%").is_some_and(|fields| fields.split('%').all(is_field))
 }
 
-/// Whether grep prints one number, with no file's name before it.
-fn is_count(run: &Invocation) -> bool {
-    let is_plain = |flag: &Flag| ["-c", "-i", "-v", "-w", "-E", "-F"].iter().any(|name| flag.is(name));
-    run.has("-c") && run.flags.iter().all(is_plain) && run.own_operands().skip(1).all(WildStr::is_exact)
-}
-
 fn go_files(run: &Invocation) -> Vec<WildString> {
     let within = run.own_operands().map(|folder| WildString::concat([&beneath(folder, Listed::All), plain(".go")]));
     within.chain(run.own_operands().filter(|path| *path != HERE).map(Into::into)).collect()
@@ -52,7 +46,6 @@ fn go_files(run: &Invocation) -> Vec<WildString> {
 
 fn folder_of(path: &WildStr) -> Option<&WildStr> {
     match path.trim_end_matches('/').rsplit_once('/') {
-        _ if path.is_unknown() => None,
         None => Some(HERE),
         Some((folder, _)) if folder.is_empty() || is_deep(file_name(folder)) => None,
         Some((folder, _)) => Some(folder),
@@ -128,45 +121,84 @@ pub(super) fn is_plain_name(output: &Stream) -> bool {
     }
 }
 
+fn has_only(run: &Invocation, names: &[&str]) -> bool {
+    run.flags.iter().all(|flag| names.iter().any(|name| flag.is(name)))
+}
+
+fn prints_folder(run: &Invocation, operands: &[&str]) -> bool {
+    match (run.name().as_str(), operands) {
+        ("go", ["env", name]) => run.flags.is_empty() && GO_FOLDERS.contains(name),
+        ("npm" | "pnpm", ["root" | "prefix" | "bin"]) | ("gem", ["env", "home"]) => true,
+        ("brew", [] | [_]) => run.has("--prefix"),
+        ("rustc", ["sysroot"]) => run.has("--print"),
+        ("which", [_]) => run.flags.is_empty(),
+        _ => false,
+    }
+}
+
+fn prints_digits(run: &Invocation, operands: &[&str]) -> bool {
+    match (run.name().as_str(), operands) {
+        ("date", [_]) => run.own_operands().all(is_timestamp),
+        ("id", []) => run.flags.len() == 1 && has_only(run, &["-u", "-g"]),
+        ("pgrep", _) => has_only(run, &["-f", "-x", "-n", "-o"]),
+        ("seq", _) => run.flags.is_empty() && run.own_operands().all(is_number),
+        // With several files, their names come before the counts.
+        ("grep", [_] | [_, _]) => {
+            let has_one_file = run.own_operands().skip(1).all(WildStr::is_exact);
+            run.has("-c") && has_one_file && has_only(run, &["-c", "-i", "-v", "-w", "-E", "-F"])
+        }
+        ("curl", [_]) => run.values("-w").eq(["%{http_code}"]) && run.values("-o").eq(["/dev/null"]) && !run.has("-D"),
+        ("uuidgen", []) => true,
+        _ => false,
+    }
+}
+
+fn prints_name(run: &Invocation, operands: &[&str]) -> bool {
+    match (run.name().as_str(), operands) {
+        ("go", ["list", ..]) => run.flags.is_empty(),
+        ("uname", []) => run.flags.len() < 2 && has_only(run, &["-m", "-r", "-s"]),
+        ("whoami" | "hostname", []) => true,
+        _ => false,
+    }
+}
+
+/// What `dirname` or `basename` makes of its one operand.
+fn part_of_path(run: &Invocation) -> Option<&WildStr> {
+    let [_, path] = &run.words[..] else { return None };
+    match run.name().as_str() {
+        _ if path.is_unknown() || !run.flags.is_empty() => None,
+        "dirname" => folder_of(path),
+        "basename" => Some(file_name(path)),
+        _ => None,
+    }
+}
+
+fn listed_files(run: &Invocation) -> Option<Vec<WildString>> {
+    match run.name().as_str() {
+        "ls" => listing(run),
+        "rg" | "grep" => matching_files(run),
+        "gofmt" if run.has("-l") && !run.has("-d") => Some(go_files(run)),
+        _ => None,
+    }
+}
+
 impl Reader<'_> {
     /// Sets the output of a program whose handler has left it unknown.
     pub(super) fn known_output(&mut self, run: &Invocation) {
         if !self.is_captured || run.may_have_more || !run.is_bare() || !matches!(self.output, Stream::Unknown) {
             return;
         }
-        let operands: Vec<&WildStr> = run.operands.iter().take(3).map(|&operand| run.operand(operand)).collect();
-        let texts: Vec<&str> = operands.iter().map(|word| word.as_str()).collect();
-        let word = |text: &WildStr| Stream::Word(text.into());
-        let is_bare = run.flags.is_empty();
-        let output = match (run.name().as_str(), &texts[..]) {
-            ("go", ["env", name]) if is_bare && GO_FOLDERS.contains(name) => Some(Stream::Folder),
-            ("npm" | "pnpm", ["root" | "prefix" | "bin"]) | ("gem", ["env", "home"]) => Some(Stream::Folder),
-            ("brew", [] | [_]) if run.has("--prefix") => Some(Stream::Folder),
-            ("rustc", ["sysroot"]) if run.has("--print") => Some(Stream::Folder),
-            ("which", [_]) if is_bare => Some(Stream::Folder),
-            ("date", [_]) if is_timestamp(operands[0]) => Some(word(DIGITS)),
-            ("id", []) if run.flags.len() == 1 && (run.has("-u") || run.has("-g")) => Some(word(DIGITS)),
-            ("go", ["list", ..]) if is_bare => Some(word(STAR)),
-            ("pgrep", _) if run.flags.iter().all(|flag| ["-f", "-x", "-n", "-o"].iter().any(|name| flag.is(name))) => {
-                Some(word(DIGITS))
-            }
-            ("seq", [_, ..]) if is_bare && operands.iter().all(|word| is_number(word)) => Some(word(DIGITS)),
-            ("grep", [_] | [_, _]) if is_count(run) => Some(word(DIGITS)),
-            ("curl", [_])
-                if run.values("-w").eq(["%{http_code}"]) && run.values("-o").eq(["/dev/null"]) && !run.has("-D") =>
-            {
-                Some(word(DIGITS))
-            }
-            ("gofmt", _) if run.has("-l") && !run.has("-d") => Some(Stream::Paths(go_files(run))),
-            ("uuidgen", []) => Some(word(DIGITS)),
-            ("whoami" | "hostname", []) => Some(word(STAR)),
-            ("uname", []) if run.flags.len() < 2 && !run.has("-a") && !run.has("-v") => Some(word(STAR)),
-            ("dirname", [_]) if is_bare => folder_of(operands[0]).map(word),
-            ("basename", [_]) if is_bare && !operands[0].is_unknown() => Some(word(file_name(operands[0]))),
-            ("ls", _) => listing(run).map(Stream::Paths),
-            ("rg" | "grep", _) => matching_files(run).map(Stream::Paths),
-            _ => None,
+        let operands: Vec<&str> = run.operands.iter().take(3).map(|&operand| run.operand(operand).as_str()).collect();
+        self.output = if prints_folder(run, &operands) {
+            Stream::Folder
+        } else if prints_digits(run, &operands) {
+            Stream::Word(DIGITS.into())
+        } else if prints_name(run, &operands) {
+            Stream::Word(STAR.into())
+        } else if let Some(part) = part_of_path(run) {
+            Stream::Word(part.into())
+        } else {
+            listed_files(run).map_or(Stream::Unknown, Stream::Paths)
         };
-        self.output = output.unwrap_or(Stream::Unknown);
     }
 }

@@ -10,6 +10,10 @@ use crate::wild::{DIGITS, EMPTY, HERE, SLASH, UNKNOWN, WildStr, WildString, plai
 use crate::wit::{Access, Reach};
 use crate::{inquiry, patch};
 
+fn is_plain_copy(run: &Invocation) -> bool {
+    run.name() == "cp" && !run.has_role(Role::Recursive) && !run.has("-s") && !run.has("-l")
+}
+
 fn is_example(file: &WildStr) -> bool {
     let mut parts = file_name(file).as_str().split(['.', '-', '_']);
     file.is_exact() && parts.any(|part| matches!(part, "defaults" | "dist" | "example" | "sample" | "template"))
@@ -50,7 +54,6 @@ impl Reader<'_> {
             _ if run.has_role(Role::Recursive) => Reach::Tree,
             _ => Reach::One,
         };
-        let is_plain_copy = run.name() == "cp" && reach == Reach::One && !run.has("-s") && !run.has("-l");
         if run.has_role(Role::List) {
             sources.push(UNKNOWN);
         }
@@ -63,12 +66,7 @@ impl Reader<'_> {
             let contents = handler == Handler::Remote && source.ends_with('/') || run.has("-T");
             let inside =
                 if contents { target.into() } else { WildString::concat([target.trim_end_matches('/'), SLASH, name]) };
-            // Under the same name, the same rules bind the copy.
-            let is_twin = (is_plain_copy || run.name() == "ln" && run.has("-s"))
-                && !is_folder
-                && source.is_exact()
-                && name == file_name(target)
-                && !self.is_temporary(target);
+            let is_twin = !is_folder && self.keeps_name(run, source, target);
             // A target that is no folder now can be one by the time that this runs.
             let mut places = vec![inside];
             if !is_folder {
@@ -97,15 +95,11 @@ impl Reader<'_> {
                     break;
                 }
                 let weight = if index == 0 { Weight::Full } else { Weight::Named };
-                if is_twin || is_plain_copy && is_example(source) {
+                if is_twin || is_plain_copy(run) && is_example(source) {
                     self.seed(run, place, weight);
                 } else {
-                    self.weighted_path(
-                        Access::Write,
-                        place,
-                        if reach == Reach::One { reach } else { Reach::Tree },
-                        weight,
-                    );
+                    let reach = if reach == Reach::One { reach } else { Reach::Tree };
+                    self.weighted_path(Access::Write, place, reach, weight);
                 }
                 for suffix in run.values("--suffix") {
                     self.path(Access::Write, &WildString::concat([place, suffix]), Reach::One);
@@ -134,6 +128,12 @@ impl Reader<'_> {
         if run.flags.iter().any(|flag| flag.name.starts_with("--del")) && remote(target).is_none() {
             self.path(Access::Delete, target, Reach::Tree);
         }
+    }
+
+    /// Whether one file is copied or linked under its own name, so that the same rules bind both.
+    fn keeps_name(&self, run: &Invocation, source: &WildStr, target: &WildStr) -> bool {
+        let duplicates = is_plain_copy(run) || run.name() == "ln" && run.has("-s");
+        duplicates && source.is_exact() && file_name(source) == file_name(target) && !self.is_temporary(target)
     }
 
     /// Copies an example file, or one of the same name, to a place.

@@ -1,14 +1,12 @@
-//! What git prints: the lines of files, their names, or the repository's folder.
+//! What git prints of files: their lines, or their names.
 
 use super::git::pathspec;
 use crate::action::Weight;
-use crate::inquiry;
 use crate::invocation::table::{Program, Role};
 use crate::invocation::{Flag, Invocation};
-use crate::path::normalize;
 use crate::shell::outputs::{Listed, beneath};
 use crate::shell::{Reader, Stream};
-use crate::wild::{self, DIGITS, HERE, STAR, WildStr, WildString, plain};
+use crate::wild::{HERE, WildStr, WildString};
 use crate::wit::{Access, Reach};
 
 /// Options with which a diff has no lines of the files, unless another asks for them.
@@ -18,31 +16,8 @@ const SUMMARIES: &[&str] =
 /// The options of `git ls-files` with which it prints paths alone.
 const LISTS_PATHS: &[&str] = &["-c", "--cached", "-m", "--modified", "-o", "--others", "--exclude-standard", "-z"];
 
-/// The options of `git log` that only choose its commits, or their format.
-const CHOOSE_COMMITS: &[&str] = &[
-    "--format",
-    "--pretty",
-    "-n",
-    "--all",
-    "--author",
-    "--grep",
-    "--since",
-    "--until",
-    "--reverse",
-    "--merges",
-    "--no-merges",
-    "--first-parent",
-    "--diff-filter",
-    "--follow",
-    "-S",
-    "-G",
-];
-
-/// Formats in which a list of references has their names alone.
-const NAME_FORMATS: [&str; 2] = ["%(refname)", "%(refname:short)"];
-
 /// As in `-5`.
-fn is_count(flag: &Flag) -> bool {
+pub(super) fn is_count(flag: &Flag) -> bool {
     flag.name.ends_with(|c: char| c.is_ascii_digit())
 }
 
@@ -99,72 +74,6 @@ impl Reader<'_> {
         if run.flags.iter().all(|flag| LISTS_PATHS.contains(&flag.name.as_str())) {
             self.list_files(run);
         }
-    }
-
-    /// The one word that git prints, if it prints no more.
-    pub(super) fn git_word(&self, run: &Invocation, program: &Program) -> Option<WildString> {
-        if !self.is_captured || run.may_have_more {
-            return None;
-        }
-        let has_only = |names: &[&str]| {
-            run.flags.iter().all(|flag| flag.is("-C") || is_count(flag) || names.iter().any(|it| flag.is(it)))
-        };
-        let is_revision =
-            |word: &WildStr| word.is_exact() && !word.contains(['.', '_']) && !word.starts_with(['/', '-']);
-        let prints_hashes =
-            || run.values("--format").chain(run.values("--pretty")).eq(["%H"]) || run.values("--format").eq(["%h"]);
-        let lists_names = run.values("--format").all(|format| NAME_FORMATS.contains(&format.as_str()));
-        let word = match program.name.strip_prefix("git ")? {
-            "rev-parse" if run.has("--show-toplevel") && run.words.len() == 3 => return self.repository_root(),
-            "merge-base" | "rev-list"
-                if has_only(&["--count", "--max-parents", "--fork-point", "--reverse", "-n", "--tags"]) =>
-            {
-                DIGITS
-            }
-            // For a word that is no revision, it prints the word.
-            "rev-parse" if !run.own_operands().all(is_revision) && !run.has("--verify") => return None,
-            "rev-parse" if has_only(&["--short"]) && run.own_operands().all(|word| word.starts_with("HEAD")) => DIGITS,
-            "log" if prints_hashes() && has_only(CHOOSE_COMMITS) => DIGITS,
-            // No part of a reference's name starts with a dot, and git makes none that starts with a dash.
-            "rev-parse" if has_only(&["--abbrev-ref"]) && run.own_operands().eq(["HEAD"]) => {
-                return Some(self.branch_name());
-            }
-            "rev-parse" if has_only(&["--abbrev-ref", "--symbolic-full-name", "--short", "--verify", "-q"]) => STAR,
-            "tag" if has_only(&["--list", "--sort", "--merged", "--points-at"]) => STAR,
-            "describe"
-                if run
-                    .flags
-                    .iter()
-                    .all(|flag| !flag.is("--dirty") && !flag.is("--broken") || run.value(flag).is_none()) =>
-            {
-                STAR
-            }
-            "branch" if run.has("--show-current") && has_only(&["--show-current"]) => return Some(self.branch_name()),
-            "branch"
-                if lists_names
-                    && has_only(&["--format", "--merged", "--no-merged", "--list", "--sort", "-r", "-a"]) =>
-            {
-                STAR
-            }
-            "symbolic-ref" if has_only(&["--short", "--quiet"]) => STAR,
-            _ => return None,
-        };
-        Some(word.into())
-    }
-
-    fn repository_root(&self) -> Option<WildString> {
-        if self.is_folder(plain(".git")) {
-            return Some(self.scalar("PWD"));
-        }
-        let cwd = Some(self.scalar("PWD")).filter(|cwd| cwd.is_exact())?;
-        // git looks upwards from where a link leads.
-        let cwd = (self.context.resolve)(&cwd).real.unwrap_or_else(|| normalize(&cwd).as_str().into());
-        let folders = std::iter::successors(Some(cwd.as_str()), |folder| Some(folder.rsplit_once('/')?.0));
-        // All are asked about at once, since each round of questions has the call judged again.
-        let marked: Vec<_> =
-            folders.take(16).map(|folder| (folder, inquiry::exists(&format!("{folder}/.git")))).collect();
-        let (root, has_git) = marked.into_iter().find(|(_, has_git)| *has_git != Some(false))?;
-        has_git.map(|_| wild::literal(root).into_owned())
     }
 
     /// The output is names of files in the repository.

@@ -9,6 +9,7 @@ mod forges;
 mod git;
 mod git_branches;
 mod git_output;
+mod git_words;
 mod interpreters;
 mod jq;
 mod net;
