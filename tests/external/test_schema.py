@@ -17,7 +17,7 @@ SCHEMA = jsonschema.Draft7Validator(json.loads((ROOT / "host/policy.schema.json"
 
 class Schema(unittest.TestCase):
     def test_presets_are_valid_and_every_rule_has_examples_and_a_reason(self):
-        for path in (ROOT / "policies").glob("*.toml"):
+        for path in [*ROOT.glob("policies/*.toml"), *ROOT.glob("policies/packs/*.toml")]:
             policy = tomllib.loads(path.read_text())
             SCHEMA.validate(policy)
             for rule in policy.get("rule", []):
