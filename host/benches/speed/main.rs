@@ -110,21 +110,6 @@ fn processes(folder: &Path, policies: &[PathBuf; 2]) {
     println!("  10,000 rules  {:6.2} ms  {:.2} times 100 rules", large * 1e3, large / small);
 }
 
-/// `balanced` against itself with every pack left out.
-fn with_packs(folder: &Path, root: &Path) {
-    let files = fs::read_dir(root.join("policies/packs")).unwrap().map(|entry| entry.unwrap().path());
-    let packs: Vec<String> = files.map(|path| path.file_stem().unwrap().to_string_lossy().into()).collect();
-    let payload = folder.join("payload.json");
-    let mut commands = [("whole.toml", Vec::new()), ("bare.toml", packs)].map(|(name, left_out)| {
-        fs::write(folder.join(name), format!("extends = ['balanced']\nwithout = {left_out:?}")).unwrap();
-        hook(folder, &folder.join(name))
-    });
-    commands.iter_mut().for_each(|command| expect_allow(command, &payload));
-    let rounds: Vec<_> = (0..4 * RUNS).map(|_| commands.each_mut().map(|command| run(command, &payload).0)).collect();
-    let [with, without] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
-    println!("A hook with the packs: {:.2} ms, {:.3} times one without", with * 1e3, with / without);
-}
-
 /// Before each hook the transcript gains a request and its result, as it does in a session.
 fn with_budget(folder: &Path, root: &Path) {
     let sample = fs::read_to_string(root.join("tests/cases/streams/claude.jsonl")).unwrap();
@@ -265,7 +250,6 @@ fn main() {
     let policies = [policy(folder.path(), 100), policy(folder.path(), 10_000)];
     // First, while this process is small: a child's peak memory starts from its parent's.
     processes(folder.path(), &policies);
-    with_packs(folder.path(), &root);
     with_budget(folder.path(), &root);
     match std::env::var_os("RULE_MODULE") {
         Some(path) => with_module(folder.path(), &fs::read(path).unwrap()),
