@@ -55,7 +55,10 @@ impl Reader<'_> {
             self.input = input.unwrap_or_else(|| self.input.clone());
             return None;
         }
+        let first_step = self.steps.len();
+        self.emptied = None;
         let skipped = self.redirects(redirects).then(|| self.state.clone());
+        let emptied = self.emptied.take();
         let before = (!assignments.is_empty()).then(|| self.state.clone());
         let mut names = Vec::new();
         for node in assignments {
@@ -76,6 +79,8 @@ impl Reader<'_> {
         self.has_users_folders_only =
             !is_function && words.iter().any(|word| word.may_be_option()) && self.are_plain_but_for_folders(nodes);
         let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
+        self.emptied = emptied;
+        self.check_emptied(first_step);
         if is_redirected {
             self.piped_secret = None;
         }

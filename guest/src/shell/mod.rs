@@ -124,6 +124,8 @@ struct Reader<'a> {
     started: Option<Vec<Invocation>>,
     /// All that is unknown in the words of the next run is folders that the user's own variables name.
     has_users_folders_only: bool,
+    /// The file that the simple command which was read last empties with `>`.
+    emptied: Option<WildString>,
     /// An earlier command may have checked out another branch, or changed where a push goes.
     may_have_switched: bool,
     /// The secret variable that was used last.
@@ -165,6 +167,7 @@ impl<'a> Reader<'a> {
             gaps: Vec::new(),
             started: None,
             has_users_folders_only: false,
+            emptied: None,
             may_have_switched: false,
             secret: None,
             piped_secret: None,

@@ -6,6 +6,8 @@ use rable::ast::{Node, NodeKind};
 
 use super::expand::Place;
 use super::{Reader, Stream, files, parsed};
+use crate::action::{Action, Step, Weight};
+use crate::path::{join, normalize};
 use crate::wild::{DIGITS, UNKNOWN, WildString, plain};
 use crate::wit::{Access, Reach};
 
@@ -31,6 +33,18 @@ impl Reader<'_> {
             }
         }
         can_fail
+    }
+
+    /// `sort f > f` loses the file, since the shell empties it before it is read.
+    pub(super) fn check_emptied(&mut self, first_step: usize) {
+        let Some(emptied) = &self.emptied else { return };
+        let reads_it = |step: &Step| match &step.action {
+            Action::Path(used) => used.access == Access::Read && *normalize(&used.path) == **emptied,
+            _ => false,
+        };
+        if self.steps[first_step..].iter().any(|step| step.weight == Weight::Full && reads_it(step)) {
+            self.unknown("`>` empties a file before the command has read it, so write to another file first");
+        }
     }
 
     fn redirect(&mut self, operator: &str, descriptor: i32, target: &Node) -> bool {
@@ -73,6 +87,9 @@ impl Reader<'_> {
             // A file that is read as descriptor 1 can be opened again, for writing, as /dev/stdout.
             if operator.contains('>') || matches!(descriptor, 1 | 2) {
                 self.path(Access::Write, &path, Reach::One);
+            }
+            if matches!(operator, ">" | ">|" | "&>") && path.is_exact() && !path.starts_with("/dev/") {
+                self.emptied = Some(normalize(&join(&self.state.cwd, &path)).into_owned());
             }
             // zsh reads `>!` as one operator, so the file is the next word.
             if path == "!" {

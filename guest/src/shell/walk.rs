@@ -227,6 +227,8 @@ impl Reader<'_> {
     fn pipeline(&mut self, commands: &[Node]) -> Failure {
         let start = self.state.clone();
         let input = self.input.clone();
+        let first_step = self.steps.len();
+        let ends_simply = commands.last().is_some_and(|command| matches!(command.kind, NodeKind::Command { .. }));
         let mut last = None;
         self.piped_secret = None;
         // `|&` appears as a redirect among the commands.
@@ -238,6 +240,9 @@ impl Reader<'_> {
             }
             self.capturing(commands.peek().is_some(), |reader| reader.statement(command));
             last = Some(std::mem::replace(&mut self.state, start.clone()));
+        }
+        if ends_simply {
+            self.check_emptied(first_step);
         }
         self.input = input;
         self.piped_secret = None;
