@@ -45,5 +45,6 @@ mod support;
 mod terminal;
 mod tools;
 mod understood;
+mod usage;
 mod workspaces;
 mod worktrees;

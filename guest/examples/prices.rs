@@ -1,10 +1,14 @@
 //! Prints `guest/prices.txt` from LiteLLM's table: `cargo run -p callgate-engine --example prices -- FILE SOURCE`.
+//!
+//! LiteLLM drops a model when it is retired. Its row here is kept, since old transcripts still name it.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::{env, fs};
 
-const FAMILIES: [&str; 9] = ["claude-", "gpt-4", "gpt-5", "gpt-6", "o3", "o4", "gemini-", "grok-", "deepseek-"];
+const PRESENT: &str = include_str!("../prices.txt");
+const FAMILIES: [&str; 11] =
+    ["claude-", "codex-", "gpt-4", "gpt-5", "gpt-6", "o1", "o3", "o4", "gemini-", "grok-", "deepseek-"];
 /// Parts of the names of models that no coding agent uses.
 const OTHERS: [&str; 16] = [
     "audio",
@@ -25,20 +29,27 @@ const OTHERS: [&str; 16] = [
     "computer",
 ];
 
+/// Bedrock's own names count too, since its regions charge more than the makers do.
+fn is_wanted(model: &str) -> bool {
+    let at_bedrock = ["anthropic.", "openai."].iter().find_map(|maker| model.split_once(maker));
+    let name = at_bedrock.map_or(model, |(_, name)| name);
+    FAMILIES.iter().any(|family| name.starts_with(family))
+        && !OTHERS.iter().any(|part| name.contains(part))
+        && !model.contains(['/', '@'])
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let (file, source) =
         env::args().nth(1).zip(env::args().nth(2)).ok_or("give the table's file, and its date and source")?;
     let table = callgate_engine::compile_prices(&fs::read_to_string(file)?)?;
     let mut rows = BTreeMap::new();
-    for (model, rates) in table.lines().filter_map(|row| row.split_once(' ')) {
-        let is_wanted =
-            FAMILIES.iter().any(|family| model.starts_with(family)) && !OTHERS.iter().any(|part| model.contains(part));
-        if is_wanted && !model.contains(['/', '@', ':']) {
-            rows.entry(model)
-                .or_insert_with(|| rates.split(' ').filter(|rate| !rate.contains("/batches")).collect::<Vec<_>>());
+    for (model, rates) in table.lines().chain(PRESENT.lines()).filter_map(|row| row.split_once(' ')) {
+        if is_wanted(model) {
+            rows.entry(model).or_insert(rates);
         }
     }
-    println!("# {source}\n# src/prices/mod.rs gives the form of a row. examples/prices.rs writes this file.");
-    rows.iter().for_each(|(model, rates)| println!("{model} {}", rates.join(" ")));
+    println!("# {source}\n# A retired model keeps its last price, from an earlier table.");
+    println!("# src/prices/mod.rs gives the form of a row. examples/prices.rs writes this file.");
+    rows.iter().for_each(|(model, rates)| println!("{model} {rates}"));
     Ok(())
 }

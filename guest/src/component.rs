@@ -1,11 +1,11 @@
-//! The exports of `world engine`, with `inquiry` and `amendments`.
+//! The exports of `world engine`, with `inquiry`, `amendments` and `accounting`.
 
 #![allow(unsafe_code, unreachable_pub, reason = "the generated exports")]
 
 use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
-use crate::wit::exports::callgate::policy::{amendments, approval, authoring, inquiry, progress, runner};
+use crate::wit::exports::callgate::policy::{accounting, amendments, approval, authoring, inquiry, progress, runner};
 use crate::wit::{
     Action, Activity, Amendment, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem,
     Redacted, Ruling, Source, Standing, Suggestion, TestReport, Turn,
@@ -169,6 +169,20 @@ impl progress::GuestReducer for RefCell<crate::Reducer> {
 
     fn snapshot(&self) -> Vec<u8> {
         self.borrow().snapshot()
+    }
+}
+
+impl accounting::Guest for Engine {
+    fn set_time_zone(reducer: progress::ReducerBorrow<'_>, offsets: Vec<accounting::Offset>) {
+        reducer.get::<RefCell<crate::Reducer>>().borrow_mut().set_time_zone(offsets);
+    }
+
+    fn add_prices(reducer: progress::ReducerBorrow<'_>, table: String) {
+        reducer.get::<RefCell<crate::Reducer>>().borrow_mut().add_prices(table);
+    }
+
+    fn omissions(reducer: progress::ReducerBorrow<'_>) -> Vec<accounting::Omission> {
+        reducer.get::<RefCell<crate::Reducer>>().borrow().omissions()
     }
 }
 

@@ -38,6 +38,7 @@ pub mod wit {
                 include callgate:policy/engine@0.1.0;
                 export callgate:policy/inquiry@0.1.0;
                 export callgate:policy/amendments@0.1.0;
+                export callgate:policy/accounting@0.1.0;
                 export parse-only: func(command: string) -> bool;
             }",
         world: "callgate:built-in/built-in",
@@ -54,7 +55,7 @@ pub mod wit {
         Settings, Source, Standing, Suggestion, TestReport,
     };
     pub use self::exports::callgate::policy::inquiry::{Answer, Fact, Question};
-    pub use self::exports::callgate::policy::progress;
+    pub use self::exports::callgate::policy::{accounting, progress};
     pub use self::exports::callgate::policy::{authoring::Demand, authoring::Imported, runner::Outcome, runner::Turn};
 }
 

@@ -31,11 +31,12 @@ fn rate_name(key: &str) -> Option<String> {
         name = format!("{name}@{}", thousands.parse::<u32>().ok()?);
         rest = after;
     }
-    match rest {
-        "" => Some(name),
-        "_priority" | "_flex" | "_batches" => Some(format!("{name}/{}", &rest[1..])),
-        _ => None,
+    if rest.is_empty() {
+        return Some(name);
     }
+    // One more word is a service tier. Longer endings are other things, such as a cache's lifetime.
+    let tier = rest.strip_prefix('_').filter(|tier| !tier.is_empty())?;
+    tier.bytes().all(|byte| byte.is_ascii_lowercase()).then(|| format!("{name}/{tier}"))
 }
 
 /// Each rate of an entry, with what it must be multiplied by to be for a million tokens.

@@ -6,9 +6,12 @@
 //! service tier. `fast` and `us` multiply the whole.
 
 mod import;
+mod names;
 
 pub use self::import::compile_prices;
-use crate::stream::{Request, Service};
+use self::names::spellings;
+pub(crate) use self::names::undated;
+use crate::stream::{Request, Tier};
 
 const BUILT_IN: &str = include_str!("../../prices.txt");
 
@@ -52,7 +55,7 @@ pub fn price_source() -> &'static str {
 struct Rate {
     kind: Kind,
     above: u64,
-    service: Service,
+    tier: Tier,
     usd: f64,
 }
 
@@ -74,7 +77,7 @@ fn row(table: &str, model: &str) -> Option<Price> {
     let mut price = Price::default();
     for (name, number) in rest.lines().next()?.split(' ').filter_map(|cell| cell.split_once('=')) {
         let usd = number.parse().ok().filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)?;
-        let (name, service) = name.split_once('/').unwrap_or((name, ""));
+        let (name, tier) = name.split_once('/').unwrap_or((name, ""));
         let (name, above) = name.split_once('@').unwrap_or((name, "0"));
         match name {
             "fast" => price.fast = Some(usd),
@@ -82,7 +85,7 @@ fn row(table: &str, model: &str) -> Option<Price> {
             _ => price.rates.push(Rate {
                 kind: Kind::named(name)?,
                 above: (above.parse::<f64>().ok()? * 1e3) as u64,
-                service: Service::named(service.as_bytes()),
+                tier: Tier::named(tier),
                 usd,
             }),
         }
@@ -90,57 +93,49 @@ fn row(table: &str, model: &str) -> Option<Price> {
     Some(price)
 }
 
-/// A model's name without a context size in brackets, or a final date.
-pub(crate) fn undated(model: &str) -> &str {
-    let model = model.split_once('[').map_or(model, |(name, _)| name);
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let compact = model.rsplit_once(['-', '@']).filter(|(_, end)| {
-        let (date, version) = end.split_once('v').unwrap_or((end, "1"));
-        date.len() == 8 && is_digits(date) && is_digits(version)
-    });
-    let dashed = || {
-        let (name, date) = model.split_at_checked(model.len().checked_sub(11)?)?;
-        date.bytes()
-            .zip(*b"-0000-00-00")
-            .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form })
-            .then_some(name)
+fn listed(table: &str, model: &str) -> Option<Price> {
+    let find = |model: &str| spellings(model).iter().find_map(|name| row(table, name));
+    // Cursor puts the speed in the name.
+    let fast = || {
+        let slow =
+            ["-high-fast", "-medium-fast", "-low-fast", "-fast"].iter().find_map(|end| model.strip_suffix(end))?;
+        let price = find(slow).filter(|price| price.covers(&Tier::fast()))?;
+        Some(Price { is_fast: true, ..price })
     };
-    compact.map(|(name, _)| name).or_else(dashed).unwrap_or(model)
+    find(model).or_else(fast)
 }
 
 impl Price {
-    /// Looks in a user's table, and then in the built-in one.
-    pub(crate) fn of(model: &str, own: Option<&str>) -> Option<Self> {
-        let bare = model.rsplit_once('/').map_or(model, |(_, name)| name);
-        // Copilot writes `claude-haiku-4.5`.
-        let dashed = if bare.starts_with("claude-") { bare.replace('.', "-") } else { bare.into() };
-        let slow = ["-high-fast", "-medium-fast", "-low-fast", "-fast"].iter().find_map(|end| dashed.strip_suffix(end));
-        let within = |table: &str| {
-            let fast = || {
-                let price = row(table, slow?).or_else(|| row(table, undated(slow?)))?;
-                let has_rates = price.fast.is_some() || price.rates.iter().any(|rate| rate.service == Service::Fast);
-                has_rates.then_some(Self { is_fast: true, ..price })
-            };
-            row(table, model).or_else(|| row(table, &dashed)).or_else(fast).or_else(|| row(table, undated(&dashed)))
-        };
-        let fallback = || Some(Self { is_fallback: true, ..row(own?, "default")? });
-        own.and_then(within).or_else(|| within(BUILT_IN)).or_else(fallback)
+    /// Looks in the given tables in their order, and then in the built-in one.
+    pub(crate) fn of(model: &str, tables: &[String]) -> Option<Self> {
+        let given = || tables.iter().map(String::as_str);
+        let fallback = || Some(Self { is_fallback: true, ..given().find_map(|table| row(table, "default"))? });
+        given().chain([BUILT_IN]).find_map(|table| listed(table, model)).or_else(fallback)
     }
 
-    fn rate(&self, kind: Kind, prompt: u64, service: Service) -> f64 {
+    /// Whether it says what a request in this tier costs.
+    pub(crate) fn covers(&self, tier: &Tier) -> bool {
+        let has = |kind| self.rates.iter().any(|rate| rate.kind == kind && rate.tier == *tier);
+        tier.is_standard()
+            || self.is_fallback
+            || tier.is_fast() && self.fast.is_some()
+            || has(Kind::Input) && has(Kind::Output)
+    }
+
+    fn rate(&self, kind: Kind, context: u64, tier: &Tier) -> f64 {
         let applying = self.rates.iter().filter(|rate| {
             rate.kind == kind
-                && (rate.above == 0 || prompt > rate.above)
-                && [service, Service::Standard].contains(&rate.service)
+                && (rate.above == 0 || context > rate.above)
+                && (rate.tier.is_standard() || rate.tier == *tier)
         });
-        let best = applying.max_by_key(|rate| (rate.service == service, rate.above)).map(|rate| rate.usd);
-        best.or_else(|| Some(self.rate(kind.fallback()?, prompt, service))).unwrap_or(0.0)
+        let best = applying.max_by_key(|rate| (!rate.tier.is_standard(), rate.above)).map(|rate| rate.usd);
+        best.or_else(|| Some(self.rate(kind.fallback()?, context, tier))).unwrap_or(0.0)
     }
 
-    /// `prompt` chooses the tier: past its bound, all of a request's tokens cost more.
-    pub(crate) fn cost(&self, request: &Request, prompt: u64) -> f64 {
-        let Request { counts, service, in_us, .. } = *request;
-        let service = if self.is_fast { Service::Fast } else { service };
+    pub(crate) fn cost(&self, request: &Request) -> f64 {
+        let Request { counts, in_us, .. } = *request;
+        let context = request.context.unwrap_or(counts.prompt);
+        let tier = if self.is_fast { &Tier::fast() } else { &request.tier };
         let long = counts.write_1h.min(counts.write);
         let tokens = [
             (Kind::Input, counts.input),
@@ -149,8 +144,9 @@ impl Price {
             (Kind::Write, counts.write - long),
             (Kind::Write1h, long),
         ];
-        let sum: f64 = tokens.into_iter().map(|(kind, count)| count as f64 * self.rate(kind, prompt, service)).sum();
-        let factors = [self.fast.filter(|_| service == Service::Fast), self.us.filter(|_| in_us)];
+        let used = tokens.into_iter().filter(|&(_, count)| count > 0);
+        let sum = used.fold(0.0, |sum, (kind, count)| sum + count as f64 * self.rate(kind, context, tier));
+        let factors = [self.fast.filter(|_| tier.is_fast()), self.us.filter(|_| in_us)];
         sum * factors.into_iter().flatten().product::<f64>() / 1e6
     }
 }

@@ -1,11 +1,12 @@
 //! Applies one event.
 
 use super::calls::{Calls, Extent};
+use super::forks::Fork;
 use super::seen::hash;
 use super::todos::Todos;
-use super::usage::{Spent, day_of};
-use super::{LATEST, Reducer, Session, State};
-use crate::stream::{Actor, Agent, Counts, Event, Request, Service, Start};
+use super::usage::Spent;
+use super::{LATEST, Reducer, Session, Source, State};
+use crate::stream::{Actor, Agent, Counts, Event, Request, Start, Thread, todos};
 
 impl State {
     /// The index of the session with this id, which is made if it is new.
@@ -53,6 +54,47 @@ impl State {
         let at = self.current(time);
         &mut self.sessions[at]
     }
+
+    fn switch_session(&mut self, id: &str, time: u64) {
+        let earlier = self.source.session.and_then(|at| self.sessions.get(at));
+        if earlier.is_none_or(|session| session.id != id) {
+            self.source.folder.clear();
+            self.source.shows_requests = false;
+            self.source.sum = Counts::default();
+            self.source.fork = None;
+            self.source.session = Some(self.enter(id, time));
+        }
+    }
+
+    fn switch_folder(&mut self, folder: String, time: u64) {
+        self.source.folder = folder;
+        if self.source.session.is_some() {
+            self.current(time);
+        }
+    }
+
+    fn switch_thread(&mut self, thread: Thread, time: u64) {
+        if self.source.fork.as_mut().is_some_and(|fork| fork.holds(&thread)) {
+            return;
+        }
+        if !thread.session.is_empty() {
+            self.switch_session(&thread.session, time);
+        }
+        self.source.fork = Fork::of(&thread, self.source.time);
+        if !thread.folder.is_empty() {
+            self.switch_folder(thread.folder, time);
+        }
+    }
+}
+
+/// The most sessions that one source is remembered to hold copies from.
+const ORIGINS: usize = 16;
+
+impl Source {
+    /// The session that the present line is copied from, if the lines before say so.
+    fn origin(&self) -> Option<&str> {
+        self.fork.as_ref()?.origin()
+    }
 }
 
 impl Reducer {
@@ -64,16 +106,11 @@ impl Reducer {
             Event::Line { agent, time } => {
                 state.source.agent = Some(agent);
                 state.source.time = time.or(state.source.time);
-            }
-            Event::Session(id) => {
-                let earlier = state.source.session.and_then(|at| state.sessions.get(at));
-                if earlier.is_none_or(|session| session.id != id) {
-                    state.source.folder.clear();
-                    state.source.shows_requests = false;
-                    state.source.sum = Counts::default();
-                    state.source.session = Some(state.enter(&id, time));
+                if let Some((fork, time)) = state.source.fork.as_mut().zip(time) {
+                    fork.pass_time(time);
                 }
             }
+            Event::Session(id) => state.switch_session(&id, time),
             Event::WasSession(id) => {
                 let at = state.current(time);
                 if state.sessions[at].id == state.name {
@@ -82,14 +119,13 @@ impl Reducer {
                     state.sessions[at].id = id;
                 }
             }
-            Event::Folder(folder) => {
-                state.source.folder = folder;
-                if state.source.session.is_some() {
-                    state.current(time);
-                }
-            }
+            Event::Folder(folder) => state.switch_folder(folder, time),
             Event::Model(model) => state.source.model = model,
-            Event::Service(service) => state.source.service = service,
+            Event::Tier(tier) => state.source.tier = tier,
+            Event::Thread(thread) => state.switch_thread(*thread, time),
+            Event::Turn { began } => state.source.fork.iter_mut().for_each(|fork| fork.begin_turn(began)),
+            // It is noted with its line.
+            Event::Unread => {}
             Event::Request(request) => {
                 state.source.shows_requests = true;
                 self.request(request, time);
@@ -97,8 +133,10 @@ impl Reducer {
             Event::Running { sum, last } => self.running(sum, last, time),
             Event::Total(mut total) => {
                 self.name_model(&mut total.model);
-                self.state.session(time).spent.report(total, day_of(time, self.options.utc_offset));
+                self.state.session(time).spent.report(total, self.zone.day_of(time));
             }
+            // A copied call was another session's, but the todos live on in the fork.
+            Event::Started(start) if state.source.origin().is_some() && !todos::is_tool(&start.name) => {}
             Event::Started(start) => self.start(start, time),
             Event::Arguments { actor, id, chunk } => state.session(time).calls.add_arguments(&actor, id, &chunk),
             Event::Output { actor, id, chunk } => state.session(time).calls.add_output(&actor, &id, &chunk),
@@ -126,24 +164,29 @@ impl Reducer {
         let at = self.state.current(time);
         let options = &self.options;
         let State { sessions, seen, source, .. } = &mut self.state;
-        if request.service == Service::Standard {
-            request.service = source.service;
+        if request.tier.is_standard() {
+            request.tier.clone_from(&source.tier);
         }
         let spent = &mut sessions[at].spent;
         let key = hash(at as u64, request.id.as_bytes());
+        if let Some(origin) = request.origin.as_deref().or(source.origin()).map(String::from) {
+            if source.origins.len() < ORIGINS {
+                source.origins.insert(origin);
+            }
+            return;
+        }
         if !request.id.is_empty() {
             if let Some(charge) = seen.recent(key) {
                 return spent.raise(charge, request, &self.pricer);
             }
-            // A session that is forked copies its lines under a new id, and keeps their times.
+            // Some forks do not mark the lines that they copy, but those keep their times.
             let is_new = seen.insert(key, options.bounded);
             let timed = source.time.filter(|_| !options.bounded).map(|time| hash(!time, request.id.as_bytes()));
             if !(timed.is_none_or(|key| seen.insert_unbounded(key)) && is_new) {
                 return;
             }
         }
-        let charge =
-            spent.charge(&request, day_of(time, options.utc_offset), options.turns.then_some(time), &self.pricer);
+        let charge = spent.charge(&request, self.zone.day_of(time), options.turns.then_some(time), &self.pricer);
         if !request.id.is_empty() {
             seen.remember(key, charge);
         }
@@ -151,17 +194,15 @@ impl Reducer {
 
     fn running(&mut self, sum: Counts, last: Counts, time: u64) {
         let source = &mut self.state.source;
-        let counts = match sum.total() {
-            0 => last,
-            // The sum has started again.
-            total if total < source.sum.total() => {
-                if last.total() > 0 {
-                    last
-                } else {
-                    sum
-                }
-            }
-            _ => sum.with(source.sum, u64::saturating_sub),
+        let has_restarted = sum.total() < source.sum.total() || sum == last && sum != source.sum;
+        // A fork's sum goes on from its parent's.
+        let is_inherited = source.fork.is_some() && source.sum.total() == 0;
+        let counts = if sum.total() == 0 || (has_restarted || is_inherited) && last.total() > 0 {
+            last
+        } else if has_restarted {
+            sum
+        } else {
+            sum.with(source.sum, u64::saturating_sub)
         };
         let id = if sum.total() > 0 { format!("{} {}", sum.prompt, sum.output) } else { String::new() };
         source.sum = if sum.total() > 0 { sum } else { source.sum.with(last, u64::saturating_add) };

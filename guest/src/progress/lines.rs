@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Reducer;
 use crate::limits::LINE_BYTES;
-use crate::stream::Event;
+use crate::stream::{Event, unread};
+use crate::wit::accounting::Unread;
 use crate::wit::progress::Reading;
 
 #[derive(Default, Deserialize, Serialize)]
@@ -19,6 +20,7 @@ pub(super) struct Lines {
     ended: u64,
     broken: u64,
     first_broken: Option<u64>,
+    pub(super) unread: Option<Unread>,
 }
 
 impl Lines {
@@ -30,6 +32,10 @@ impl Lines {
     fn note_broken(&mut self) {
         self.broken += 1;
         self.first_broken.get_or_insert(self.ended + 1);
+    }
+
+    fn note_unread(&mut self) {
+        self.unread.get_or_insert(Unread { lines: 0, first_line: self.ended + 1 }).lines += 1;
     }
 }
 
@@ -48,6 +54,10 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
     serializer.serialize_bytes(bytes)
 }
 
+fn has_unread(events: &[Event]) -> bool {
+    events.iter().any(|event| matches!(event, Event::Unread))
+}
+
 fn trimmed(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
@@ -64,6 +74,8 @@ impl Reducer {
                 if std::mem::take(&mut lines.is_too_long) {
                     lines.has_content = true;
                     lines.note_broken();
+                    // Nothing is known of it, so it may have been usage.
+                    lines.note_unread();
                 }
                 let line = std::mem::take(&mut lines.carry);
                 self.line(&line, now);
@@ -85,6 +97,9 @@ impl Reducer {
             lines.carry = line.into();
         } else if !self.take(line, now) {
             self.state.source.lines.note_broken();
+            if unread::in_broken_line(line) {
+                self.state.source.lines.note_unread();
+            }
         }
     }
 
@@ -92,6 +107,9 @@ impl Reducer {
     fn take(&mut self, json: &[u8], now: u64) -> bool {
         let is_read = self.decoder.decode(&mut self.tape, json);
         let mut events = std::mem::take(&mut self.decoder.events);
+        if has_unread(&events) {
+            self.state.source.lines.note_unread();
+        }
         events.drain(..).for_each(|event| self.apply(event, now));
         self.decoder.events = events;
         is_read
@@ -133,8 +151,9 @@ impl Reducer {
             line.is_empty() || self.decoder.decode(&mut self.tape, line)
         });
         let events = std::mem::take(&mut self.decoder.events);
-        // Two whole values in a row cannot be inside a document. Anything else is left to `feed`.
-        let decoded = match is_sound && values > 1 {
+        // Two whole values in a row cannot be inside a document. Anything else is left to `feed`, which alone
+        // knows a line's number.
+        let decoded = match is_sound && values > 1 && !has_unread(&events) {
             true => Decoded { head: &bytes[..first], lines, events, tail: &bytes[start..] },
             false => Decoded { head: bytes, lines: 0, events: Vec::new(), tail: &[] },
         };

@@ -1,23 +1,28 @@
 //! Folds the events of streams into sessions: their usage, todos and tool calls.
 
 mod calls;
+mod days;
 mod denials;
 mod fold;
+mod forks;
 mod lines;
 mod seen;
 mod todos;
 mod usage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use self::calls::{Calls, Gating};
+use self::days::Zone;
+use self::forks::Fork;
 use self::lines::Lines;
 use self::seen::Seen;
 use self::todos::Todos;
 use self::usage::{Pricer, Spent, sum};
-use crate::stream::{Agent, Counts, Decoder, Service, Tape};
+use crate::stream::{Agent, Counts, Decoder, Tape, Tier};
+use crate::wit::accounting::{Offset, Omission};
 use crate::wit::progress::{self, Options, Summary};
 
 /// The last millisecond of the year 9998, past which no date can be written.
@@ -52,9 +57,12 @@ struct Source {
     session: Option<usize>,
     folder: String,
     model: String,
-    service: Service,
+    tier: Tier,
     shows_requests: bool,
     sum: Counts,
+    fork: Option<Fork>,
+    /// The sessions whose requests it holds copies of.
+    origins: BTreeSet<String>,
 }
 
 /// All that a snapshot holds.
@@ -73,6 +81,7 @@ pub struct Reducer {
     state: State,
     options: Options,
     pricer: Pricer,
+    zone: Zone,
     gating: Gating,
     decoder: Decoder,
     tape: Tape,
@@ -92,11 +101,22 @@ impl Reducer {
         Ok(Self {
             state: snapshot.map_or_else(|| Some(State::default()), resume).ok_or("the snapshot is damaged")?,
             pricer: Pricer::new(options.prices.take()),
+            zone: Zone { usual: options.utc_offset, offsets: Vec::new() },
             gating: Gating::read(options.approval.as_deref())?,
             decoder: Decoder { events: Vec::new(), calls: options.calls, texts: options.texts },
             tape: Tape::default(),
             options,
         })
+    }
+
+    /// Says where days end.
+    pub fn set_time_zone(&mut self, offsets: Vec<Offset>) {
+        self.zone.offsets = offsets;
+    }
+
+    /// Adds a compiled table, behind that of the options.
+    pub fn add_prices(&mut self, table: String) {
+        self.pricer.add(table);
     }
 
     /// Says which source the next bytes belong to.
@@ -139,6 +159,22 @@ impl Reducer {
         };
         let sessions: Vec<_> = self.state.sessions.iter().filter(|session| !session.is_copy).map(publish).collect();
         Summary { usage: sum(sessions.iter().map(|session| &session.usage)), sessions }
+    }
+
+    /// What the sources hold that is in no figure.
+    pub fn omissions(&self) -> Vec<Omission> {
+        let State { name, source, other_sources, by_id, .. } = &self.state;
+        let mut omissions = Vec::new();
+        for (name, source) in other_sources.iter().chain([(name, source)]) {
+            let unread = source.lines.unread;
+            let missing = source.origins.iter().filter(|origin| !by_id.contains_key(*origin));
+            let missing_origins: Vec<String> = missing.cloned().collect();
+            if unread.is_some() || !missing_origins.is_empty() {
+                omissions.push(Omission { source: name.clone(), unread, missing_origins });
+            }
+        }
+        omissions.sort_by(|one, other| one.source.cmp(&other.source));
+        omissions
     }
 
     /// What [`Self::open`] resumes from.

@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::timestamp;
 use crate::prices::{Price, undated};
-use crate::stream::{Counts, Request, Total};
+use crate::stream::{Counts, Request, Tier, Total};
 use crate::wit::progress::{Row, Turn, Usage};
-
-const DAY: u64 = 86_400_000;
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -19,24 +17,39 @@ struct Cost {
     is_fallback: bool,
 }
 
+/// Why a request has no cost.
+#[derive(Clone, Copy)]
+enum Unpriced {
+    Model,
+    Tier,
+}
+
 /// Looks each model up once.
 pub(super) struct Pricer {
-    own: Option<String>,
+    tables: Vec<String>,
     known: RefCell<BTreeMap<String, Option<Price>>>,
 }
 
 impl Pricer {
     pub(super) fn new(own: Option<String>) -> Self {
-        Self { own, known: RefCell::default() }
+        Self { tables: own.into_iter().collect(), known: RefCell::default() }
     }
 
-    fn cost(&self, request: &Request, prompt: u64) -> Option<Cost> {
+    pub(super) fn add(&mut self, table: String) {
+        self.tables.push(table);
+        self.known.get_mut().clear();
+    }
+
+    fn cost(&self, request: &Request) -> Result<Cost, Unpriced> {
         let mut known = self.known.borrow_mut();
         if !known.contains_key(&request.model) {
-            known.insert(request.model.clone(), Price::of(&request.model, self.own.as_deref()));
+            known.insert(request.model.clone(), Price::of(&request.model, &self.tables));
         }
-        let price = known.get(&request.model)?.as_ref()?;
-        Some(Cost { usd: price.cost(request, prompt), is_fallback: price.is_fallback })
+        match known.get(&request.model).and_then(Option::as_ref) {
+            None => Err(Unpriced::Model),
+            Some(price) if !price.covers(&request.tier) => Err(Unpriced::Tier),
+            Some(price) => Ok(Cost { usd: price.cost(request), is_fallback: price.is_fallback }),
+        }
     }
 }
 
@@ -46,6 +59,8 @@ struct Tally {
     /// For a row, the start of its day in local time.
     time: u64,
     model: String,
+    /// Standard, unless the model has a price and lacks one for this tier.
+    unpriced_tier: Tier,
     counts: Counts,
     turns: u64,
     usd: Option<f64>,
@@ -62,8 +77,15 @@ impl Tally {
         }
     }
 
+    fn take_back(&mut self, charge: &Charge) {
+        self.counts = self.counts.with(charge.counts, u64::saturating_sub);
+        self.turns = self.turns.saturating_sub(1);
+        self.usd = self.usd.map(|usd| (usd - charge.usd).max(0.0));
+    }
+
     fn name(&self) -> String {
-        if self.model.is_empty() { "unknown".into() } else { self.model.clone() }
+        let model = if self.model.is_empty() { "unknown" } else { &self.model };
+        if self.unpriced_tier.is_standard() { model.into() } else { format!("{model} ({})", self.unpriced_tier.name()) }
     }
 
     fn usage(&self) -> Usage {
@@ -131,15 +153,12 @@ pub(super) struct Spent {
     totals: Vec<(u64, Total)>,
 }
 
-fn row_at(rows: &mut Vec<Tally>, day: u64, model: &str) -> usize {
-    rows.iter().rposition(|row| row.time == day && row.model == model).unwrap_or_else(|| {
-        rows.push(Tally { time: day, model: model.into(), ..Tally::default() });
+fn row_at(rows: &mut Vec<Tally>, day: u64, model: &str, unpriced_tier: &Tier) -> usize {
+    let is_it = |row: &Tally| row.time == day && row.model == model && row.unpriced_tier == *unpriced_tier;
+    rows.iter().rposition(is_it).unwrap_or_else(|| {
+        rows.push(Tally { time: day, model: model.into(), unpriced_tier: unpriced_tier.clone(), ..Tally::default() });
         rows.len() - 1
     })
-}
-
-pub(super) fn day_of(time: u64, utc_offset: i32) -> u64 {
-    time.saturating_add_signed(i64::from(utc_offset) * 1_000) / DAY * DAY
 }
 
 fn counted<'a>(rows: impl Iterator<Item = &'a Tally>) -> Tally {
@@ -153,37 +172,40 @@ fn counted<'a>(rows: impl Iterator<Item = &'a Tally>) -> Tally {
 impl Spent {
     /// With a `time`, the request also gets a record of its own.
     pub(super) fn charge(&mut self, request: &Request, day: u64, time: Option<u64>, pricer: &Pricer) -> Charge {
-        let row = row_at(&mut self.rows, day, &request.model);
-        let cost = pricer.cost(request, request.counts.prompt);
-        let mut turn = None;
-        if let Some(time) = time {
-            turn = Some(self.turns.len());
-            self.turns.push(Tally { time, model: request.model.clone(), ..Tally::default() });
+        let turn = time.map(|time| {
+            self.turns.push(Tally { time, ..Tally::default() });
+            self.turns.len() - 1
+        });
+        self.enter(request, day, turn, pricer)
+    }
+
+    /// Adds a request to its row, and makes it all that its own record holds.
+    fn enter(&mut self, request: &Request, day: u64, turn: Option<usize>, pricer: &Pricer) -> Charge {
+        let cost = pricer.cost(request);
+        let unpriced_tier = if matches!(cost, Err(Unpriced::Tier)) { request.tier.clone() } else { Tier::default() };
+        let row = row_at(&mut self.rows, day, &request.model, &unpriced_tier);
+        self.rows[row].add(request.counts, 1, cost.ok());
+        if let Some(record) = turn.and_then(|turn| self.turns.get_mut(turn)) {
+            *record = Tally { time: record.time, model: request.model.clone(), unpriced_tier, ..Tally::default() };
+            record.add(request.counts, 1, cost.ok());
         }
-        let charge = Charge { row, turn, counts: request.counts, usd: cost.map_or(0.0, |cost| cost.usd) };
-        self.tallies(&charge).for_each(|tally| tally.add(request.counts, 1, cost));
-        charge
+        Charge { row, turn, counts: request.counts, usd: cost.map_or(0.0, |cost| cost.usd) }
     }
 
-    fn tallies(&mut self, charge: &Charge) -> impl Iterator<Item = &mut Tally> {
-        self.rows.get_mut(charge.row).into_iter().chain(charge.turn.and_then(|turn| self.turns.get_mut(turn)))
-    }
-
-    /// Takes a request again. Its early lines can hold placeholders, so the largest counts stand.
+    /// Takes a request again. Its early lines can hold placeholders, so the largest counts stand, with the model and
+    /// tier of the line that gave them.
     pub(super) fn raise(&mut self, charge: &mut Charge, mut request: Request, pricer: &Pricer) {
         let counts = charge.counts.with(request.counts, u64::max);
         // Input that turns out to be cached moves from one count to another.
         let cached = counts.read.saturating_add(counts.write);
         request.counts = Counts { input: counts.input.min(counts.prompt.saturating_sub(cached)), ..counts };
-        let Some(row) = self.rows.get(charge.row).filter(|_| request.counts != charge.counts) else { return };
-        request.model.clone_from(&row.model);
-        let cost = pricer.cost(&request, request.counts.prompt);
-        for tally in self.tallies(charge) {
-            tally.counts = tally.counts.with(charge.counts, u64::saturating_sub);
-            tally.add(request.counts, 0, cost.map(|cost| Cost { usd: cost.usd - charge.usd, ..cost }));
+        let Some(row) = self.rows.get_mut(charge.row).filter(|_| request.counts != charge.counts) else { return };
+        if request.model.is_empty() {
+            request.model.clone_from(&row.model);
         }
-        charge.counts = request.counts;
-        charge.usd = cost.map_or(0.0, |cost| cost.usd);
+        row.take_back(charge);
+        let day = row.time;
+        *charge = self.enter(&request, day, charge.turn, pricer);
     }
 
     pub(super) fn report(&mut self, total: Total, day: u64) {
@@ -197,7 +219,7 @@ impl Spent {
     /// The requests, topped up to the agent's own totals. So a stream that shows both, or a stream
     /// and a transcript of one session, count once.
     pub(super) fn rows(&self, pricer: &Pricer) -> Vec<Row> {
-        let mut rows = self.rows.clone();
+        let mut rows: Vec<Tally> = self.rows.iter().filter(|row| row.turns > 0).cloned().collect();
         let stated = |wanted: &dyn Fn(&Total) -> bool| {
             let totals = self.totals.iter().filter(|(_, total)| wanted(total));
             totals.fold(Counts::default(), |all, (_, total)| all.with(total.counts, u64::saturating_add))
@@ -212,11 +234,11 @@ impl Spent {
                 .with(left, u64::min)
                 .with(total.counts, u64::min);
             let model = rows.iter().find(|row| is_alike(&row.model)).map_or(&total.model, |row| &row.model).clone();
-            let request = Request { model, counts, ..Request::default() };
+            let request = Request { model, counts, context: Some(0), ..Request::default() };
             if counts != Counts::default() {
                 let turns = total.requests.saturating_sub(shown.turns).max(u64::from(counts.prompt > 0));
-                let row = row_at(&mut rows, *day, &request.model);
-                rows[row].add(counts, turns, pricer.cost(&request, 0));
+                let row = row_at(&mut rows, *day, &request.model, &Tier::default());
+                rows[row].add(counts, turns, pricer.cost(&request).ok());
             }
             // For a model that no table knows, the agent's own figure is better than none.
             let whole = counted(rows.iter().filter(|row| is_alike(&row.model))).counts.total();

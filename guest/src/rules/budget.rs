@@ -48,7 +48,8 @@ impl Measure {
             Unit::Usd if spend.unpriced.is_empty() => (spend.usd, unmeasured()),
             Unit::Usd => {
                 let models = template::quote(&spend.unpriced.join(", "));
-                (spend.usd, Some(format!("the model {models} is unpriced (add it to prices.json beside your policy)")))
+                let remedy = "the user can run `callgate prices update`, or add it to prices.json beside the policy";
+                (spend.usd, Some(format!("the model {models} is unpriced ({remedy})")))
             }
         };
         match (self, activity.open_todos) {

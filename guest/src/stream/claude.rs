@@ -1,9 +1,9 @@
 //! Claude Code's transcripts and stream-json. Cursor's stream-json has the same messages.
 
 use super::{
-    Actor, Agent, Change, Counts, Decoder, End, Event, Json, Line, Request, Service, Stated, TextKind, Total,
-    is_refusal, todos,
+    Actor, Agent, Change, Counts, Decoder, End, Event, Json, Line, Request, Stated, TextKind, Tier, Total, todos,
 };
+use crate::prices::undated;
 use crate::wit::progress::CallStatus;
 
 /// Lines that a transcript can hold before its first message.
@@ -51,20 +51,67 @@ fn counts(usage: Json) -> Counts {
     Counts { write_1h, ..Counts::excluding_cache(stated) }
 }
 
+fn tier(usage: Json) -> Tier {
+    let named = |key| Tier::named(&usage.get(key).name());
+    Some(named("speed")).filter(|speed| !speed.is_standard()).unwrap_or_else(|| named("service_tier"))
+}
+
+/// The session that a fork has copied this line from.
+fn origin(line: &Line) -> Option<String> {
+    let origin = line.all.get("requestSessionId").or(|| line.all.get("forkedFrom").get("sessionId"));
+    (!origin.word().is_empty() && origin.word() != line.session.word()).then(|| origin.name())
+}
+
+/// One response can take several requests, which `iterations` lists. The counts beside that list are those of the
+/// model that answered. They leave out advisors, compactions, and attempts that another model declined.
+fn requests(out: &mut Decoder, line: &Line, usage: Json, origin: Option<&String>) {
+    let iterations = usage.get("iterations");
+    let fallback = iterations.items().find(|step| step.get("type").word() == b"fallback_message");
+    let answering = fallback.unwrap_or(Json::NONE).get("model").or(|| line.message.get("model"));
+    let mut answer = Request {
+        id: line.message.get("id").or(|| line.all.get("requestId")).name(),
+        model: answering.name(),
+        counts: counts(usage),
+        context: None,
+        tier: tier(usage),
+        in_us: usage.get("inference_geo").word() == b"us",
+        origin: origin.cloned(),
+    };
+    let mut steps = Counts::default();
+    let mut others = Vec::new();
+    for (index, step) in iterations.items().enumerate() {
+        let model = step.get("model").or(|| answering);
+        let counts = counts(step);
+        let is_same_model = undated(&model.name()) == undated(&answer.model);
+        if is_same_model && matches!(step.get("type").word(), b"message" | b"fallback_message" | b"") {
+            steps = steps.with(counts, u64::saturating_add);
+            answer.context = answer.context.max(Some(counts.prompt));
+        } else if counts.total() > 0 {
+            others.push(Event::Request(Request {
+                id: if answer.id.is_empty() { String::new() } else { format!("{} {index}", answer.id) },
+                model: model.name(),
+                counts,
+                context: None,
+                // A speed is the answering model's alone.
+                tier: if is_same_model { answer.tier.clone() } else { Tier::named(&usage.get("service_tier").name()) },
+                in_us: answer.in_us,
+                origin: origin.cloned(),
+            }));
+        }
+    }
+    answer.counts = answer.counts.with(steps, u64::max);
+    out.push(Event::Request(answer));
+    out.events.append(&mut others);
+    out.check(usage);
+}
+
 fn message(out: &mut Decoder, line: &Line) {
     let all = line.all;
     let message = line.message;
     let usage = message.get("usage");
-    let model = message.get("model");
-    if line.kind == b"assistant" && usage.is_object() && model.word() != b"<synthetic>" {
-        let speed = Some(usage.get("speed").word()).filter(|speed| *speed == b"fast");
-        out.push(Event::Request(Request {
-            id: message.get("id").or(|| all.get("requestId")).name(),
-            model: model.name(),
-            counts: counts(usage),
-            service: Service::named(speed.unwrap_or_else(|| usage.get("service_tier").word())),
-            in_us: usage.get("inference_geo").word() == b"us",
-        }));
+    let origin = if line.kind == b"assistant" { origin(line) } else { None };
+    if line.kind == b"assistant" && usage.is_object() && message.get("model").word() != b"<synthetic>" {
+        requests(out, line, usage, origin.as_ref());
     }
     let actor = || match all.get("isSidechain").is_true() {
         true => Actor::SubAgent(all.get("agentId").name()),
@@ -77,6 +124,8 @@ fn message(out: &mut Decoder, line: &Line) {
     }
     for block in message.get("content").items() {
         match block.get("type").word() {
+            // A copied call was another session's, but the todos live on in the fork.
+            b"tool_use" if origin.is_some() && !todos::is_tool(&block.get("name").name()) => {}
             b"tool_use" => out.start(actor(), block.get("id"), block.get("name").name(), block.get("input")),
             b"tool_result" => tool_result(out, all, block, actor()),
             b"text" if out.texts && line.kind == b"assistant" => {
@@ -95,8 +144,9 @@ fn tool_result(out: &mut Decoder, all: Json, block: Json, actor: Actor) {
     let meta = || all.get("tool_result_meta").items().next().unwrap_or(Json::NONE).get("permission_decision");
     let permission = all.get("permissionDecision").or(meta);
     let content = block.get("content");
-    let is_refused =
-        || permission.get("decision").word() == b"reject" || all.get("toolDenialKind").exists() || is_refusal(content);
+    let is_refused = || {
+        permission.get("decision").word() == b"reject" || all.get("toolDenialKind").exists() || out.is_refusal(content)
+    };
     let status = match block.get("is_error").is_true() || detail.get("success").raw() == b"false" {
         true if is_refused() => CallStatus::Denied,
         true => CallStatus::Failed,

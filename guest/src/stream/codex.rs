@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{
-    Actor, Agent, Change, Counts, Decoder, Event, Item, Json, Line, Request, Service, Start, Stated, TextKind, Total,
-    is_refusal,
+    Actor, Agent, Change, Counts, Decoder, Descent, Event, Item, Json, Line, Request, Start, Stated, TextKind, Thread,
+    Tier, Total, milliseconds,
 };
 use crate::wit::progress::{CallStatus, TodoStatus};
 
@@ -17,32 +17,74 @@ fn counts(usage: Json) -> Counts {
     })
 }
 
+/// Codex's "fast" is what OpenAI sells as priority.
+fn tier(name: Json) -> Tier {
+    if name.word() == b"fast" { Tier::named("priority") } else { Tier::named(&name.name()) }
+}
+
+/// The time in a UUID of version 7.
+fn time_in(id: Json) -> Option<u64> {
+    let id = str::from_utf8(id.word()).ok().filter(|id| id.len() == 36 && id.get(13..15) == Some("-7"))?;
+    u64::from_str_radix(&id.get(..13)?.replace('-', ""), 16).ok()
+}
+
+fn thread(meta: Json) -> Thread {
+    let id = meta.get("id").or(|| meta.get("session_id"));
+    let named = |id: Json| Some(id.name()).filter(|id| !id.is_empty());
+    let spawn = meta.get("source").get("subagent").get("thread_spawn");
+    let spawned = || named(meta.get("parent_thread_id").or(|| spawn.get("parent_thread_id"))).map(Descent::Spawned);
+    Thread {
+        id: id.name(),
+        session: meta.get("session_id").or(|| id).name(),
+        folder: meta.get("cwd").name(),
+        began: time_in(id).or_else(|| milliseconds(meta.get("timestamp"))),
+        descent: named(meta.get("forked_from_id")).map(Descent::Forked).or_else(spawned),
+    }
+}
+
 pub(super) fn rollout(out: &mut Decoder, line: &Line, payload: Json) -> bool {
     match (line.kind, payload.get("type").word()) {
         (b"session_meta", _) => {
             out.at(Agent::Codex, line.time);
-            out.named(Event::Session, payload.get("session_id").or(|| payload.get("id")));
-            out.named(Event::Folder, payload.get("cwd"));
+            out.push(Event::Thread(Box::new(thread(payload))));
         }
-        (b"turn_context", _) | (b"event_msg", b"thread_settings_applied") => {
+        (b"event_msg", b"task_started") => {
+            out.at(Agent::Codex, line.time);
+            out.push(Event::Turn { began: time_in(payload.get("turn_id")) });
+        }
+        (b"turn_context", _) => {
+            out.at(Agent::Codex, line.time);
+            out.push(Event::Turn { began: time_in(payload.get("turn_id")) });
+            out.named(Event::Model, payload.get("model"));
+            out.named(Event::Folder, payload.get("cwd"));
+            if !payload.get("service_tier").raw().is_empty() {
+                out.push(Event::Tier(tier(payload.get("service_tier"))));
+            }
+        }
+        (b"event_msg", b"thread_settings_applied") => {
             let settings = payload.get("thread_settings").or(|| payload);
             out.at(Agent::Codex, line.time);
             out.named(Event::Model, settings.get("model"));
             out.named(Event::Folder, settings.get("cwd"));
-            if let Some(tier) = Some(settings.get("service_tier")).filter(|tier| !tier.raw().is_empty()) {
-                out.push(Event::Service(Service::named(tier.word())));
-            }
+            // These are all of the settings, and the standard tier is left out.
+            out.push(Event::Tier(tier(settings.get("service_tier"))));
         }
         (b"token_usage_record", _) if payload.get("usage").is_object() => {
             out.at(Agent::Codex, line.time);
-            let id = payload.get("response_id").name();
-            let model = payload.get("model").name();
-            out.push(Event::Request(Request { id, model, counts: counts(payload.get("usage")), ..Request::default() }));
+            out.check(payload.get("usage"));
+            out.push(Event::Request(Request {
+                id: payload.get("response_id").name(),
+                model: payload.get("model").name(),
+                counts: counts(payload.get("usage")),
+                tier: tier(payload.get("service_tier")),
+                ..Request::default()
+            }));
         }
         (b"event_msg", b"token_count") => {
             let info = payload.get("info");
             out.at(Agent::Codex, line.time);
             out.named(Event::Model, info.get("model"));
+            out.check(info.get("total_token_usage"));
             out.push(Event::Running {
                 sum: counts(info.get("total_token_usage")),
                 last: counts(info.get("last_token_usage")),
@@ -74,7 +116,7 @@ fn item(out: &mut Decoder, line: &Line, kind: &[u8], item: Json) {
             out.at(Agent::Codex, line.time);
             let output = item.get("output");
             let status = match output.word() {
-                _ if out.calls && !output.word().starts_with(b"Chunk ID") && is_refusal(output) => CallStatus::Denied,
+                _ if out.is_refusal(output) => CallStatus::Denied,
                 text if text.starts_with(b"failed to parse") || text.starts_with(b"unsupported call") => {
                     CallStatus::Failed
                 }
@@ -101,6 +143,7 @@ pub(super) fn exec(out: &mut Decoder, line: &Line) -> bool {
     out.at(Agent::Codex, line.time);
     out.named(Event::Session, line.all.get("thread_id"));
     if line.kind == b"turn.completed" {
+        out.check(line.all.get("usage"));
         out.push(Event::Total(Total { counts: counts(line.all.get("usage")), ..Total::default() }));
     }
     let item = line.all.get("item");

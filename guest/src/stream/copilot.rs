@@ -29,6 +29,7 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
             let usage = data.get("usage");
             let id = line.all.get("id").or(|| usage.get("apiCallId")).name();
             let model = usage.get("model").name();
+            out.check(usage);
             out.push(Event::Request(Request {
                 id,
                 model,

@@ -25,6 +25,7 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
     out.named(Event::Session, line.session.or(|| all.get("agent_id")));
     out.named(Event::Folder, line.cwd);
     out.named(Event::Model, all.get("model").get("id").or(|| all.get("model")));
+    out.check(usage);
     match line.kind {
         b"tool_call" if all.get("name").exists() => sdk_call(out, all),
         b"tool_call" => stream_call(out, all),

@@ -74,26 +74,33 @@ impl Counts {
     }
 }
 
-/// What a provider charges more or less for.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
-pub(crate) enum Service {
-    #[default]
-    Standard,
-    Priority,
-    Flex,
-    Batch,
-    Fast,
-}
+/// A service tier: what a provider charges more or less for. Any name can be one, since providers add them.
+#[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) struct Tier(String);
 
-impl Service {
-    pub(crate) fn named(name: &[u8]) -> Self {
-        match name {
-            b"priority" => Self::Priority,
-            b"flex" => Self::Flex,
-            b"batch" | b"batches" => Self::Batch,
-            b"fast" => Self::Fast,
-            _ => Self::Standard,
-        }
+impl Tier {
+    pub(crate) fn named(name: &str) -> Self {
+        Self(match name {
+            "standard" | "default" | "auto" => String::new(),
+            "batches" => "batch".into(),
+            name => name.into(),
+        })
+    }
+
+    pub(crate) fn fast() -> Self {
+        Self::named("fast")
+    }
+
+    pub(crate) fn is_standard(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn is_fast(&self) -> bool {
+        self.0 == "fast"
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.0
     }
 }
 
@@ -105,9 +112,32 @@ pub(crate) struct Request {
     /// Empty for the source's current one.
     pub(crate) model: String,
     pub(crate) counts: Counts,
-    pub(crate) service: Service,
+    /// The input that chooses a long context's rates, where that is not all of `counts`.
+    pub(crate) context: Option<u64>,
+    pub(crate) tier: Tier,
     /// It had to run in the United States.
     pub(crate) in_us: bool,
+    /// The session that made it, where a fork has copied it from there.
+    pub(crate) origin: Option<String>,
+}
+
+/// The thread that one of Codex's comes from.
+#[derive(Deserialize, Serialize)]
+pub(crate) enum Descent {
+    Forked(String),
+    /// As a sub-agent.
+    Spawned(String),
+}
+
+/// The first line of a Codex rollout.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Thread {
+    pub(crate) id: String,
+    /// A sub-agent's is its parent's.
+    pub(crate) session: String,
+    pub(crate) folder: String,
+    pub(crate) began: Option<u64>,
+    pub(crate) descent: Option<Descent>,
 }
 
 /// An agent's own sum over requests that the stream may not show.
@@ -213,7 +243,15 @@ pub(crate) enum Event {
     WasSession(String),
     Folder(String),
     Model(String),
-    Service(Service),
+    Tier(Tier),
+    Thread(Box<Thread>),
+    /// A turn of that thread begins.
+    Turn {
+        /// When it first did, if its id says so.
+        began: Option<u64>,
+    },
+    /// The line looks like usage, and some or all of that was not taken.
+    Unread,
     Request(Request),
     /// The sum of all requests so far, and the last alone. It counts only where no request is shown.
     Running {
@@ -238,4 +276,14 @@ pub(crate) enum Event {
     Text(Passage),
     /// A whole text, which replaces any with the same key.
     Message(Passage),
+}
+
+impl Event {
+    pub(crate) fn has_tokens(&self) -> bool {
+        match self {
+            Self::Request(Request { counts, .. }) | Self::Total(Total { counts, .. }) => counts.total() > 0,
+            Self::Running { sum, last } => sum.total() > 0 || last.total() > 0,
+            _ => false,
+        }
+    }
 }

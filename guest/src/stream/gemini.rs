@@ -1,6 +1,6 @@
 //! Gemini CLI's sessions, as lines or as one document, and its stream-json.
 
-use super::{Actor, Agent, Counts, Decoder, Event, Json, Line, Passage, Request, Stated, TextKind, Total, is_refusal};
+use super::{Actor, Agent, Counts, Decoder, Event, Json, Line, Passage, Request, Stated, TextKind, Total};
 use crate::wit::progress::CallStatus;
 
 pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
@@ -61,7 +61,7 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
 fn end(out: &mut Decoder, id: Json, status: Json, result: Json) {
     let status = match status.word() {
         b"success" => CallStatus::Completed,
-        b"error" if !is_refusal(result) => CallStatus::Failed,
+        b"error" if !out.is_refusal(result) => CallStatus::Failed,
         b"error" | b"cancelled" => CallStatus::Denied,
         _ => return,
     };

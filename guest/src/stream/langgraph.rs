@@ -1,6 +1,6 @@
 //! LangGraph's v3 events.
 
-use super::{Actor, Agent, Counts, Decoder, End, Event, Json, Line, Passage, Request, Start, Stated, TextKind};
+use super::{Actor, Agent, Counts, Decoder, End, Event, Json, Line, Passage, Request, Start, Stated, TextKind, unread};
 use crate::wit::progress::CallStatus;
 
 pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
@@ -42,6 +42,9 @@ fn message(out: &mut Decoder, kind: &[u8], data: Json, actor: Actor, run: Json, 
                 write: count(details.get("cache_creation")),
                 output: count(usage.get("output_tokens")),
             });
+            if counts.total() == 0 && unread::in_line(kind, usage) {
+                out.push(Event::Unread);
+            }
             out.push(Event::Request(Request {
                 model: data.get("metadata").get("model_name").name(),
                 counts,

@@ -7,12 +7,14 @@ mod cursor;
 mod event;
 mod gemini;
 mod langgraph;
+mod refusals;
 mod tape;
 pub(crate) mod todos;
+pub(crate) mod unread;
 
 use self::event::Stated;
 pub(crate) use self::event::{
-    Actor, Agent, Change, Counts, End, Event, Item, Passage, Request, Service, Start, TextKind, Total,
+    Actor, Agent, Change, Counts, Descent, End, Event, Item, Passage, Request, Start, TextKind, Thread, Tier, Total,
 };
 pub(crate) use self::tape::{Json, Tape};
 use crate::wit::progress::CallStatus;
@@ -62,6 +64,7 @@ impl Decoder {
                 _ => {}
             }
         }
+        let earlier = self.events.len();
         // The first that knows the line takes it.
         let _ = payload.exists() && codex::rollout(self, &line, payload)
             || claude::read(self, &line)
@@ -71,6 +74,9 @@ impl Decoder {
             || codex::exec(self, &line)
             || cursor::read(self, &line)
             || self.hook_payload(&line);
+        if !self.events[earlier..].iter().any(Event::has_tokens) && unread::in_line(line.kind, all) {
+            self.push(Event::Unread);
+        }
     }
 
     /// A log of what hooks were sent holds calls, and nothing else.
@@ -96,15 +102,25 @@ impl Decoder {
         self.events.push(event);
     }
 
+    /// Notes it if a `usage` holds more than its reader takes.
+    fn check(&mut self, usage: Json) {
+        if unread::in_usage(usage) {
+            self.push(Event::Unread);
+        }
+    }
+
+    /// Whether a result says that the call was never run, if anyone will see the difference.
+    fn is_refusal(&self, result: Json) -> bool {
+        self.calls && refusals::is_refusal(result)
+    }
+
     /// Pushes an event that holds a name, if there is one.
     fn named(&mut self, event: fn(String) -> Event, name: Json) {
         self.events.extend(Some(name.name()).filter(|name| !name.is_empty()).map(event));
     }
 
     fn at(&mut self, agent: Agent, time: Json) {
-        let parsed =
-            || str::from_utf8(time.word()).ok()?.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok();
-        self.push(Event::Line { agent, time: parsed().or_else(|| Some(time.count()).filter(|&time| time > 0)) });
+        self.push(Event::Line { agent, time: milliseconds(time) });
     }
 
     fn begin(&mut self, agent: Agent, line: &Line) {
@@ -152,19 +168,10 @@ fn plain_text(value: Json) -> Option<String> {
     value.string().map(Into::into).or_else(|| blocks().filter(|_| value.is_array()))
 }
 
-/// Whether the start of a result says that the call was never run.
-fn is_refusal(result: Json) -> bool {
-    const SIGNS: [&str; 7] = [
-        "hook error",
-        "blocked by PreToolUse",
-        "execution blocked",
-        "doesn't want to proceed",
-        "rejected by user",
-        "User denied",
-        "callgate ",
-    ];
-    let start = String::from_utf8_lossy(result.raw().get(..200).unwrap_or(result.raw()));
-    SIGNS.iter().any(|sign| start.contains(sign))
+/// A time in RFC 3339, or as a number.
+fn milliseconds(time: Json) -> Option<u64> {
+    let parsed = || str::from_utf8(time.word()).ok()?.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok();
+    parsed().or_else(|| Some(time.count()).filter(|&time| time > 0))
 }
 
 /// The counts that Cursor and Copilot give.

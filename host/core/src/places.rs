@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 pub const ADMIN_FOLDER: &str = "/etc/callgate";
 pub const POLICY_FILE: &str = "policy.toml";
 pub const PRICES_FILE: &str = "prices.json";
+/// What `prices update` has fetched.
+pub const PUBLISHED_PRICES_FILE: &str = "prices-published.json";
 pub const SERVER_FILE: &str = "server.json";
 /// In the user's config folder.
 pub(crate) const NOTIFIER_FILE: &str = "notify";

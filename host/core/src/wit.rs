@@ -10,6 +10,7 @@ wasmtime::component::bindgen!({
             include callgate:policy/engine@0.1.0;
             export callgate:policy/inquiry@0.1.0;
             export callgate:policy/amendments@0.1.0;
+            export callgate:policy/accounting@0.1.0;
         }",
     world: "callgate:host/known",
     additional_derives: [PartialEq, serde::Deserialize, serde::Serialize],
@@ -23,4 +24,4 @@ pub use self::exports::callgate::policy::approval::{
     Source, Standing, Suggestion, TestReport,
 };
 pub use self::exports::callgate::policy::authoring::{self, Demand, Imported};
-pub use self::exports::callgate::policy::{inquiry, progress, runner};
+pub use self::exports::callgate::policy::{accounting, inquiry, progress, runner};

@@ -2,9 +2,13 @@
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
+mod download;
+
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
+
+pub use self::download::download;
 
 #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider takes minutes to build")]
 pub fn cryptography() -> Arc<CryptoProvider> {

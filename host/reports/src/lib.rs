@@ -9,6 +9,7 @@ pub mod allow;
 pub mod authoring;
 pub mod calls;
 pub mod listing;
+pub mod prices;
 pub mod reading;
 pub mod replay;
 pub mod report;

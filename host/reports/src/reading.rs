@@ -1,5 +1,6 @@
 //! Reads transcripts, and accounts for what could not be read.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::slice;
@@ -35,6 +36,17 @@ pub enum Omission<'a> {
     UnfinishedLine {
         name: &'a str,
     },
+    /// Lines that look like usage.
+    Uncounted {
+        name: &'a str,
+        count: u64,
+        first: u64,
+    },
+    /// A fork's copies of the requests of a session that was not read.
+    Copies {
+        name: &'a str,
+        origin: &'a str,
+    },
     /// A transcript that only the ledger names. The error says which.
     Transcript(&'a Error),
 }
@@ -43,11 +55,14 @@ pub(crate) fn total_size(found: &[Found]) -> u64 {
     found.iter().map(|found| found.size).sum()
 }
 
+pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
+    if path == Path::new(STDIN) { "standard input".into() } else { path.to_string_lossy() }
+}
+
 /// Fails for a named file that could not be read, and tells of all else that was left out.
 pub(crate) fn account_for(reader: &Reader, found: &[Found], observer: &mut dyn Observer) -> Result<(), Error> {
     for Found { path, is_named, .. } in found {
-        let name = if path == Path::new(STDIN) { "standard input".into() } else { path.to_string_lossy() };
-        let name = &*name;
+        let name = &*name_of(path);
         if let Some(why) = reader.fault(path) {
             if *is_named {
                 return Err(Error::bad_file(name, why));

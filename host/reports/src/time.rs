@@ -1,18 +1,18 @@
 //! Times as people write them after `--since` and `--until`.
 
-use callgate_core::progress::day_of;
+use callgate_core::progress::{day_of, local_start};
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
 #[derive(Debug, thiserror::Error)]
 #[error("write a date (2026-12-25), a timestamp (2026-12-25T10:00:00Z) or an age (2h)")]
 pub struct BadTime;
 
-/// A timestamp, the start of a date in UTC, or an age.
+/// A timestamp, the start of a local date, or an age.
 pub fn parse(text: &str) -> Result<Timestamp, BadTime> {
     if let Ok(time) = text.parse() {
         return Ok(time);
     }
-    start_of_date(text).or_else(|| ago(text)).ok_or(BadTime)
+    start_of_date(text).map(local_start).or_else(|| ago(text)).ok_or(BadTime)
 }
 
 /// A day as a report's rows give it. A date stands as it is, and any other time gives its local day.
@@ -23,6 +23,7 @@ pub fn parse_day(text: &str) -> Result<String, BadTime> {
     }
 }
 
+/// In UTC.
 fn start_of_date(text: &str) -> Option<Timestamp> {
     format!("{text}T00:00:00Z").parse().ok()
 }

@@ -14,6 +14,7 @@ mod module;
 mod names;
 mod output;
 mod policy;
+mod prices;
 mod replay;
 mod report;
 mod run;
@@ -96,6 +97,10 @@ enum Command {
         after_help = "Examples:\n  callgate report --by day --since 7d\n  callgate report --session 7f3a --calls"
     )]
     Report(report::Report),
+    /// Refresh the prices of models
+    #[command(subcommand)]
+    #[command(after_help = "Example:\n  callgate prices update")]
+    Prices(prices::Prices),
     /// Show or verify the record of decisions
     #[command(subcommand)]
     #[command(after_help = "Example:\n  callgate ledger show --verdict ask,deny --since 2h")]
@@ -157,6 +162,7 @@ pub fn main() -> ExitCode {
         Command::Mcp(mcp) => mcp.run(&common),
         Command::Hook(hook) => hook.run(&common),
         Command::Report(report) => report.run(&common),
+        Command::Prices(prices) => prices.run(&common),
         Command::Ledger(ledger) => ledger.run(&common),
         Command::Module(module) => module.run(&common),
         Command::Completions { shell } => completions(shell),

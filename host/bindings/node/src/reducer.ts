@@ -1,6 +1,7 @@
 import { digest } from "./engine/about.js";
 import type { Root } from "./engine/engine.js";
 import type * as wit from "./engine/interfaces/callgate-policy-progress.js";
+import { offsets } from "./zone.js";
 
 const CHUNK_BYTES = 256 << 10;
 const encoder = new TextEncoder();
@@ -14,7 +15,7 @@ export class Reducer {
   readonly #inner: wit.Reducer;
 
   /** @internal Use `Engine.reducer`. */
-  constructor({ progress }: Root, options: ReducerOptions) {
+  constructor({ progress, accounting }: Root, options: ReducerOptions) {
     const { model, approval, snapshot, turns = false, calls = false, texts = false, bounded = false } = options;
     if (snapshot && new TextDecoder().decode(snapshot.subarray(0, digest.length)) !== digest) {
       throw new Error("the snapshot is damaged, or was made by another engine");
@@ -23,6 +24,9 @@ export class Reducer {
     const utcOffset = options.utcOffset ?? -60 * new Date().getTimezoneOffset();
     const settled = { prices, model, utcOffset, turns, calls, texts, bounded, approval };
     this.#inner = progress.Reducer.open(settled, snapshot?.subarray(digest.length));
+    if (options.utcOffset === undefined) {
+      accounting.setTimeZone(this.#inner, offsets());
+    }
   }
 
   /** Says which file or stream the next bytes belong to. */

@@ -84,7 +84,7 @@ def compiled() -> tuple[wasmtime.Engine, component.Component, component.Linker, 
 
 
 class Instance:
-    """One interface of one instance. After an `EngineError` it is of no further use."""
+    """One instance, with the interface that calls go to unless they name another. After an `EngineError` it is of no further use."""
 
     def __init__(self, interface: str) -> None:
         with LOCK:
@@ -93,13 +93,14 @@ class Instance:
             self._store.set_limits(memory_size=_MEMORY_BYTES)
             self._store.set_fuel(_FUEL)
             self._instance = linker.instantiate(self._store, code)
-            self._interface = code.get_export_index(f"callgate:policy/{interface}@0.1.0")
+        self._interface = interface
         self._functions: dict[str, component.Func | None] = {}
 
-    def call(self, name: str, *arguments: object) -> Any:
+    def call(self, name: str, *arguments: object, interface: str | None = None) -> Any:
         with LOCK:
             if name not in self._functions:
-                index = self._instance.get_export_index(self._store, name, self._interface)
+                holder = compiled()[1].get_export_index(f"callgate:policy/{interface or self._interface}@0.1.0")
+                index = self._instance.get_export_index(self._store, name, holder)
                 self._functions[name] = None if index is None else self._instance.get_func(self._store, index)
             function = self._functions[name]
             if function is None:

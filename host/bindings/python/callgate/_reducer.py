@@ -6,6 +6,7 @@ from typing import Any
 
 from ._engine import Instance, compiled, lift, record
 from ._types import Reading, Summary
+from ._zone import offsets
 
 _CHUNK_BYTES = 256 << 10
 
@@ -53,6 +54,9 @@ class Reducer:
         self._handle = self._instance.call("[static]reducer.open", options, snapshot and snapshot[len(self._digest) :])
         if isinstance(self._handle, str):
             raise ValueError(self._handle)  # noqa: TRY004 - a string is the engine's error
+        if utc_offset is None:
+            zone = [record(since=since * 1000, seconds=seconds) for since, seconds in offsets()]
+            self._instance.call("set-time-zone", self._handle, zone, interface="accounting")
 
     def _call(self, method: str, *arguments: object) -> Any:
         return self._instance.call(f"[method]reducer.{method}", self._handle, *arguments)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -12,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::Error;
 use crate::progress::transcripts::{self, Found};
 use crate::progress::{
-    CHUNK_BYTES, Cursor, Options, Reducer, Reducers, Summary, UNKNOWN_FORMAT, Usage, check_encoding, is_open,
-    utc_offset,
+    CHUNK_BYTES, Cursor, Days, Omission, Options, Reducer, Reducers, Summary, UNKNOWN_FORMAT, Unpacker, Usage,
+    check_encoding, is_open, is_packed, utc_offset,
 };
 use crate::spend::{Account, Amounts};
 
@@ -61,7 +62,11 @@ impl Bookmark {
         reducer.select(&source_name(found))?;
         loop {
             let from = self.cursor(found).map_or(0, |cursor| cursor.offset);
-            let cursor = feed(reducer, &file, &found.path, from, found.size.min(from + SAVE_BYTES))?;
+            let cursor = if starts_packed(&file) {
+                feed_packed(reducer, &file, &found.path, from)?
+            } else {
+                feed(reducer, &file, &found.path, from, found.size.min(from + SAVE_BYTES))?
+            };
             self.cursors.insert(source_name(found), cursor);
             if cursor.offset >= found.size {
                 return Ok(());
@@ -86,14 +91,14 @@ pub(super) fn catch_up(
     if !files.iter().any(|found| bookmark.is_behind(found)) {
         return Ok(());
     }
-    let options = reducers.complete(&Options { bounded: true, ..Options::default() })?;
+    let setup = reducers.complete(&Options { bounded: true, ..Options::default() }, Days::AroundToday)?;
     let can_resume = !bookmark.snapshot.is_empty() && !files.iter().any(|found| bookmark.was_rewritten(found));
     let snapshot = if can_resume { STANDARD.decode(&bookmark.snapshot).ok() } else { None };
-    let mut reducer = match snapshot.and_then(|bytes| reducers.open(&options, Some(&bytes)).ok()) {
+    let mut reducer = match snapshot.and_then(|bytes| reducers.open(&setup, Some(&bytes)).ok()) {
         Some(reducer) => reducer,
         None => {
             bookmark = Bookmark { key, ..Bookmark::default() };
-            reducers.open(&options, None)?
+            reducers.open(&setup, None)?
         }
     };
     let mut foreign = None;
@@ -111,10 +116,32 @@ pub(super) fn catch_up(
     }
     bookmark.keep(&mut reducer, account)?;
     take_totals(account, &reducer.summary()?, today);
-    if foreign.is_some() {
-        account.session.unmeasured = foreign;
+    if let Some(why) = foreign.or(reducer.omissions()?.iter().find_map(uncounted)) {
+        account.session.unmeasured = Some(why);
     }
     Ok(())
+}
+
+/// What a fork has copied is another session's spend, and so no gap in this one's.
+fn uncounted(omission: &Omission) -> Option<String> {
+    let line = omission.unread?.first_line;
+    Some(format!("what looks like usage could not be counted, at line {line} of {}", omission.source))
+}
+
+fn starts_packed(file: &File) -> bool {
+    let mut start = [0; 4];
+    file.read_exact_at(&mut start, 0).is_ok() && is_packed(&start)
+}
+
+/// Compressed data can only be taken up again at the end of a frame, so it is read to its end.
+fn feed_packed(reducer: &mut Reducer, mut file: &File, path: &Path, from: u64) -> Result<Cursor, Error> {
+    file.seek(SeekFrom::Start(from)).map_err(Error::file(path))?;
+    let mut text = Unpacker::new(file);
+    let mut chunk = vec![0; CHUNK_BYTES];
+    while let size @ 1.. = text.read(&mut chunk).map_err(Error::file(path))? {
+        reducer.feed(&chunk[..size])?;
+    }
+    file.stream_position().and_then(|end| Cursor::at(file, end)).map_err(Error::file(path))
 }
 
 fn feed(reducer: &mut Reducer, file: &File, path: &Path, from: u64, to: u64) -> Result<Cursor, Error> {

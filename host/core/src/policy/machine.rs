@@ -91,6 +91,7 @@ impl Surroundings {
             if workspace.roots.iter().any(|root| Path::new(root).starts_with(folder)) {
                 files.extend(Area::ALL.map(|area| folder.join(area.name())));
                 files.extend([NOTIFIER_FILE, POLICY_FILE, PRICES_FILE, SERVER_FILE].map(|name| folder.join(name)));
+                files.push(folder.join(places::PUBLISHED_PRICES_FILE));
             } else {
                 files.push(folder.clone());
             }

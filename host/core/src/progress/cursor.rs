@@ -35,8 +35,8 @@ impl Cursor {
 pub(crate) fn check_encoding(start: &[u8]) -> io::Result<()> {
     match start {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(io::Error::other("it is UTF-16, and must be UTF-8")),
-        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            Err(io::Error::other("it is compressed. Unpack it into standard input"))
+        [0x1f, 0x8b, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', ..] => {
+            Err(io::Error::other("it is compressed, and not with zstd. Unpack it into standard input"))
         }
         _ if !start.contains(&b'\n') && start.windows(3).any(|three| three == b"}\r{") => {
             Err(io::Error::other("its lines end in a carriage return alone, and must end in a line feed"))

@@ -3,6 +3,7 @@
 mod cursor;
 mod days;
 pub mod json;
+mod packed;
 mod prices;
 mod reader;
 mod reducer;
@@ -10,13 +11,16 @@ mod reducers;
 pub mod transcripts;
 
 pub(crate) use self::cursor::{Cursor, check_encoding};
-pub use self::days::day_of;
-pub(crate) use self::days::utc_offset;
+pub(crate) use self::days::{Days, utc_offset};
+pub use self::days::{day_of, local_start};
+pub(crate) use self::packed::{Unpacker, is_packed};
+pub use self::prices::PRICES_MEBIBYTES;
 pub use self::reader::Reader;
 pub(crate) use self::reader::UNKNOWN_FORMAT;
 pub(crate) use self::reducer::CHUNK_BYTES;
 pub use self::reducer::{Options, Reducer};
 pub use self::reducers::Reducers;
+pub use crate::wit::accounting::{Omission, Unread};
 pub use crate::wit::progress::{
     CallStatus, Reading, Row, Session, SubAgent, Summary, Text, Todo, TodoStatus, ToolCall, Turn, Usage,
 };

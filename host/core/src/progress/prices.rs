@@ -1,57 +1,72 @@
-//! Finds a user's price table, and keeps it compiled.
+//! Finds the price tables that come before the built-in one, and keeps them compiled.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use crate::cache::Cache;
 use crate::error::Error;
 use crate::files::{self, Stamp};
-use crate::places::{PRICES_FILE, Places};
+use crate::places::{PRICES_FILE, PUBLISHED_PRICES_FILE, Places};
 use crate::sandbox::Engine;
 use crate::text;
 
-const MEBIBYTES: usize = 32;
+/// The largest table.
+pub const PRICES_MEBIBYTES: usize = 32;
 
-/// Where a table is looked for.
+/// Where tables are looked for.
 #[derive(Clone)]
-pub(super) enum PriceSource {
-    /// This file, which must be there.
-    Named(PathBuf),
-    /// The first of these that is there.
-    Usual(Vec<PathBuf>),
+pub(super) struct PriceSource {
+    /// In place of a folder's own table. It must be there.
+    named: Option<PathBuf>,
+    /// The first folder that holds either table is the only one that counts. So no user undercuts an admin.
+    usual: Vec<PathBuf>,
 }
 
 pub(super) struct PriceFile {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     file: File,
     stamp: Stamp,
 }
 
+#[derive(Default)]
+pub(super) struct PriceFiles {
+    pub(super) own: Option<PriceFile>,
+    pub(super) published: Option<PriceFile>,
+}
+
 impl PriceSource {
     pub(super) fn new(places: &Places, named: Option<PathBuf>) -> Self {
-        named.map_or_else(|| Self::Usual(places.admin_then_user(PRICES_FILE)), Self::Named)
+        Self { named, usual: places.admin_then_user(PRICES_FILE) }
     }
 
-    pub(super) fn find(&self) -> Result<Option<PriceFile>, Error> {
-        match self {
-            Self::Named(path) => {
-                let (file, stamp) = files::open_ambient(path).map_err(Error::file(path))?;
-                Ok(Some(PriceFile { path: path.clone(), file, stamp }))
-            }
-            Self::Usual(paths) => {
-                for path in paths {
-                    let opened = files::if_present(files::open_ambient(path)).map_err(Error::file(path))?;
-                    if let Some((file, stamp)) = opened {
-                        return Ok(Some(PriceFile { path: path.clone(), file, stamp }));
-                    }
-                }
-                Ok(None)
+    pub(super) fn find(&self) -> Result<PriceFiles, Error> {
+        let optional = |path: &Path| files::if_present(PriceFile::open(path)).map_err(Error::file(path));
+        let mut found = PriceFiles::default();
+        for path in &self.usual {
+            found.own = optional(path)?;
+            found.published = optional(&path.with_file_name(PUBLISHED_PRICES_FILE))?;
+            if found.own.is_some() || found.published.is_some() {
+                break;
             }
         }
+        if let Some(path) = &self.named {
+            found.own = Some(PriceFile::open(path).map_err(Error::file(path))?);
+        }
+        Ok(found)
     }
 }
 
 impl PriceFile {
+    fn open(path: &Path) -> io::Result<Self> {
+        let (file, stamp) = files::open_ambient(path)?;
+        Ok(Self { path: path.into(), file, stamp })
+    }
+
+    pub(super) fn written(&self) -> Option<jiff::Timestamp> {
+        self.file.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
     /// Changes whenever the file or the engine does.
     pub(super) fn key(&self, engine: &Engine) -> String {
         let inputs = format!("{} {} {}", engine.digest, self.stamp, self.path.display());
@@ -68,7 +83,7 @@ impl PriceFile {
             return Ok(table.into());
         }
         let bad = |why: String| Error::bad_file(&self.path, why);
-        let bytes = files::read_up_to(&self.file, MEBIBYTES).map_err(Error::file(&self.path))?;
+        let bytes = files::read_up_to(&self.file, PRICES_MEBIBYTES).map_err(Error::file(&self.path))?;
         let table = engine.instance()?.compile_prices(text::utf8(&bytes).map_err(bad)?)?.map_err(bad)?;
         if has_settled {
             cache.put(&key, table.as_bytes());

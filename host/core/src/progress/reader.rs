@@ -2,23 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::thread;
 use std::time::SystemTime;
+use std::{mem, thread};
 
 use super::cursor::{Cursor, check_encoding};
-use super::reducer::{CHUNK_BYTES, Options, Reducer};
+use super::days::Days;
+use super::packed::{Unpacker, is_packed};
+use super::reducer::{CHUNK_BYTES, Options, Reducer, Setup};
 use super::reducers::Reducers;
 use super::transcripts::{self, Found};
 use crate::error::Error;
-use crate::wit::progress::{self, Reading};
+use crate::wit::accounting::Omission;
+use crate::wit::progress::Reading;
 
 pub(crate) const UNKNOWN_FORMAT: &str = "it is in no format that callgate knows";
 const THREADS: usize = 8;
 /// Less than this is read sooner than a second decoder starts.
 const SMALL_BYTES: u64 = 1 << 20;
+/// The most that a chunk is made longer by.
+const OVERRUN_BYTES: u64 = 768 << 10;
 
 /// A file that has gained something.
 struct Grown<'a> {
@@ -35,7 +40,7 @@ enum Piece<'a> {
     /// The bytes are decoded on their way, and `size` is what they were in the file.
     Bytes {
         bytes: Vec<u8>,
-        size: usize,
+        size: u64,
     },
     End {
         found: &'a Found,
@@ -45,7 +50,7 @@ enum Piece<'a> {
 
 pub struct Reader {
     reducers: Reducers,
-    options: progress::Options,
+    setup: Setup,
     pub reducer: Reducer,
     cursors: BTreeMap<PathBuf, Cursor>,
     /// How each file stands, or why it cannot be read.
@@ -75,17 +80,34 @@ fn send_file<'a>(grown: &Grown<'a>, send: &mut impl FnMut(Piece<'a>) -> bool) ->
         offset = file.seek(SeekFrom::Start(cursor.offset))?;
     }
     let changed = about.modified().ok().filter(|_| is_regular);
-    let mut goes_on = send(Piece::Begin { found, restart: offset == 0, changed });
-    while goes_on {
-        let mut bytes = Vec::with_capacity(CHUNK_BYTES);
-        let size = (&file).take(CHUNK_BYTES as u64).read_to_end(&mut bytes)?;
+    send(Piece::Begin { found, restart: offset == 0, changed });
+    let mut start = Vec::new();
+    (&file).take(4).read_to_end(&mut start)?;
+    let rest = start.as_slice().chain(&file);
+    let text: Box<dyn Read> = if is_packed(&start) { Box::new(Unpacker::new(rest)) } else { Box::new(rest) };
+    let mut text = BufReader::new(text);
+    loop {
+        let bytes = next_chunk(&mut text)?;
         if offset == 0 {
             check_encoding(&bytes)?;
         }
-        offset += size as u64;
-        goes_on = size > 0 && send(Piece::Bytes { bytes, size }) && size == CHUNK_BYTES;
+        let is_last = bytes.len() < CHUNK_BYTES;
+        let end = if is_regular { (&file).stream_position()? } else { offset + bytes.len() as u64 };
+        let size = end - mem::replace(&mut offset, end);
+        if bytes.is_empty() || !send(Piece::Bytes { bytes, size }) || is_last {
+            break;
+        }
     }
     if is_regular { Cursor::at(&file, offset) } else { Ok(Cursor::default()) }
+}
+
+/// A line that is cut in two is left to the one thread that folds, so a chunk goes on to the end of its last line.
+fn next_chunk(text: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 8);
+    if text.take(CHUNK_BYTES as u64).read_to_end(&mut bytes)? == CHUNK_BYTES {
+        text.take(OVERRUN_BYTES).read_until(b'\n', &mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// Pieces go to the decoders in turn, and the turn moves on after each chunk.
@@ -127,9 +149,9 @@ fn threads_for(files: &[Grown]) -> usize {
 
 impl Reader {
     pub fn new(reducers: &Reducers, options: &Options) -> Result<Self, Error> {
-        let options = reducers.complete(options)?;
-        let reducer = reducers.open(&options, None)?;
-        Ok(Self { reducers: reducers.clone(), options, reducer, cursors: BTreeMap::new(), readings: BTreeMap::new() })
+        let setup = reducers.complete(options, Days::All)?;
+        let reducer = reducers.open(&setup, None)?;
+        Ok(Self { reducers: reducers.clone(), setup, reducer, cursors: BTreeMap::new(), readings: BTreeMap::new() })
     }
 
     /// Reads what the files have gained, and says whether any had. `advance` is told of each count of bytes.
@@ -144,8 +166,8 @@ impl Reader {
         if files.is_empty() {
             return Ok(false);
         }
-        let unpriced = progress::Options { prices: None, ..self.options.clone() };
-        let decoders = (0..threads_for(&files)).map(|_| self.reducers.open(&unpriced, None));
+        let setup = self.setup.for_decoding();
+        let decoders = (0..threads_for(&files)).map(|_| self.reducers.open(&setup, None));
         let decoders = decoders.collect::<Result<Vec<_>, _>>()?;
         thread::scope(|scope| {
             let mut inputs = Vec::new();
@@ -175,7 +197,7 @@ impl Reader {
                 }
                 Piece::Bytes { bytes, size } => {
                     self.reducer.fold(&bytes)?;
-                    advance(size as u64);
+                    advance(size);
                     turn += 1;
                 }
                 Piece::End { found, outcome: Ok(cursor) } => {
@@ -189,6 +211,11 @@ impl Reader {
             }
         }
         Ok(())
+    }
+
+    /// What the files hold that is in no figure. A source is named by its path.
+    pub fn omissions(&mut self) -> Result<Vec<Omission>, Error> {
+        self.reducer.omissions()
     }
 
     /// Why a file that was read counts for nothing.

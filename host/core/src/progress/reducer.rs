@@ -8,6 +8,7 @@ use wasmtime::component::ResourceAny;
 
 use crate::error::Error;
 use crate::sandbox::{Engine, Instance};
+use crate::wit::accounting::{Offset, Omission};
 use crate::wit::progress::{self, Reading, Summary};
 
 /// The most bytes that cross into the sandbox at once.
@@ -22,7 +23,7 @@ pub struct Options {
     pub prices: Option<String>,
     /// The model of a stream that names none.
     pub model: Option<String>,
-    /// Seconds east of UTC, which says where a day ends. The default is this machine's.
+    /// Seconds east of UTC, which says where a day ends. The default is this machine's time zone.
     pub utc_offset: Option<i32>,
     /// Keep a record of each model request.
     pub turns: bool,
@@ -34,6 +35,22 @@ pub struct Options {
     pub bounded: bool,
     /// The runner's JSON of `globalBypass`, `toolServerMap` and `policies`. A call that it gates starts as waiting.
     pub approval: Option<String>,
+}
+
+/// All that a reducer is opened with.
+pub(crate) struct Setup {
+    pub(super) options: progress::Options,
+    /// Empty where the options' one offset holds throughout.
+    pub(super) offsets: Vec<Offset>,
+    pub(super) published_prices: Option<String>,
+}
+
+impl Setup {
+    /// For a reducer that only decodes, and so needs neither prices nor days.
+    pub(super) fn for_decoding(&self) -> Self {
+        let options = progress::Options { prices: None, ..self.options.clone() };
+        Self { options, offsets: Vec::new(), published_prices: None }
+    }
 }
 
 /// Folds streams in a sandbox of its own. After an [`Error::Engine`] it is of no further use.
@@ -54,12 +71,18 @@ impl fmt::Debug for Reducer {
 
 #[allow(clippy::missing_errors_doc, reason = "each fails only at a limit of the sandbox")]
 impl Reducer {
-    pub(crate) fn open(engine: &Engine, options: &progress::Options, snapshot: Option<&[u8]>) -> Result<Self, Error> {
+    pub(crate) fn open(engine: &Engine, setup: &Setup, snapshot: Option<&[u8]>) -> Result<Self, Error> {
         let foreign = || Error::Input("the snapshot is damaged, or was made by another engine".into());
         let snapshot =
             snapshot.map(|bytes| bytes.strip_prefix(engine.digest.as_bytes()).ok_or_else(foreign)).transpose()?;
         let mut instance = engine.instance()?;
-        let handle = instance.open_reducer(options, snapshot)?;
+        let handle = instance.open_reducer(&setup.options, snapshot)?;
+        if setup.offsets.iter().any(|offset| offset.seconds != setup.options.utc_offset) {
+            instance.set_time_zone(handle, &setup.offsets)?;
+        }
+        if let Some(table) = &setup.published_prices {
+            instance.add_prices(handle, table)?;
+        }
         Ok(Self { instance, handle, engine: engine.digest.clone(), clock: None })
     }
 
@@ -123,6 +146,11 @@ impl Reducer {
     /// All that has been fed.
     pub fn summary(&mut self) -> Result<Summary, Error> {
         self.instance.reduce(|reducer, store| reducer.call_summary(store, self.handle))
+    }
+
+    /// What the sources hold that is in no figure.
+    pub(crate) fn omissions(&mut self) -> Result<Vec<Omission>, Error> {
+        self.instance.omissions(self.handle)
     }
 
     /// Bytes for `Gate::resume`.

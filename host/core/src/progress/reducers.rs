@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::days::utc_offset;
+use super::days::{Days, day_of, utc_offset};
 use super::json;
-use super::prices::PriceSource;
-use super::reducer::{Options, Reducer};
+use super::prices::{PriceFile, PriceFiles, PriceSource};
+use super::reducer::{Options, Reducer, Setup};
 use crate::cache::Cache;
 use crate::call::Call;
 use crate::entry::MaskedTodo;
@@ -33,16 +33,30 @@ impl Reducers {
     }
 
     pub fn start(&self, options: &Options) -> Result<Reducer, Error> {
-        self.open(&self.complete(options)?, None)
+        self.open(&self.complete(options, Days::All)?, None)
     }
 
     pub fn resume(&self, options: &Options, snapshot: &[u8]) -> Result<Reducer, Error> {
-        self.open(&self.complete(options)?, Some(snapshot))
+        self.open(&self.complete(options, Days::All)?, Some(snapshot))
     }
 
-    /// The date and source of the built-in prices.
+    /// The date and source of the list prices.
     pub fn price_source(&self) -> Result<String, Error> {
-        self.engine()?.instance()?.price_source()
+        let built_in = self.engine()?.instance()?.price_source()?;
+        Ok(match self.prices.find()?.published.and_then(|file| file.written()) {
+            Some(time) => format!("{built_in}, updated on {}", day_of(time)),
+            None => built_in,
+        })
+    }
+
+    /// The copy of the published table that is in force.
+    pub fn published_prices(&self) -> Result<Option<PathBuf>, Error> {
+        Ok(self.prices.find()?.published.map(|file| file.path))
+    }
+
+    /// The inner error is a fault of the table.
+    pub fn check_prices(&self, json: &str) -> Result<Result<(), String>, Error> {
+        Ok(self.engine()?.instance()?.compile_prices(json)?.map(drop))
     }
 
     /// Todos as they may be stored.
@@ -70,40 +84,47 @@ impl Reducers {
         self.policies.engine()
     }
 
-    /// Changes with the user's price table. Empty if there is none.
+    /// Changes with the price tables. Empty if there is none.
     pub(crate) fn prices_key(&self) -> Result<String, Error> {
-        match self.prices.find()? {
-            Some(file) => Ok(file.key(&self.engine()?)),
-            None => Ok(String::new()),
-        }
+        let PriceFiles { own, published } = self.prices.find()?;
+        own.iter().chain(&published).map(|file| Ok(file.key(&self.engine()?))).collect()
     }
 
-    pub(crate) fn open(&self, options: &progress::Options, snapshot: Option<&[u8]>) -> Result<Reducer, Error> {
-        Reducer::open(&self.engine()?, options, snapshot)
+    pub(crate) fn open(&self, setup: &Setup, snapshot: Option<&[u8]>) -> Result<Reducer, Error> {
+        Reducer::open(&self.engine()?, setup, snapshot)
     }
 
     /// The options as the engine takes them, with this machine's prices and time zone where they give none.
-    pub(crate) fn complete(&self, options: &Options) -> Result<progress::Options, Error> {
-        Ok(progress::Options {
-            prices: self.compiled_prices(options.prices.as_deref())?,
-            model: options.model.clone(),
-            utc_offset: options.utc_offset.unwrap_or_else(utc_offset),
-            turns: options.turns,
-            calls: options.calls,
-            texts: options.texts,
-            bounded: options.bounded,
-            approval: options.approval.clone(),
+    pub(crate) fn complete(&self, options: &Options, days: Days) -> Result<Setup, Error> {
+        let (prices, published_prices) = match &options.prices {
+            Some(json) => (Some(self.compile_given(json)?), None),
+            None => {
+                let PriceFiles { own, published } = self.prices.find()?;
+                (self.compile_file(own)?, self.compile_file(published)?)
+            }
+        };
+        Ok(Setup {
+            options: progress::Options {
+                prices,
+                model: options.model.clone(),
+                utc_offset: options.utc_offset.unwrap_or_else(utc_offset),
+                turns: options.turns,
+                calls: options.calls,
+                texts: options.texts,
+                bounded: options.bounded,
+                approval: options.approval.clone(),
+            },
+            offsets: if options.utc_offset.is_some() { Vec::new() } else { days.offsets() },
+            published_prices,
         })
     }
 
-    fn compiled_prices(&self, given: Option<&str>) -> Result<Option<String>, Error> {
-        if let Some(json) = given {
-            let table = self.engine()?.instance()?.compile_prices(json)?;
-            return table.map(Some).map_err(|why| Error::Input(format!("bad prices: {why}")));
-        }
-        match self.prices.find()? {
-            Some(file) => file.compiled(&self.engine()?, &self.cache).map(Some),
-            None => Ok(None),
-        }
+    fn compile_given(&self, json: &str) -> Result<String, Error> {
+        let table = self.engine()?.instance()?.compile_prices(json)?;
+        table.map_err(|why| Error::Input(format!("bad prices: {why}")))
+    }
+
+    fn compile_file(&self, file: Option<PriceFile>) -> Result<Option<String>, Error> {
+        file.map(|file| file.compiled(&self.engine()?, &self.cache)).transpose()
     }
 }

@@ -1,10 +1,11 @@
 //! Finds agents' transcripts, and opens each through a handle on its own folder.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
@@ -12,6 +13,8 @@ use crate::error::Error;
 use crate::files;
 
 const DEPTH: usize = 12;
+/// Only the first can be read. The others are found so that they are reported.
+const COMPRESSED: [&str; 4] = [".zst", ".gz", ".xz", ".bz2"];
 
 pub struct Found {
     /// `-` is standard input.
@@ -32,7 +35,16 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 fn is_transcript(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.ends_with(".jsonl") || name.ends_with(".ndjson") || name.ends_with(".json") && name.contains("session-")
+    let name = COMPRESSED.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+    // Claude Code notes there which agents a workflow has started. Each has a transcript of its own.
+    let is_journal = name == "journal.jsonl" && path.ancestors().any(|folder| folder.ends_with("workflows"));
+    let is_lines = name.ends_with(".jsonl") || name.ends_with(".ndjson");
+    is_lines && !is_journal || name.ends_with(".json") && name.contains("session-")
+}
+
+/// A copy of a file is made later than the original, though it may be given the original's last change.
+fn made(about: &Metadata) -> Option<SystemTime> {
+    about.created().into_iter().chain(about.modified()).min()
 }
 
 #[derive(Default)]
@@ -43,11 +55,11 @@ struct Search {
 }
 
 impl Search {
-    fn add(&mut self, path: &Path, depth: usize) -> Result<(), Error> {
-        let about = match fs::metadata(path) {
-            Err(error) if depth > 0 && error.kind() == io::ErrorKind::NotFound => return Ok(()),
-            about => about.map_err(Error::file(path))?,
-        };
+    fn add_named(&mut self, path: &Path) -> Result<(), Error> {
+        self.add(path, &fs::metadata(path).map_err(Error::file(path))?, 0)
+    }
+
+    fn add(&mut self, path: &Path, about: &Metadata, depth: usize) -> Result<(), Error> {
         let is_wanted = depth == 0 || about.is_dir() && depth < DEPTH || about.is_file() && is_transcript(path);
         if !is_wanted || !self.met.insert((about.dev(), about.ino())) {
             return Ok(());
@@ -56,15 +68,26 @@ impl Search {
             self.found.push(Found { path: path.into(), size: about.len(), is_named: depth == 0 });
             return Ok(());
         }
-        let entries = fs::read_dir(path)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
-        let mut entries = entries.map_err(Error::file(path))?;
-        // A session's own file comes before its folder of sub-agents.
-        entries.sort_by_cached_key(|entry| {
-            entry.as_os_str().to_owned().into_encoded_bytes().into_iter().chain([b'/']).collect::<Vec<_>>()
-        });
-        entries.iter().try_for_each(|entry| self.add(entry, depth + 1))
+        entries(path)?.iter().try_for_each(|(entry, about)| self.add(entry, about, depth + 1))
     }
+}
+
+/// Files come first, so a session is read before its folder of sub-agents. They come oldest first, so a request that
+/// a fork has copied without a mark goes to the session that made it.
+fn entries(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>, Error> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(Error::file(folder))? {
+        let path = entry.map_err(Error::file(folder))?.path();
+        match fs::metadata(&path) {
+            Ok(about) => entries.push((path, about)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(Error::file(&path)(error)),
+        }
+    }
+    entries.sort_by_cached_key(|(path, about)| {
+        (about.is_dir(), made(about).filter(|_| !about.is_dir()), path.as_os_str().to_owned())
+    });
+    Ok(entries)
 }
 
 /// Where Claude Code keeps the sub-agents of a transcript.
@@ -79,9 +102,9 @@ pub fn under(paths: &[PathBuf]) -> Result<Vec<Found>, Error> {
         if path == Path::new("-") {
             search.found.push(Found { path: path.clone(), size: 0, is_named: true });
         } else {
-            search.add(path, 0)?;
+            search.add_named(path)?;
             if let Some(folder) = sub_agents(path) {
-                search.add(&folder, 0)?;
+                search.add_named(&folder)?;
             }
         }
     }

@@ -43,6 +43,7 @@ impl Engine {
         instance.bind_authoring()?;
         instance.bind_runner()?;
         instance.bind_amendments()?;
+        instance.bind_accounting()?;
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use wasmtime::component::{self, InstancePre};
 
 use super::limits::{self, CALL_FUEL, Limits};
 use crate::error::Error;
-use crate::wit::{self, amendments, approval, authoring, inquiry, progress, runner};
+use crate::wit::{self, accounting, amendments, approval, authoring, inquiry, progress, runner};
 use crate::world::{AddedFolders, Observations, View};
 
 const MEBIBYTES: usize = 512;
@@ -19,6 +19,7 @@ const KEPT_BYTES: usize = 64 << 20;
 const ROUNDS: usize = 8;
 const FACTS: usize = 256;
 const AMENDMENTS: &str = "callgate:policy/amendments@0.1.0";
+const ACCOUNTING: &str = "callgate:policy/accounting@0.1.0";
 
 pub(crate) struct Host {
     limits: Limits,
@@ -138,6 +139,24 @@ impl Instance {
     ) -> Result<Option<T>, Error> {
         let Some(amendments) = self.bind_amendments().map_err(limits::stopped)? else { return Ok(None) };
         fuelled(&mut self.store, fuel, |store| call(&amendments, store)).map(Some)
+    }
+
+    /// An engine may lack this interface, but one that has it must have it whole.
+    pub(super) fn bind_accounting(&mut self) -> wasmtime::Result<Option<accounting::Guest>> {
+        let pre = self.instance.instance_pre(&self.store);
+        if pre.component().get_export_index(None, ACCOUNTING).is_none() {
+            return Ok(None);
+        }
+        accounting::GuestIndices::new(&pre)?.load(&mut self.store, &self.instance).map(Some)
+    }
+
+    /// Absent if the engine lacks the interface.
+    pub(super) fn in_accounting<T>(
+        &mut self,
+        call: impl FnOnce(&accounting::Guest, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(accounting) = self.bind_accounting().map_err(limits::stopped)? else { return Ok(None) };
+        fuelled(&mut self.store, CALL_FUEL, |store| call(&accounting, store)).map(Some)
     }
 
     pub(super) fn in_approval<T>(

@@ -1,5 +1,6 @@
 //! Runs engines and rule modules in wasmtime.
 
+mod accounting;
 mod amendments;
 mod approval;
 mod authoring;

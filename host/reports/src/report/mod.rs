@@ -2,6 +2,7 @@
 
 mod decisions;
 mod json;
+mod problems;
 mod reporter;
 mod selection;
 mod totals;

@@ -12,8 +12,9 @@ use callgate_core::progress::{Options, Reader, Reducers, Session};
 use callgate_core::{Error, State, files, text};
 
 use super::decisions::{self, Decisions};
+use super::problems::Problem;
 use super::selection::Selection;
-use super::totals::{Problem, Report};
+use super::totals::Report;
 use crate::reading::{self, Observer, STDIN};
 
 const REFRESH: Duration = Duration::from_millis(500);
@@ -61,7 +62,7 @@ impl Reporter {
     /// Reports on the transcripts as they are. What was asked for by name must be there.
     pub fn once(mut self, observer: &mut dyn Observer) -> Result<Report, Error> {
         let found = self.read_all(observer)?;
-        reading::account_for(&self.reader, &found, observer)?;
+        self.account_for(&found, observer)?;
         let all_failed = !found.is_empty() && found.iter().all(|found| self.reader.fault(&found.path).is_some());
         if all_failed && !self.query.paths.is_empty() {
             return Err(Error::Input("no file there is in a format that callgate knows".into()));
@@ -110,7 +111,15 @@ impl Reporter {
             self.reader.readings.insert(STDIN.into(), Ok(reading));
             show(&self.report()?)?;
         }
-        Ok(reading::account_for(&self.reader, &self.find()?, observer)?)
+        Ok(self.account_for(&self.find()?, observer)?)
+    }
+
+    fn account_for(&mut self, found: &[Found], observer: &mut dyn Observer) -> Result<(), Error> {
+        reading::account_for(&self.reader, found, observer)?;
+        for problem in Problem::all_of(&mut self.reader)? {
+            problem.tell_uncounted(observer);
+        }
+        Ok(())
     }
 
     fn find(&self) -> Result<Vec<Found>, Error> {
@@ -168,7 +177,7 @@ impl Reporter {
             sessions = self.sessions()?;
         }
         let prices = self.reducers.price_source()?;
-        Ok(Report { sessions, decisions, prices, problems: Problem::all_of(&self.reader) })
+        Ok(Report { sessions, decisions, prices, problems: Problem::all_of(&mut self.reader)? })
     }
 
     fn join_denials(&mut self, sessions: &[Session]) -> Result<(), Error> {

@@ -2,29 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use callgate_core::progress::{Reader, Session, Usage};
-use serde::Serialize;
+use callgate_core::progress::{Session, Usage};
 
 use super::decisions::Decisions;
+use super::problems::Problem;
 use super::usage;
 
 pub struct Report {
     pub sessions: Vec<Session>,
     /// Of the one session, if there is only one.
     pub decisions: Option<Decisions>,
-    /// The date and source of the built-in prices.
+    /// The date and source of the list prices.
     pub prices: String,
     pub(super) problems: Vec<Problem>,
-}
-
-/// A file that was not read in full.
-#[derive(Serialize)]
-pub(super) struct Problem {
-    file: String,
-    error: Option<String>,
-    broken_lines: u64,
-    first_broken: Option<u64>,
-    unfinished: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,33 +29,19 @@ pub struct Group<'a> {
     pub usage: Usage,
 }
 
-impl Problem {
-    pub(super) fn all_of(reader: &Reader) -> Vec<Self> {
-        let mut problems = Vec::new();
-        for (path, reading) in &reader.readings {
-            let mut problem = Self {
-                file: path.to_string_lossy().into(),
-                error: reader.fault(path).map(String::from),
-                broken_lines: 0,
-                first_broken: None,
-                unfinished: false,
-            };
-            if let Ok(reading) = reading {
-                problem.broken_lines = reading.broken;
-                problem.first_broken = reading.first_broken;
-                problem.unfinished = reading.unfinished;
-            }
-            if problem.error.is_some() || problem.broken_lines > 0 || problem.unfinished {
-                problems.push(problem);
-            }
-        }
-        problems
-    }
-}
-
 impl Report {
     pub fn total(&self) -> Usage {
         usage::sum(self.sessions.iter().map(|session| &session.usage))
+    }
+
+    /// The lines that look like usage, and are not counted.
+    pub fn uncounted_lines(&self) -> u64 {
+        self.problems.iter().map(|problem| problem.uncounted_lines).fold(0, u64::saturating_add)
+    }
+
+    /// The files that could not be read, or not to their end.
+    pub fn unread_files(&self) -> u64 {
+        self.problems.iter().filter(|problem| problem.error.is_some()).count() as u64
     }
 
     /// Days come in their order. Of the others, the most costly comes first.

@@ -47,6 +47,13 @@ impl Observer for Progress {
             Omission::UnfinishedLine { name } => {
                 format!("{name}: the last line is cut short or still being written, and is left for next time")
             }
+            Omission::Uncounted { name, count, first } => {
+                let lines = output::count(count, "line", "lines");
+                format!("{name}: could not count what looks like usage in {lines}, the first at line {first}")
+            }
+            Omission::Copies { name, origin } => {
+                format!("{name}: the requests that it copies belong to session {origin}, whose transcript was not read")
+            }
             Omission::Transcript(error) => format!("left out {error}"),
         };
         self.bar.suspend(|| output::note(&printable(&message)));

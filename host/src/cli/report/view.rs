@@ -50,17 +50,29 @@ fn write_usage(report: &Report, chosen: &[By], out: &mut impl Write) -> io::Resu
         let requests = output::count(total.turns, "request", "requests");
         writeln!(out, "Total: {tokens} tokens in {requests}, {}. {}.", tables::cost(&total), report.prices)?;
     }
+    write_gaps(report, out)?;
     write_models("Unpriced, and so not in the cost", &total.unpriced, out)?;
     write_models("At the table's default price", &total.fallback, out)
 }
 
-/// Names the models that lack a price of their own, and the flag that gives them one.
+fn write_gaps(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let gaps = [
+        (report.uncounted_lines(), "line that looks like usage", "lines that look like usage"),
+        (report.unread_files(), "file that could not be read", "files that could not be read"),
+    ];
+    for (count, one, many) in gaps.into_iter().filter(|(count, ..)| *count > 0) {
+        writeln!(out, "Not counted: {}. See `problems` in --json.", output::count(count, one, many))?;
+    }
+    Ok(())
+}
+
+/// Names the models that lack a price of their own, and what gives them one.
 fn write_models(heading: &str, models: &[String], out: &mut impl Write) -> io::Result<()> {
     if models.is_empty() {
         return Ok(());
     }
-    let flag = if models == ["unknown"] { "--model NAME" } else { "--prices FILE" };
-    writeln!(out, "{heading}: {}. See {flag}.", printable(&models.join(", ")))
+    let remedy = if models == ["unknown"] { "--model NAME" } else { "`callgate prices update`, or --prices FILE" };
+    writeln!(out, "{heading}: {}. See {remedy}.", printable(&models.join(", ")))
 }
 
 fn write_decisions(decisions: &Decisions, out: &mut impl Write) -> io::Result<()> {
