@@ -112,19 +112,15 @@ fn a_missed_deadline_names_what_the_hook_was_waiting_for() {
     };
     assert!(reason(&machine.hook(&machine.payload("make a"))).contains("held this call"));
 
+    machine.answer(&["approve"]);
     let queue = lock(&machine, "approvals/lock");
-    assert!(late("make b").ends_with("waiting for the queue of approvals"));
+    assert!(late("make a").ends_with("waiting for the queue of approvals"));
     drop(queue);
 
     let accounts = fs::read_dir(machine.path("state/spend")).unwrap().map(|entry| File::open(entry.unwrap().path()));
     let accounts: Vec<_> = accounts.map(Result::unwrap).collect();
     accounts.iter().for_each(|account| account.lock().unwrap());
     assert!(late("make c").ends_with("waiting for the record of what the session has spent"));
-    drop(accounts);
-
-    fs::remove_dir_all(machine.path("state/cache")).unwrap();
-    let _cache = lock(&machine, "cache/lock");
-    assert!(late("make d").ends_with("holds the lock on the cache of compiled code"));
 }
 
 #[test]

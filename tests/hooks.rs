@@ -60,6 +60,16 @@ pub(crate) fn cursor(machine: &Machine, event: &str, fields: Value) -> Value {
 }
 
 #[test]
+fn cursor_on_windows_sends_two_byte_order_marks() {
+    let machine = Machine::new();
+    for (command, expected) in [("ls", "allow"), ("cat .env", "deny")] {
+        let payload = cursor(&machine, "beforeShellExecution", json!({"command": command}));
+        let reply = machine.feed(&["hook", "cursor"], format!("\u{feff}\u{feff}{payload}\r\n")).json();
+        assert_eq!((said(&reply), &reply), (expected, &machine.hook(&payload)));
+    }
+}
+
+#[test]
 fn cursors_asks_all_go_to_the_queue() {
     let machine = Machine::new();
     machine.write("state/policy.toml", "extends = 'balanced'\n[[rule]]\nverdict = 'ask'\nmcp = 'slack/post'\nargs.to = 'all'\nreason = 'Post to {{args.to}}?'");

@@ -12,6 +12,7 @@ mod causes;
 mod check;
 mod doctor;
 mod engines;
+mod flaws;
 mod folders;
 mod formats;
 mod hooks;

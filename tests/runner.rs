@@ -56,6 +56,19 @@ fn known_faults_are_corrected() {
 }
 
 #[test]
+fn two_byte_order_marks_change_no_reply() {
+    let machine = Machine::new();
+    let cases = cases("hook.jsonl");
+    for permission in ["allow", "deny"] {
+        let case = cases.iter().find(|case| case["state"].is_object() && case["stdout"]["permission"] == permission);
+        let (state, request) = case.map(|case| (case["state"].to_string(), case["stdin"].as_str().unwrap())).unwrap();
+        let marked = hook(&machine, Some(&state), &format!("\u{feff}\u{feff}{request}\r\n"));
+        assert_eq!(marked.0["permission"], permission);
+        assert_eq!(marked, hook(&machine, Some(&state), request));
+    }
+}
+
+#[test]
 fn policies_merge_server_by_server() {
     let machine = Machine::new();
     let entry = |name: &str, message: &str| json!({"toolName": name, "message": message});

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::{Machine, eventually, reason, said};
 
-struct Serving(Child);
+pub(crate) struct Serving(pub(crate) Child);
 
 impl Drop for Serving {
     fn drop(&mut self) {

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::time::{Duration, SystemTime};
 
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
 use serde_json::json;
 
 use crate::support::{Machine, Ran, reason, said};
@@ -15,6 +17,20 @@ fn age(path: impl AsRef<std::path::Path>, days: u64) {
         .unwrap()
         .set_modified(SystemTime::now() - Duration::from_secs(days * 86_400))
         .unwrap();
+}
+
+/// Makes a store look as if it had been used on each of these days, counted back from today.
+fn used(machine: &Machine, store: &str, days_ago: impl Iterator<Item = i64>) {
+    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
+    let dates: String = days_ago.map(|days| format!("{}\n", today - days.days())).collect();
+    machine.write(&format!("state/{store}/.days"), dates);
+}
+
+/// Its id's digest makes it the one session in 256 that clears up.
+fn begin_a_session_that_clears_up(machine: &Machine) {
+    let mut payload = machine.payload("ls");
+    payload["session_id"] = "286".into();
+    machine.hook(&payload);
 }
 
 #[test]
@@ -37,7 +53,8 @@ fn old_ledger_files_give_way_to_a_checkpoint_unless_they_are_unshipped() {
         verified["pruned"].as_u64().unwrap()
     };
     assert_eq!([(); 4].map(|()| pruned_after_a_call(&machine)), [0; 4]);
-    for (seq, days) in [(1, 400), (2, 366), (3, 364)] {
+    used(&machine, "ledger", (0..500).rev());
+    for (seq, days) in [(1, 400), (2, 367), (3, 364)] {
         age(machine.path(&format!("state/ledger/ledger-{seq:012}.jsonl")), days);
     }
     machine.write("state/server.json", "{");
@@ -52,16 +69,51 @@ fn old_ledger_files_give_way_to_a_checkpoint_unless_they_are_unshipped() {
 fn old_sessions_are_forgotten() {
     let machine = Machine::new();
     machine.write("state/policy.toml", "extends = ['balanced']\nbudget.day_calls.deny = 40");
-    let [old, kept] = [181, 179].map(|days| {
+    let [old, kept] = [182, 179].map(|days| {
         let paths = ["sessions", "spend"].map(|folder| machine.write(&format!("state/{folder}/{days}.json"), "{}"));
         paths.iter().for_each(|path| age(path, days));
         paths
     });
-    let mut payload = machine.payload("ls");
-    // One session in 256 clears up, and the digest of this id is of that kind.
-    payload["session_id"] = "286".into();
-    machine.hook(&payload);
+    for store in ["sessions", "spend"] {
+        used(&machine, store, (1..500).rev());
+    }
+    begin_a_session_that_clears_up(&machine);
     assert_eq!([old, kept].map(|paths| paths.map(|path| fs::exists(path).unwrap())), [[false; 2], [true; 2]]);
+}
+
+#[test]
+fn a_clock_that_jumps_deletes_nothing() {
+    const JUMP: i64 = 3_000;
+    let histories: [(&str, Vec<i64>); 3] = [
+        ("it has jumped forward", (JUMP..JUMP + 500).rev().collect()),
+        ("it was behind, and is right again", (1..500).rev().chain([JUMP]).collect()),
+        ("it has jumped on the first release's state", Vec::new()),
+    ];
+    for (case, history) in histories {
+        let mut machine = Machine::new();
+        machine.env.push(("CALLGATE_LEDGER_BYTES", "1".into()));
+        machine.write("state/policy.toml", "extends = ['balanced']\nbudget.session_calls.deny = 3");
+        let call = || said(&machine.hook(&machine.payload("ls"))).to_owned();
+        assert_eq!([call(), call(), call()], ["allow"; 3]);
+        let mut files = machine.snapshot(&["state/ledger", "state/sessions", "state/spend"]);
+        files.retain(|(path, _)| path.is_file());
+        for (path, _) in &files {
+            age(path, JUMP.unsigned_abs());
+            // After a jump, the day is a new one.
+            if path.to_string_lossy().contains("/day-") {
+                fs::remove_file(path).unwrap();
+            }
+        }
+        for store in ["ledger", "sessions", "spend"] {
+            used(&machine, store, history.iter().copied());
+        }
+
+        begin_a_session_that_clears_up(&machine);
+        let gone: Vec<_> = files.iter().filter(|(path, _)| !path.exists()).collect();
+        assert!(gone.is_empty(), "{case}: {gone:?}");
+        assert_eq!((call().as_str(), machine.ledger(&[]).len()), ("deny", 5), "{case}");
+        assert_eq!(machine.read("state/ledger/.days").lines().count(), history.len() + 1, "{case}");
+    }
 }
 
 #[test]

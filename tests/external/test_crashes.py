@@ -67,6 +67,8 @@ class Crashes(unittest.TestCase):
         self.home.env["CALLGATE_LEDGER_BYTES"] = "1"
         self.home.hook("pwd")
         os.utime(next(self.home.root.glob("state/ledger/ledger-*")), (0, 0))
+        self.home.write("state/ledger/.days", "".join(f"{year}-01-01\n" for year in range(1971, 2000)))
+        self.home.env["CALLGATE_LEDGER_DAYS"] = "7"
         for done in self.at_each_write("hook", stdin=self.home.payload("cat .env")):
             commands = [entry["call"]["args"]["command"] for entry in self.entries() if entry["call"]]
             self.assertIn("pwd", commands)

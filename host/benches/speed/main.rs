@@ -170,7 +170,7 @@ fn with_history(folder: &Path) {
     fs::write(&push, fs::read_to_string(&payload).unwrap().replace("git status --short", "git push")).unwrap();
     run(&mut commands[1], &push);
     let mut files = fs::read_dir(old.join("approvals")).unwrap().map(|entry| entry.unwrap().path());
-    let sample = files.find(|path| path.extension().is_some()).unwrap();
+    let sample = files.find(|path| path.extension() == Some(OsStr::new("json"))).unwrap();
     let mut request: Value = serde_json::from_slice(&fs::read(&sample).unwrap()).unwrap();
     request["expires_at"] = "2020-01-01T00:00:00Z".into();
     for n in 0..10_000 {

@@ -8,6 +8,7 @@
 pub mod alert;
 pub mod answer;
 mod cache;
+pub mod calendar;
 mod call;
 pub mod comparison;
 pub mod connection;
@@ -18,7 +19,9 @@ pub mod fields;
 pub mod files;
 pub mod gate;
 mod git_files;
+pub mod inspection;
 pub mod ledger;
+pub mod memory;
 pub mod meter;
 pub mod modules;
 pub mod past;

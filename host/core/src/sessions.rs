@@ -6,12 +6,13 @@ use std::time::Duration;
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
+use crate::calendar::Calendar;
 use crate::error::Error;
-use crate::state::{Area, Folder, State};
+use crate::state::{Area, Flaw, Folder, Harm, State};
 use crate::{files, text};
 
 /// Older sessions are forgotten, and pinned afresh if they are resumed.
-pub(crate) const KEPT: Duration = Duration::from_secs(180 * 24 * 3_600);
+pub(crate) const KEPT_DAYS: u64 = 180;
 
 #[derive(Deserialize, Serialize)]
 struct Session {
@@ -43,6 +44,16 @@ impl Sessions {
         Self(state.folder(Area::Sessions))
     }
 
+    /// Each stops its own session alone.
+    pub(crate) fn flaws(&self) -> Vec<Flaw> {
+        let Ok(dir) = self.0.open() else { return Vec::new() };
+        let flaw = |name: String| {
+            let detail = read(&dir, &name).err()?.to_string();
+            Some(Flaw { path: self.0.path().join(name), harm: Harm::Stops, detail })
+        };
+        self.0.names().into_iter().filter(|name| name.ends_with(".json")).filter_map(flaw).collect()
+    }
+
     /// The session's workspace, if it has been pinned.
     pub(crate) fn workspace(&self, id: &str) -> Result<Option<Vec<String>>, Error> {
         self.0.within(|dir| read(dir, &file_name(id)))
@@ -55,15 +66,16 @@ impl Sessions {
             if let Some(workspace) = read(dir, &name)? {
                 return Ok(workspace);
             }
-            let _lock = files::lock(dir, "lock", Duration::from_secs(3))?;
+            let _turn = files::Turn::take(dir, &name, Duration::from_secs(3))?;
             if let Some(workspace) = read(dir, &name)? {
                 return Ok(workspace);
             }
             let session = Session { version: 1, workspace: first() };
             files::replace(dir, &name, &serde_json::to_vec(&session)?)?;
+            let calendar = Calendar::note_today(dir);
             // One new session in 256 clears up.
             if name.starts_with("00") {
-                files::forget(dir, KEPT);
+                calendar.forget(dir, KEPT_DAYS);
             }
             Ok(session.workspace)
         })

@@ -4,6 +4,7 @@
 pub enum Stage {
     FindingWorkspace,
     LoadingModules,
+    CompilingModule,
     /// Another process holds the lock on the cache of code.
     AwaitingEngine,
     CompilingEngine,

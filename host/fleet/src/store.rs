@@ -37,6 +37,10 @@ impl RunnerStore {
 
     /// A name for this state folder that no other runner has.
     pub(crate) fn runner_id(&self) -> Result<String, Error> {
+        // Only making it takes the lock, so a stuck one stops no runner that has a name.
+        if let Some(id) = self.read(ID_FILE).filter(|id| text::is_name(id)) {
+            return Ok(id);
+        }
         self.0.within(|dir| {
             let _lock = files::lock(dir, "id.lock", Duration::from_secs(3))?;
             if let Some(bytes) = files::if_present(files::read_private(dir, ID_FILE))?

@@ -18,6 +18,7 @@ pub(super) fn run(common: &Common) -> Result<ExitCode> {
     let state = State::new(Places::find());
     let workspace = common.workspace(None)?;
     let mut checkup = Checkup::new(&state, &workspace);
+    checkup.state();
     checkup.server(&open::gate(&state, Options::default())?);
     checkup.policy(&common.gate_in(&state, None)?);
     checkup.notifier();

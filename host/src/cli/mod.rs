@@ -2,6 +2,7 @@
 
 mod allow;
 mod approvals;
+mod capped;
 mod check;
 mod common;
 mod connect;
@@ -19,6 +20,7 @@ mod replay;
 mod report;
 mod run;
 mod serve;
+mod sudo;
 mod suggest;
 mod table;
 mod token;
@@ -27,10 +29,11 @@ use std::process::ExitCode;
 use std::{env, io};
 
 use anyhow::Result;
-use callgate_core::text;
+use callgate_core::{Error, Places, state, text};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::common::Common;
+use self::sudo::Invoker;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -145,12 +148,19 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    capped::prepare();
     if env::args_os().nth(1).is_some_and(|word| word == "hook")
         && let Ok(OnlyHook { hook, common }) = OnlyHook::try_parse_from(env::args_os().skip(1))
     {
         hook.run(&common);
     }
     let Cli { command, common } = Cli::parse();
+    match Invoker::find() {
+        // What these start or serve may need root.
+        Some(invoker) if matches!(command, Command::Run(_) | Command::Mcp(_) | Command::Serve(_)) => invoker.warn(),
+        Some(invoker) if !matches!(command, Command::Hook(_)) => return fail(invoker.take_over()),
+        _ => {}
+    }
     let result = match command {
         Command::Check(check) => check.run(&common),
         Command::Allow(allow) => allow.run(&common),
@@ -173,12 +183,18 @@ pub fn main() -> ExitCode {
         Command::Sync(sync) => sync.run(&common),
         Command::Policy(policy) => policy.run(&common),
     };
-    result.unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            // As a shell reports a program that SIGPIPE has ended.
-            return ExitCode::from(141);
-        }
-        output::note(&text::printable(&format!("{error:#}")));
-        ExitCode::FAILURE
-    })
+    result.unwrap_or_else(fail)
+}
+
+fn fail(error: anyhow::Error) -> ExitCode {
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        // As a shell reports a program that SIGPIPE has ended.
+        return ExitCode::from(141);
+    }
+    let mut message = format!("{error:#}");
+    if let Some(flaw) = error.downcast_ref::<Error>().and_then(|error| state::flaw_behind(&Places::find(), error)) {
+        message += &format!(". {flaw}");
+    }
+    output::note(&text::printable(&message));
+    ExitCode::FAILURE
 }

@@ -1,4 +1,4 @@
-//! Tries each installed hook, and checks that its agent would run it, and checks the policy and the server.
+//! Tries each installed hook, and checks that its agent would run it, and checks the policy, the state and the server.
 
 mod probe;
 
@@ -6,8 +6,9 @@ use std::path::Path;
 
 use callgate_core::alert::Notifier;
 use callgate_core::ledger::Ledger;
+use callgate_core::state::Harm;
 use callgate_core::wit::Problem;
-use callgate_core::{Error, Gate, State};
+use callgate_core::{Error, Gate, State, inspection};
 use serde::{Serialize, Serializer};
 
 use self::probe::Probe;
@@ -68,6 +69,14 @@ impl<'a> Checkup<'a> {
 
     fn add(&mut self, subject: &'static str, status: Status, detail: impl Into<String>) {
         self.checks.push(Check { subject, status, detail: detail.into() });
+    }
+
+    /// Says nothing if all is sound.
+    pub fn state(&mut self) {
+        for flaw in inspection::flaws(self.state) {
+            let status = if flaw.harm == Harm::Stops { Status::Problem } else { Status::Note };
+            self.add("state", status, flaw.to_string());
+        }
     }
 
     pub fn server(&mut self, gate: &Gate) {

@@ -16,7 +16,12 @@ pub(super) enum Phase {
 impl Phase {
     /// Whether every later hook would start the same work over, unless another process finishes it.
     pub(super) fn is_compiling(self) -> bool {
-        matches!(self, Self::InGate(Stage::CompilingEngine | Stage::LoadingEngine | Stage::CompilingPolicy))
+        matches!(
+            self,
+            Self::InGate(
+                Stage::CompilingEngine | Stage::LoadingEngine | Stage::CompilingModule | Stage::CompilingPolicy
+            )
+        )
     }
 
     pub(super) fn missed(self, deadline: Duration) -> Error {
@@ -37,6 +42,7 @@ fn describe(stage: Stage) -> &'static str {
     match stage {
         Stage::FindingWorkspace => "finding the session's workspace",
         Stage::LoadingModules => "loading the modules",
+        Stage::CompilingModule => "compiling a module",
         Stage::AwaitingEngine => "waiting for another process, which holds the lock on the cache of compiled code",
         Stage::CompilingEngine => "compiling the engine",
         Stage::LoadingEngine => "loading the engine",

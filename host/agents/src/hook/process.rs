@@ -15,7 +15,7 @@ use callgate_core::gate::Options;
 use callgate_core::ledger::Ledger;
 use callgate_core::modules::MissingCode;
 use callgate_core::stage::Stages;
-use callgate_core::{Decision, Error, Gate, PAYLOAD_BYTES, State, files, text};
+use callgate_core::{Decision, Error, Gate, PAYLOAD_BYTES, State, files, memory, text};
 
 use super::answer::{Context, Hook, MARGIN};
 use super::late::Phase;
@@ -113,7 +113,10 @@ impl Process {
         }));
         let watchdog = self.clone();
         if let Err(error) = thread::Builder::new().stack_size(256 << 10).spawn(move || watchdog.refuse_when_late()) {
-            self.refuse(WATCH.lock(), &Error::Input(format!("cannot start the watchdog: {error}")));
+            self.refuse(
+                WATCH.lock(),
+                &Error::Input(memory::with_advice(format!("cannot start the watchdog: {error}"))),
+            );
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use callgate_core::files;
@@ -13,9 +14,11 @@ use crate::repository::{Repository, real_path};
 /// Heads the lines that keep a personal or temporary file out of commits.
 const EXCLUDE_NOTE: &str = "# callgate: ";
 
-/// Replaces a file in one step, through a link if it is one, and keeps its permissions.
+/// Replaces a file in one step, through a link if it is one, and keeps its permissions and its owner.
 pub(super) fn write(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let real = real_path(file);
+    let nearest = real.ancestors().find_map(|path| fs::metadata(path).ok());
+    let made: Vec<PathBuf> = missing_folders(&real).collect();
     if let Some(folder) = real.parent() {
         fs::create_dir_all(folder)?;
     }
@@ -24,7 +27,15 @@ pub(super) fn write(file: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     let permissions = fs::metadata(&real)?.permissions();
     files::replace_at(&real, bytes)?;
-    fs::set_permissions(real, permissions)
+    fs::set_permissions(&real, permissions)?;
+    // Under sudo, the agent could otherwise no longer change its own settings, or read them.
+    if let Some(theirs) = nearest.filter(|_| rustix::process::geteuid().is_root()) {
+        for path in [&real].into_iter().chain(&made) {
+            // Some file systems have no owners.
+            let _ = lchown(path, Some(theirs.uid()), Some(theirs.gid()));
+        }
+    }
+    Ok(())
 }
 
 /// The folders that writing a file would make, innermost first.

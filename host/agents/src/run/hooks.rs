@@ -48,7 +48,11 @@ impl Hooks {
     }
 
     fn restore_abandoned(&self, locked: &Locked) {
-        for error in restore_abandoned(&self.undos, &locked.files_in_use()) {
+        let errors = match locked.files_in_use() {
+            Ok(in_use) => restore_abandoned(&self.undos, &in_use),
+            Err(error) => vec![error],
+        };
+        for error in errors {
             (self.tell)(Notice::NotRestored(&error));
         }
     }

@@ -7,12 +7,14 @@ use std::{env, io};
 
 use callgate_core::state::{Area, Folder};
 use callgate_core::{Error, State, files, processes};
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, MetadataExt};
+use rustix::process::geteuid;
 
 use super::pointer::Pointer;
 
 /// Set for the agent, so that a process which outlives its run is blocked, and not let go.
 pub(super) const VARIABLE: &str = "CALLGATE_RUN";
+const UNREADABLE: &str = "it cannot be read, and its run may be alive. End that run, or remove the file";
 
 pub struct Runs {
     folder: Folder,
@@ -22,13 +24,17 @@ pub struct Runs {
 /// Keeps other runs from starting or ending.
 pub(super) struct Locked {
     _lock: File,
-    alive: Vec<Pointer>,
+    listing: Listing,
+    folder: PathBuf,
 }
 
 impl Locked {
-    /// The settings that hold the hook of a run that is alive.
-    pub(super) fn files_in_use(&self) -> Vec<&PathBuf> {
-        self.alive.iter().flat_map(|run| &run.files).collect()
+    /// The settings that hold the hook of a run that is alive. It is an error if they are not all known.
+    pub(super) fn files_in_use(&self) -> Result<Vec<&PathBuf>, Error> {
+        match self.listing.unreadable.first() {
+            Some(name) => Err(Error::bad_file(self.folder.join(name), UNREADABLE)),
+            None => Ok(self.listing.alive.iter().flat_map(|run| &run.files).collect()),
+        }
     }
 }
 
@@ -37,18 +43,31 @@ struct Listing {
     alive: Vec<Pointer>,
     /// The files of runs that have ended.
     ended: Vec<String>,
+    /// The files of runs that may be alive, and cannot be read.
+    unreadable: Vec<String>,
 }
 
-/// A run is alive while its file is locked.
+/// A run is alive while its file is locked. Absent if it has ended.
+fn read_if_alive(dir: &Dir, name: &str) -> io::Result<Option<Pointer>> {
+    if dir.open_with(name, files::private().read(true))?.into_std().try_lock_shared().is_ok() {
+        return Ok(None);
+    }
+    let bytes = files::read_up_to(files::open_private(dir, name)?, 1)?;
+    Ok(Some(serde_json::from_slice(&bytes)?))
+}
+
 fn list(dir: &Dir) -> io::Result<Listing> {
     let mut listing = Listing::default();
     for entry in dir.entries()? {
-        let Some(name) = entry?.file_name().into_string().ok().filter(|name| name.ends_with(".json")) else { continue };
-        let Some(file) = files::if_present(files::open_private(dir, &name))? else { continue };
-        if file.try_lock_shared().is_ok() {
-            listing.ended.push(name);
-        } else {
-            listing.alive.push(serde_json::from_slice(&files::read_up_to(file, 1)?)?);
+        let entry = entry?;
+        let Some(name) = entry.file_name().into_string().ok().filter(|name| name.ends_with(".json")) else { continue };
+        let is_users_file = |about: cap_std::fs::Metadata| about.is_file() && about.uid() == geteuid().as_raw();
+        match read_if_alive(dir, &name) {
+            Ok(Some(run)) => listing.alive.push(run),
+            Ok(None) => listing.ended.push(name),
+            Err(_) if entry.metadata().is_ok_and(is_users_file) => listing.unreadable.push(name),
+            // No run of this user's has made it.
+            Err(_) => {}
         }
     }
     Ok(listing)
@@ -66,8 +85,13 @@ impl Runs {
 
     /// The same for a hook that a run has installed. It is an error for that to outlive its run.
     pub(crate) fn around_this_hook(&self) -> Result<Option<Pointer>, Error> {
-        let run = self.innermost(&self.folder.within(list)?.alive);
+        let listing = self.folder.within(list)?;
+        let run = self.innermost(&listing.alive);
         let marker = env::var(VARIABLE).unwrap_or_default();
+        let may_be_its_run = |name: &&String| run.is_none() || marker == self.marker(name.trim_end_matches(".json"));
+        if let Some(name) = listing.unreadable.iter().find(may_be_its_run) {
+            return Err(Error::bad_file(self.folder.path().join(name), UNREADABLE));
+        }
         let was_in_a_run = marker.split_once(' ').is_some_and(|(id, _)| marker == self.marker(id));
         if run.is_none() && was_in_a_run {
             return Err(Error::Input("the run that this agent belongs to has ended".into()));
@@ -95,11 +119,12 @@ impl Runs {
     pub(super) fn lock(&self) -> Result<Locked, Error> {
         self.folder.within(|dir| {
             let lock = files::lock(dir, "lock", Duration::from_secs(30))?;
-            let Listing { alive, ended } = list(dir)?;
-            for name in ended {
-                dir.remove_file(name)?;
+            let listing = list(dir)?;
+            for name in &listing.ended {
+                // One that stays is no more alive for it.
+                let _ = dir.remove_file(name);
             }
-            Ok(Locked { _lock: lock, alive })
+            Ok(Locked { _lock: lock, listing, folder: self.folder.path() })
         })
     }
 

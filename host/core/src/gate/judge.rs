@@ -13,6 +13,7 @@ use crate::policy::{Generation, Policies, Ruled};
 use crate::remedy::Remedy;
 use crate::sessions::Sessions;
 use crate::stage::{Stage, Stages};
+use crate::state::{self, State};
 use crate::wit;
 use crate::workspace::{self, Workspace};
 use crate::world::View;
@@ -21,7 +22,7 @@ pub(super) struct Judge {
     pub(super) policies: Policies,
     pub(super) meter: Meter,
     pub(super) sessions: Sessions,
-    pub(super) home: String,
+    pub(super) state: State,
     pub(super) stages: Stages,
 }
 
@@ -119,13 +120,21 @@ impl Judge {
         let entry = Decided::new(call.session.as_deref(), &call.inner.agent);
         let mut judged = match self.place_and_load(&mut call, origin) {
             Ok(generation) => self.judge_by(generation, call, entry, origin),
-            Err(error) => Judged::new(Decision::failed(&error), call, entry),
+            Err(error) => Judged::new(self.failed(error), call, entry),
         };
         // The reason of any other goes only to the ledger, and a caller need not wait for that.
         if judged.decision.verdict >= Verdict::Ask {
             self.mask(&mut judged);
         }
         judged
+    }
+
+    fn home(&self) -> &str {
+        &self.state.places().home
+    }
+
+    fn failed(&self, error: Error) -> Decision {
+        Decision::failed(&state::explain(self.state.places(), error))
     }
 
     fn judge_by(&self, generation: Arc<Generation>, mut call: Call, mut entry: Decided, origin: Origin) -> Judged {
@@ -147,7 +156,7 @@ impl Judge {
 
     fn place_and_load(&self, call: &mut Call, origin: Origin) -> Result<Arc<Generation>, Error> {
         if origin == Origin::Remote {
-            Workspace::remote(&call.inner.workspace, &self.home).place(&mut call.inner);
+            Workspace::remote(&call.inner.workspace, self.home()).place(&mut call.inner);
             return self.policies.current(&[]);
         }
         check_size(&call.inner)?;
@@ -175,7 +184,7 @@ impl Judge {
     }
 
     fn workspace_around(&self, call: &Call) -> Vec<String> {
-        Vec::from_iter(workspace::around(&call.inner.cwd, &self.home))
+        Vec::from_iter(workspace::around(&call.inner.cwd, self.home()))
     }
 
     /// Lends the call with its workspace, and that workspace's policy. Nothing is pinned or counted.
@@ -208,7 +217,7 @@ impl Judge {
             }
             Ok(decision)
         });
-        checked.unwrap_or_else(|error| Decision::failed(&error))
+        checked.unwrap_or_else(|error| self.failed(error))
     }
 
     pub(super) fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {

@@ -91,7 +91,7 @@ impl Gate {
             policies: policies.clone(),
             meter: Meter::new(state, reducers.clone(), stages),
             sessions: Sessions::new(state),
-            home: state.places().home.clone(),
+            state: state.clone(),
             stages,
         };
         Ok(Self(Arc::new(Parts {

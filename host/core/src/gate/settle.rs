@@ -101,8 +101,11 @@ impl Settling<'_> {
     fn look(&mut self, progress: &mut Progress) -> Result<Step, Error> {
         let now = Timestamp::now();
         let scope = self.scope();
-        let requests = self.queue.requests(now, Some(&scope))?;
-        let standing = self.standing(&requests, &progress.lost, &scope, now)?;
+        let mut standing = self.standing(&[], &[], &scope, now)?;
+        let requests = self.queue.requests_for_call(now, &scope, &standing.identity.key)?;
+        if requests.iter().any(|request| request.status != Status::Pending) {
+            standing = self.standing(&requests, &progress.lost, &scope, now)?;
+        }
         if let Some(request) = requests.iter().find(|request| Some(&request.id) == standing.grant.as_ref()) {
             if !self.claim(request)? {
                 progress.lost.push(request.id.clone());

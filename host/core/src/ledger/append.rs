@@ -10,6 +10,7 @@ use cap_std::fs::Dir;
 use super::link::{self, Link, VERSION};
 use super::prune;
 use super::segments::{self, CURRENT};
+use crate::calendar::{self, Calendar};
 use crate::connection::Connection;
 use crate::entry::Event;
 use crate::{files, text};
@@ -19,7 +20,11 @@ const FILE_BYTES: u64 = 16 << 20;
 pub(super) fn append(dir: &Dir, event: &Event, connection: &Connection) -> io::Result<()> {
     let _lock = segments::lock(dir)?;
     let mut file = open_current(dir)?;
-    let size = repair(dir, &mut file)?;
+    let about = file.metadata()?;
+    if about.len() == 0 || !about.modified().is_ok_and(calendar::is_today) {
+        Calendar::note_today(dir);
+    }
+    let size = repair(dir, &mut file, about.len())?;
     let last = match Link::last_in(&file, size)? {
         Some(last) if last.v != VERSION => {
             return Err(io::Error::other(format!("it has version {}, which this callgate cannot add to", last.v)));
@@ -61,9 +66,8 @@ fn link_before_current(dir: &Dir) -> io::Result<Link> {
     }
 }
 
-/// Sets aside a last line that a crash cut short, and gives the file's size.
-fn repair(dir: &Dir, file: &mut File) -> io::Result<u64> {
-    let size = file.metadata()?.len();
+/// Sets aside a last line that a crash cut short, and gives the file's size after that.
+fn repair(dir: &Dir, file: &mut File, size: u64) -> io::Result<u64> {
     let mut last = [b'\n'];
     if size > 0 {
         file.read_exact_at(&mut last, size - 1)?;

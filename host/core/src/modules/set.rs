@@ -94,7 +94,7 @@ impl Loader {
             return Ok(component);
         }
         let wasm = self.store.wasm(digest)?;
-        if self.missing_code == MissingCode::Fail {
+        if self.missing_code == MissingCode::Fail && !self.sandbox.compiles_in_a_hook(&wasm) {
             return Err(Error::NotCompiled { name: name.into() });
         }
         // Many hooks can ask for this at once, and one compilation serves them all.

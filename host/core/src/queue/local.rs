@@ -1,24 +1,32 @@
-//! The queue on disk: one file for each request, changed under one lock.
+//! The queue on disk: one file for each request, each changed under a lock of its own.
 
+use std::fs::File;
 use std::io;
 use std::time::Duration;
 
 use cap_std::fs::Dir;
 use jiff::Timestamp;
 
-use super::request::{Change, Request, VERSION};
+use super::index::{self, Entry, Index, Role};
+use super::request::{Change, Request};
+use super::stopwatch::uptime;
+use super::stored::{self, Concern, Subject, Unreadable, is_id};
 use super::{Changed, Queue};
-use crate::answer::Status;
+use crate::answer::Extent;
 use crate::error::{Error, Refusal};
+use crate::files::{self, Turn};
 use crate::ledger::Ledger;
-use crate::state::{Area, Folder, State};
-use crate::{files, text};
+use crate::state::{Area, Flaw, Folder, Harm, State};
+use crate::text;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// The most requests that can be pending at once.
 const PENDING: usize = 1_000;
-/// An expired request is kept this long, so that deciding it late is told why it fails.
-const KEPT_SECONDS: i64 = 600;
+/// It only keeps that limit exact, so a call that cannot get it soon goes on without it.
+const COUNT_LOCK: &str = "count.lock";
+const COUNT_PATIENCE: Duration = Duration::from_secs(1);
+/// The first release changes every request under this one lock.
+const RELEASED_LOCK: &str = "lock";
 
 #[derive(Clone)]
 pub struct LocalQueue {
@@ -26,37 +34,27 @@ pub struct LocalQueue {
     ledger: Ledger,
 }
 
-fn file_name(id: &str) -> String {
-    format!("{id}.json")
-}
-
-fn read(dir: &Dir, name: &str) -> io::Result<Option<Request>> {
-    let Some(bytes) = files::if_present(files::read_private(dir, name))? else { return Ok(None) };
-    match serde_json::from_slice::<Request>(text::without_bom(&bytes)) {
-        Ok(request) if request.version == VERSION && name == file_name(&request.id) => Ok(Some(request)),
-        // Leaving it out could drop a person's denial.
-        _ => Err(io::Error::other(format!("{name} is damaged, or from a later version. Remove it to go on"))),
+/// Keeps a process of the first release from spending the same grant. Those of this one do not wait for each other.
+fn keep_out_the_first_release(dir: &Dir) -> io::Result<Option<File>> {
+    match files::share_lock(dir, RELEASED_LOCK, PATIENCE) {
+        Err(error) if error.kind() == files::STUCK => Err(error),
+        // What this process cannot lock, that one cannot either.
+        result => Ok(result.ok()),
     }
 }
 
-fn all(dir: &Dir) -> io::Result<Vec<Request>> {
-    let mut requests = Vec::new();
-    for entry in dir.entries()? {
-        if let Some(name) = entry?.file_name().to_str().filter(|name| name.ends_with(".json")) {
-            requests.extend(read(dir, name)?);
+/// A lease would let through a call that an unreadable file may deny. So it covers only the call that it was given for.
+fn narrow_leases(requests: &mut [Request], doubts: &[&Unreadable]) {
+    for request in requests.iter_mut().filter(|request| request.extent == Some(Extent::Lease)) {
+        if doubts.iter().any(|doubt| doubt.may_be_in_scope_of(Subject::of(request))) {
+            request.extent = Some(Extent::Session);
         }
     }
-    requests.sort_by_key(|request| request.created_at);
-    Ok(requests)
 }
 
-fn write(dir: &Dir, request: &Request) -> io::Result<()> {
-    // A spent grant must stay spent after a power cut.
-    files::commit(dir, &file_name(&request.id), &serde_json::to_vec(request)?)
-}
-
-fn is_id(id: &str) -> bool {
-    (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+fn is_own_file(name: &str) -> bool {
+    let is_passing = name.ends_with(".lock") || name.starts_with(".new-");
+    stored::id_in(name).is_some() || is_passing || [RELEASED_LOCK, index::FILE].contains(&name)
 }
 
 impl LocalQueue {
@@ -69,12 +67,28 @@ impl LocalQueue {
         if !is_id(id) {
             return Ok(None);
         }
-        self.folder.within(|dir| read(dir, &file_name(id)))
+        self.folder.within(|dir| stored::read(dir, id).map_err(|unreadable| unreadable.to_error()))
     }
 
     /// What changes with each request that is written.
     pub fn mark(&self) -> Option<std::time::SystemTime> {
         self.folder.path().metadata().and_then(|about| about.modified()).ok()
+    }
+
+    /// The live requests of every owner, as far as calls may rely on them.
+    pub fn usable(&self, now: Timestamp) -> Result<Vec<Request>, Error> {
+        let (mut requests, unreadable) = self.live(now, |_| true)?;
+        narrow_leases(&mut requests, &Vec::from_iter(&unreadable));
+        Ok(requests)
+    }
+
+    fn live(&self, now: Timestamp, wanted: impl Fn(&Entry) -> bool) -> Result<(Vec<Request>, Vec<Unreadable>), Error> {
+        self.folder.within(|dir| {
+            let mut index = Index::current(dir, now, uptime())?;
+            let mut requests = index.read_all(wanted);
+            requests.retain(|request| request.expires_at > now);
+            Ok((requests, std::mem::take(&mut index.unreadable)))
+        })
     }
 
     /// The clock is read once the lock is held.
@@ -86,44 +100,60 @@ impl LocalQueue {
         if !is_id(id) {
             return Err(unknown());
         }
-        let _lock = self.folder.within(|dir| files::lock(dir, "lock", PATIENCE))?;
+        let dir = self.folder.within(Dir::try_clone)?;
+        let failed = |cause| self.folder.error(cause);
+        let _shared = keep_out_the_first_release(&dir).map_err(failed)?;
+        let _turn = Turn::take(&dir, id, PATIENCE).map_err(failed)?;
         let mut request = self.request(id)?.ok_or_else(unknown)?;
         request.apply(change, clock())?;
-        self.folder.within(|dir| write(dir, &request))?;
+        Index::load(&dir, uptime()).write(&request).map_err(failed)?;
         Ok(request)
     }
 }
 
 impl Queue for LocalQueue {
     fn requests(&self, now: Timestamp, scope: Option<&str>) -> Result<Vec<Request>, Error> {
-        self.folder.within(|dir| {
-            let (mut live, expired): (Vec<_>, Vec<_>) =
-                all(dir)?.into_iter().partition(|request| request.expires_at > now);
-            for request in expired {
-                if now.as_second() - request.expires_at.as_second() > KEPT_SECONDS {
-                    let _ = dir.remove_file(file_name(&request.id));
-                }
-            }
-            // What a server keeps here for other machines is not for the calls of this one.
-            if scope.is_some() {
-                live.retain(|request| request.owner.is_none());
-            }
-            Ok(live)
-        })
+        if scope.is_none() {
+            return self.live(now, |_| true).map(|(requests, _)| requests);
+        }
+        let mut requests = self.usable(now)?;
+        // What a server keeps here for other machines is not for the calls of this one.
+        requests.retain(|request| request.owner.is_none());
+        Ok(requests)
+    }
+
+    fn requests_for_call(&self, now: Timestamp, scope: &str, key: &str) -> Result<Vec<Request>, Error> {
+        let subject = Subject::new(None, scope, key);
+        let bears_on_it = |entry: &Entry| match entry.role {
+            _ if entry.subject == subject => true,
+            Role::Lease => entry.subject.scope == subject.scope && entry.may_be_live(now),
+            Role::Claimed => entry.subject.call == subject.call && entry.may_be_live(now),
+            Role::Pending | Role::Other => false,
+        };
+        let (mut requests, unreadable) = self.live(now, bears_on_it)?;
+        if let Some(its_own) = unreadable.iter().find(|file| file.subject() == Some(subject)) {
+            return Err(self.folder.error(its_own.to_error()));
+        }
+        requests.retain(|request| request.owner.is_none());
+        let doubts: Vec<_> = unreadable.iter().filter(|file| !matches!(file.concern, Concern::Known(_))).collect();
+        narrow_leases(&mut requests, &doubts);
+        Ok(requests)
     }
 
     fn submit(&self, request: Request, now: Timestamp) -> Result<Request, Error> {
+        let subject = Subject::of(&request);
         self.folder.within(|dir| {
-            let _lock = files::lock(dir, "lock", PATIENCE)?;
-            let mut live = all(dir)?;
-            live.retain(|known| known.expires_at > now);
-            if let Some(known) = live.iter().find(|known| known.stands_for(&request)) {
-                return Ok(known.clone());
+            let _turn = Turn::take(dir, &subject.name(), PATIENCE)?;
+            let _counting = files::lock(dir, COUNT_LOCK, COUNT_PATIENCE);
+            let mut index = Index::current(dir, now, uptime())?;
+            let mut same = index.read_all(|entry| entry.subject == subject).into_iter();
+            if let Some(known) = same.find(|known| known.expires_at > now && known.stands_for(&request)) {
+                return Ok(known);
             }
-            if live.iter().filter(|known| known.status == Status::Pending).count() >= PENDING {
+            if index.count(|entry| entry.role == Role::Pending && entry.may_be_live(now)) >= PENDING {
                 return Err(io::Error::other("1,000 requests are pending, and no more are taken"));
             }
-            write(dir, &request)?;
+            index.write(&request)?;
             Ok(request)
         })
     }
@@ -132,5 +162,17 @@ impl Queue for LocalQueue {
         let request = self.apply(id, change, Timestamp::now)?;
         let unrecorded = request.event(change).and_then(|event| self.ledger.append(&event).err());
         Ok(Changed { request, unrecorded })
+    }
+
+    fn flaws(&self) -> Vec<Flaw> {
+        let flaw = |name: &str, harm, detail| Flaw { path: self.folder.path().join(name), harm, detail };
+        let (_, unreadable) = self.live(Timestamp::now(), |_| true).unwrap_or_default();
+        let mut flaws: Vec<Flaw> =
+            unreadable.iter().map(|file| flaw(&stored::file_name(&file.id), Harm::Stops, file.describe())).collect();
+        for name in self.folder.names().iter().filter(|name| !is_own_file(name)) {
+            flaws.push(flaw(name, Harm::None, "no request has such a name, so it is ignored".into()));
+        }
+        flaws.sort_by(|one, other| one.path.cmp(&other.path));
+        flaws
     }
 }

@@ -1,9 +1,14 @@
 //! Where requests wait for a person.
 
+mod index;
+#[cfg(test)]
+mod jumps;
 mod local;
 mod request;
 #[cfg(test)]
 mod spend_once;
+mod stopwatch;
+mod stored;
 
 use std::time::Duration;
 use std::{env, thread};
@@ -14,6 +19,7 @@ pub use self::local::LocalQueue;
 pub(crate) use self::request::VERSION;
 pub use self::request::{Change, Context, Lease, PROXY_DOOR, Request, after};
 use crate::error::Error;
+use crate::state::Flaw;
 use crate::text;
 
 /// How often a call that waits looks at a queue which cannot wake it.
@@ -23,6 +29,16 @@ pub(crate) const POLL: Duration = Duration::from_millis(100);
 pub trait Queue {
     /// The requests that have not expired, oldest first. With a scope, at least those that a call in it can use.
     fn requests(&self, now: Timestamp, scope: Option<&str>) -> Result<Vec<Request>, Error>;
+
+    /// Of those, at least the ones that bear on the call with this key.
+    fn requests_for_call(&self, now: Timestamp, scope: &str, _key: &str) -> Result<Vec<Request>, Error> {
+        self.requests(now, Some(scope))
+    }
+
+    /// What is stored with the requests, and is left out of them.
+    fn flaws(&self) -> Vec<Flaw> {
+        Vec::new()
+    }
 
     /// Adds a request, or gives the one for the same call and scope that is pending or was just decided.
     fn submit(&self, request: Request, now: Timestamp) -> Result<Request, Error>;

@@ -1,8 +1,12 @@
 //! The limits of the sandbox, and what is said when one is met.
 
-use wasmtime::{ResourceLimiter, Trap};
+use std::io;
+
+use rustix::io::Errno;
+use wasmtime::{OutOfMemory, ResourceLimiter, Trap};
 
 use crate::error::Error;
+use crate::memory;
 
 /// About one unit for each instruction: a few seconds' worth.
 pub(super) const CALL_FUEL: u64 = 10_000_000_000;
@@ -38,6 +42,11 @@ impl ResourceLimiter for Limits {
         Ok(true)
     }
 
+    /// The guest would only trap, and hide the cause.
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        if is_lack_of_memory(&error) { Err(error) } else { Ok(()) }
+    }
+
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
         self.elements = self.elements.saturating_add(desired.saturating_sub(current));
         wasmtime::ensure!(self.elements <= 200_000, "the call takes larger tables than their limit");
@@ -53,10 +62,18 @@ impl ResourceLimiter for Limits {
     }
 }
 
+/// Whether the system, and not one of these limits, has refused.
+pub(super) fn is_lack_of_memory(error: &wasmtime::Error) -> bool {
+    error.downcast_ref::<Errno>() == Some(&Errno::NOMEM)
+        || error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::OutOfMemory)
+        || error.is::<OutOfMemory>()
+}
+
 pub(crate) fn why_stopped(error: &wasmtime::Error) -> String {
     match error.downcast_ref::<Trap>() {
         Some(Trap::OutOfFuel) => "the call takes more work than its limit".into(),
         Some(Trap::StackOverflow) => "the call is nested deeper than its limit".into(),
+        _ if is_lack_of_memory(error) => memory::with_advice(error.root_cause().to_string()),
         _ => error.root_cause().to_string(),
     }
 }

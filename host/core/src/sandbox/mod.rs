@@ -28,13 +28,19 @@ pub use self::inspect::{Inspected, MODULE_MEBIBYTES, ModuleKind};
 pub use self::instance::Instance;
 pub(crate) use self::limits::why_stopped;
 pub(crate) use self::rule::{Objection, Rule};
+use self::settings::Layout;
 use crate::cache::Cache;
 use crate::error::Error;
+use crate::memory;
 use crate::stage::{Stage, Stages};
+
+/// A module of this size compiles in about a second.
+const SMALL_MODULE_BYTES: usize = 512 << 10;
 
 /// wasmtime, and the engine that callgate comes with.
 pub struct Sandbox {
     wasmtime: wasmtime::Engine,
+    layout: Layout,
     cache: Cache,
     stages: Stages,
     built_in: OnceLock<Engine>,
@@ -42,8 +48,9 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub(crate) fn new(cache: Cache, stages: Stages) -> Result<Self, Error> {
-        let wasmtime = wasmtime::Engine::new(&settings::config()).map_err(limits::stopped)?;
-        Ok(Self { wasmtime, cache, stages, built_in: OnceLock::new() })
+        let layout = if memory::is_address_space_capped() { Layout::Compact } else { Layout::Roomy };
+        let wasmtime = wasmtime::Engine::new(&settings::config(layout)).map_err(limits::stopped)?;
+        Ok(Self { wasmtime, layout, cache, stages, built_in: OnceLock::new() })
     }
 
     pub fn built_in(&self) -> Result<Engine, Error> {
@@ -51,7 +58,8 @@ impl Sandbox {
             return Ok(engine.clone());
         }
         self.stages.enter(Stage::LoadingEngine);
-        let component = built_in::load(&self.wasmtime, self.cache.dir(), self.stages).map_err(limits::stopped)?;
+        let component =
+            built_in::load(&self.wasmtime, self.layout, self.cache.dir(), self.stages).map_err(limits::stopped)?;
         let engine = Engine::new(&component, built_in::DIGEST).map_err(limits::stopped)?;
         Ok(self.built_in.get_or_init(|| engine).clone())
     }
@@ -61,7 +69,13 @@ impl Sandbox {
         inspect::compile(&self.wasmtime, wasm)
     }
 
+    /// Modules are mostly added with no cap on memory, so the first hook under one finds no code that fits.
+    pub(crate) fn compiles_in_a_hook(&self, wasm: &[u8]) -> bool {
+        self.layout == Layout::Compact && wasm.len() <= SMALL_MODULE_BYTES
+    }
+
     pub(crate) fn compile(&self, wasm: &[u8]) -> wasmtime::Result<Component> {
+        self.stages.enter(Stage::CompilingModule);
         Component::from_binary(&self.wasmtime, wasm)
     }
 

@@ -71,6 +71,7 @@ impl Data {
     pub(crate) fn requests(&self, selection: Selection) -> Result<Vec<Request>, Error> {
         let now = Timestamp::now();
         let mut requests = match &self.local_queue {
+            Some(queue) if selection.scope.is_some() => queue.usable(now)?,
             Some(queue) => queue.requests(now, None)?,
             None => of_rows(&self.database.rows(&selection.sql(), &selection.parameters(now))?)?,
         };

@@ -10,6 +10,8 @@ use anyhow::{Context, Result, anyhow};
 use callgate_core::answer::{Answer, Extent, Status, this_user};
 use callgate_core::connection::Connection;
 use callgate_core::queue::{Change, Changed, LocalQueue, Queue};
+use callgate_core::state::Harm;
+use callgate_core::text::printable;
 use callgate_core::{Error, Places, State};
 use callgate_fleet::RemoteQueue;
 use jiff::Timestamp;
@@ -122,6 +124,9 @@ impl Decided {
 
 fn list(queue: &dyn Queue, only: Option<Status>, common: &Common) -> Result<()> {
     let mut requests = queue.requests(Timestamp::now(), None)?;
+    for flaw in queue.flaws().iter().filter(|flaw| flaw.harm == Harm::Stops) {
+        output::note(&printable(&flaw.to_string()));
+    }
     if let Some(status) = only {
         requests.retain(|request| request.status == status);
     }

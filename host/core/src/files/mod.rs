@@ -1,16 +1,21 @@
 //! File operations that are owner-only, atomic or bounded.
 
-use std::fs::{File, Metadata, Permissions, TryLockError};
+mod locks;
+
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _, PermissionsExt as _};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant, SystemTime};
-use std::{fmt, process, thread};
+use std::time::{Duration, SystemTime};
+use std::{fmt, process};
 
 use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt};
 
+pub use self::locks::lock;
+pub(crate) use self::locks::{STUCK, Turn, is_locked, share_lock};
 use crate::error::Error;
+use crate::memory;
 
 /// What changes whenever a file is written or replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,10 +69,16 @@ pub fn private() -> OpenOptions {
 pub fn open_private(folder: &Dir, name: &str) -> io::Result<File> {
     let file = folder.open_with(name, private().read(true))?.into_std();
     let about = file.metadata()?;
-    if !about.is_file() || about.uid() != rustix::process::geteuid().as_raw() || about.mode() & 0o022 != 0 {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("others can write {name}")));
-    }
-    Ok(file)
+    let why = if !about.is_file() {
+        "is not a regular file"
+    } else if about.uid() != rustix::process::geteuid().as_raw() {
+        "belongs to another user"
+    } else if about.mode() & 0o022 != 0 {
+        "can be written by others"
+    } else {
+        return Ok(file);
+    };
+    Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("{name} {why}")))
 }
 
 pub fn read_private(folder: &Dir, name: &str) -> io::Result<Vec<u8>> {
@@ -96,7 +107,7 @@ pub fn read_named(path: &Path, mebibytes: usize) -> Result<Vec<u8>, Error> {
 /// Reads to the end, unless that is past `mebibytes`.
 pub fn read_up_to(source: impl Read, mebibytes: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8 << 10);
-    source.take((mebibytes << 20) as u64 + 1).read_to_end(&mut bytes)?;
+    source.take((mebibytes << 20) as u64 + 1).read_to_end(&mut bytes).map_err(memory::explain)?;
     if bytes.len() > mebibytes << 20 {
         Err(io::Error::other(format!("it is larger than {mebibytes} MiB")))
     } else {
@@ -169,38 +180,17 @@ pub fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()>
     write_and_rename(&folder, name.as_ref(), bytes, Survives::PowerCut, Some(mode))
 }
 
-/// Takes a lock that lasts as long as the file is open.
-pub fn lock(folder: &Dir, name: &str, patience: Duration) -> io::Result<File> {
-    let file = folder.open_with(name, private().read(true).write(true).create(true))?.into_std();
-    let start = Instant::now();
-    let mut pause = Duration::from_micros(100);
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) if start.elapsed() < patience => thread::sleep(pause),
-            Err(TryLockError::WouldBlock) => return Err(io::Error::other("another process keeps it locked")),
-            Err(TryLockError::Error(error)) => return Err(error),
-        }
-        pause = (pause * 2).min(Duration::from_millis(5));
-    }
-}
-
 /// The files whose names start so, the newest first, each with its age.
 pub fn by_age(folder: &Dir, start: &str) -> Vec<(Duration, String)> {
     let aged = folder.entries().into_iter().flatten().flatten().filter_map(|entry| {
         let name = entry.file_name().into_string().ok().filter(|name| name.starts_with(start))?;
-        Some((entry.metadata().ok()?.modified().ok()?.into_std().elapsed().unwrap_or_default(), name))
+        let age = entry.metadata().ok()?.modified().ok()?.into_std().elapsed();
+        // What a wrong clock has dated years ahead must not outlast all that is written since.
+        Some((age.unwrap_or_else(|ahead| ahead.duration()), name))
     });
     let mut aged: Vec<_> = aged.collect();
     aged.sort();
     aged
-}
-
-/// Removes the files that have not been written for so long.
-pub(crate) fn forget(folder: &Dir, after: Duration) {
-    for (_, old) in by_age(folder, "").into_iter().filter(|(age, name)| *age > after && name != "lock") {
-        let _ = folder.remove_file(old);
-    }
 }
 
 /// Removes all but the newest files of a kind, and what killed writers left behind.

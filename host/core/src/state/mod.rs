@@ -1,5 +1,8 @@
 //! callgate's state folder. It is opened once here, and each store gets the one folder in it that is its own.
 
+mod flaw;
+mod owner;
+
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
@@ -8,6 +11,9 @@ use std::sync::{Arc, OnceLock};
 use cap_std::fs::Dir;
 use rustix::fs::{AtFlags, Stat};
 
+pub use self::flaw::{Flaw, Harm};
+pub use self::owner::flaw_behind;
+pub(crate) use self::owner::{explain, flaw_at};
 use crate::error::Error;
 use crate::files;
 use crate::places::Places;
@@ -116,7 +122,17 @@ impl Folder {
     /// Lends the folder's `Dir`. That is opened for each use, and made if it is missing, since people move or delete
     /// these folders while a gate runs.
     pub fn within<T>(&self, work: impl FnOnce(&Dir) -> io::Result<T>) -> Result<T, Error> {
-        self.open().and_then(|dir| work(&dir)).map_err(|cause| Error::File { path: self.path(), cause })
+        self.open().and_then(|dir| work(&dir)).map_err(|cause| self.error(cause))
+    }
+
+    pub(crate) fn error(&self, cause: io::Error) -> Error {
+        explain(&self.root.places, Error::File { path: self.path(), cause })
+    }
+
+    /// Of all that is in it. There are none if it cannot be listed.
+    pub(crate) fn names(&self) -> Vec<String> {
+        let entries = self.open().and_then(|dir| dir.entries()).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().to_string_lossy().into()).collect()
     }
 
     pub(crate) fn open(&self) -> io::Result<Dir> {
@@ -128,6 +144,6 @@ impl Folder {
         let Ok(root) = self.root.dir() else { return Ok(None) };
         let path = [self.area.name(), "/", name].concat();
         let about = rustix::fs::statat(root, path, AtFlags::SYMLINK_NOFOLLOW).map_err(io::Error::from);
-        files::if_present(about).map_err(|cause| Error::File { path: self.path(), cause })
+        files::if_present(about).map_err(|cause| self.error(cause))
     }
 }
