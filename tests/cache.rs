@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use crate::support::Machine;
 
@@ -55,4 +56,18 @@ fn an_edit_to_a_large_policy_applies_at_once() {
             machine.expect(&[], &[(verdict, "other"), ("allow", "tool1999")]);
         }
     }
+}
+
+#[test]
+fn entries_that_a_wrong_clock_dated_ahead_give_way_to_those_in_use() {
+    let machine = Machine::new();
+    let ahead = SystemTime::now() + Duration::from_secs(1_000 * 86_400);
+    let in_use = entry(&machine, "policy-");
+    for number in 0..70 {
+        let path = machine.write(&format!("state/cache/policy-{number}"), "");
+        fs::File::open(path).unwrap().set_modified(ahead).unwrap();
+    }
+    machine.expect(&["--policy", "read-only"], &[("allow", "ls")]);
+    let stale = (0..70).filter(|number| fs::exists(machine.path(&format!("state/cache/policy-{number}"))).unwrap());
+    assert!(in_use.exists() && stale.count() < 64);
 }

@@ -1,11 +1,12 @@
 //! The ledger.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Machine, Ran, said};
+use crate::support::{Machine, Ran, json_lines, said};
 
 const FILE: &str = "state/ledger/ledger.jsonl";
 
@@ -128,4 +129,68 @@ fn a_failed_append_is_reported_and_changes_no_verdict() {
     let ran = machine.feed(&["hook"], machine.payload("ls").to_string());
     assert!(ran.err.contains("not in the ledger"), "{ran:?}");
     assert_eq!(said(&ran.json()), "allow");
+}
+
+fn numbers(entries: &[Value]) -> Vec<u64> {
+    entries.iter().map(|entry| entry["seq"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn the_last_entries_and_those_after_one_are_found_across_files() {
+    let mut machine = Machine::new();
+    machine.env.push(("CALLGATE_LEDGER_BYTES", "1500".into()));
+    for command in ["ls", "git push -f"].repeat(5) {
+        machine.hook(&machine.payload(command));
+    }
+    assert!(fs::read_dir(machine.path("state/ledger")).unwrap().count() > 4);
+    for (filters, expected) in [
+        ("-n 0", &[][..]),
+        ("-n 5", &[6, 7, 8, 9, 10]),
+        ("-n 99", &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10]),
+        ("-n 3 --verdict allow", &[5, 7, 9]),
+        ("--after 7", &[8, 9, 10]),
+        ("--after 10", &[]),
+        ("--after 2 --verdict deny", &[4, 6, 8, 10]),
+        ("--after 8 -n 5", &[9, 10]),
+    ] {
+        assert_eq!(numbers(&machine.ledger(&filters.split(' ').collect::<Vec<_>>())), expected, "{filters}");
+    }
+}
+
+#[test]
+fn the_last_entries_are_read_without_those_before_and_damage_among_them_is_named() {
+    let machine = with_entries(&["ls", "pwd", "echo"]);
+    let text = machine.read(FILE);
+    let last_two = || machine.run(&["ledger", "show", "--json", "-n", "2"]);
+    for saved in [format!("junk\n{text}"), format!("\u{feff}{}", text.replace('\n', "\r\n\r\n"))] {
+        machine.write(FILE, saved);
+        assert_eq!(numbers(&json_lines(&last_two().ok())), [2, 3]);
+    }
+    for (end, code, note) in [("junk\n", 1, "not a ledger entry"), ("{\"v\":1", 0, "cut short")] {
+        machine.write(FILE, format!("{text}{end}"));
+        let ran = last_two();
+        assert_eq!((ran.code, numbers(&json_lines(&ran.out))), (code, vec![2, 3]));
+        assert!(ran.err.contains(&format!("ledger.jsonl:4 is left out: it is {note}")), "{ran:?}");
+    }
+}
+
+#[test]
+fn following_gives_each_entry_once_across_files_and_a_fresh_start() {
+    let mut machine = with_entries(&["ls", "pwd"]);
+    machine.env.push(("CALLGATE_LEDGER_BYTES", "1".into()));
+    let mut following =
+        machine.start(&["ledger", "show", "--json", "--follow", "--after", "1", "--verdict", "allow"], "");
+    let mut lines = BufReader::new(following.stdout.take().unwrap()).lines();
+    let mut next = || json_lines(&lines.next().unwrap().unwrap())[0]["call"]["args"]["command"].clone();
+    let mut seen = vec![next()];
+    for command in ["echo 1", "git push -f", "echo 2"] {
+        machine.hook(&machine.payload(command));
+    }
+    seen.extend([next(), next()]);
+    fs::rename(machine.path("state/ledger"), machine.path("old")).unwrap();
+    machine.hook(&machine.payload("echo 3"));
+    seen.push(next());
+    following.kill().unwrap();
+    following.wait().unwrap();
+    assert_eq!(seen, ["pwd", "echo 1", "echo 2", "echo 3"]);
 }

@@ -30,6 +30,7 @@ mod modules;
 mod own_folders;
 mod policies;
 mod previews;
+mod prompts;
 mod readme;
 mod reducers;
 mod released;

@@ -172,3 +172,88 @@ fn a_parked_run_resumes_on_approval_and_ends_on_denial() {
         );
     }
 }
+
+fn summary(ran: &Ran) -> Value {
+    serde_json::from_str(ran.err.lines().last().unwrap()).unwrap()
+}
+
+#[test]
+fn a_blocked_call_fails_the_run_if_that_is_asked_for() {
+    let machine = Machine::new();
+    let [list, force, push, cut] = [("list", "ls"), ("force", "git push -f"), ("push", "git push"), ("cut", "")]
+        .map(|(name, command)| call(&machine, name, command));
+    machine.write("cut.json", "{");
+    for (approvals, script, code) in [
+        ("deny", &list, 0),
+        ("deny", &format!("{list}; exit 9"), 9),
+        ("deny", &format!("{force}; {list}"), 81),
+        ("deny", &push, 81),
+        ("deny", &format!("{cut}; true"), 81),
+        ("prompt", &push, 81),
+        ("queue", &push, 75),
+    ] {
+        let ran = Ran::of(start(&machine, &["--fail-on", "denied", "--approvals", approvals], script));
+        assert_eq!((ran.code, ran.err.contains("1 call was blocked")), (code, code > 9), "{script}: {ran:?}");
+    }
+    assert_eq!(Ran::of(start(&machine, &[], &force)).code, 0);
+}
+
+#[test]
+fn a_call_that_went_ahead_after_its_approval_was_not_blocked() {
+    let machine = Machine::new();
+    let push = call(&machine, "push", "git push");
+    let run = start(&machine, &["--fail-on", "denied", "--resume", &push], &push);
+    machine.answer(&["approve"]);
+    assert_eq!(Ran::of(run).code, 0);
+}
+
+#[test]
+fn entries_that_could_not_be_written_are_in_the_summary_and_the_export() {
+    let machine = Machine::new();
+    let [list, force] = [("list", "ls"), ("force", "git push -f")].map(|(name, command)| call(&machine, name, command));
+    let lock = machine.path("state/ledger/lock");
+    let script = format!("{list}; rm {lock}; mkdir {lock}; {force}; {list}; rmdir {lock}");
+    let options = ["--fail-on", "denied", "--export", &machine.path("out.jsonl")];
+    let ran = Ran::of(start(&machine, &[&options[..], &["--json"]].concat(), &script));
+    let summary = summary(&ran);
+    assert_eq!(["allow", "deny", "unrecorded", "exit_code"].map(|key| &summary[key]), [2, 1, 2, 81]);
+    assert!(summary["unrecorded_why"].as_str().unwrap().contains("directory"), "{summary}");
+
+    let exported = json_lines(&machine.read("out.jsonl"));
+    let brief = |line: &Value| json!([line["kind"], line["verdict"], line["run"] == summary["run"]]);
+    assert_eq!(
+        exported.iter().map(brief).collect::<Value>(),
+        json!([["decision", "allow", true], ["unrecorded", "deny", true], ["unrecorded", "allow", true]])
+    );
+    assert_eq!([&exported[1]["rule"], &exported[1]["tool"]], ["git-force-push", "Bash"]);
+    Ran::of(start(&machine, &options, &script)).fails_with("2 entries could not be written to the ledger");
+    assert_eq!(machine.snapshot(&["state/runs"]).len(), 2, "only the folder and its lock are left");
+}
+
+#[test]
+fn a_run_with_no_ledger_at_all_is_still_gated_and_says_so() {
+    let machine = Machine::new();
+    machine.write("state/ledger", "a file where the folder should be");
+    let script = format!("{}; echo '{{\"type\":\"tool_use\"}}'", call(&machine, "list", "ls"));
+    let ran = Ran::of(start(&machine, &["--json", "--export", &machine.path("out.jsonl")], &script));
+    assert_eq!(["allow", "unrecorded", "exit_code"].map(|key| summary(&ran)[key].clone()), [1, 1, 0]);
+    assert!(machine.read("out.jsonl").contains("the ledger cannot be read"));
+    assert_eq!(Ran::of(start(&machine, &["--fail-on", "denied"], &script)).code, 81);
+}
+
+#[test]
+fn a_refusal_that_cannot_wait_for_the_ledger_is_told_to_the_run() {
+    let machine = Machine::new();
+    let script = format!("{}; {}; {}", pause(&machine, "agent"), call(&machine, "cut", ""), pause(&machine, "end"));
+    machine.write("cut.json", "{");
+    let run = start(&machine, &["--json"], &script);
+    has_begun(&machine, "agent");
+    let lock = fs::File::open(machine.path("state/ledger/lock")).unwrap();
+    lock.lock().unwrap();
+    machine.write("agent.go", "");
+    has_begun(&machine, "end");
+    drop(lock);
+    machine.write("end.go", "");
+    let summary = summary(&Ran::of(run));
+    assert_eq!(["deny", "unrecorded"].map(|key| &summary[key]), [1, 1]);
+}

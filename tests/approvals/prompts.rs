@@ -136,6 +136,11 @@ fn a_call_is_counted_and_recorded_once() {
     assert_eq!([before_command(&machine, "ls"), before_command(&machine, "ls")], ["pass", "deny"]);
     let verdicts: Vec<_> = machine.ledger(&[]).iter().filter_map(|entry| entry.get("verdict").cloned()).collect();
     assert_eq!(verdicts, ["ask", "allow", "allow", "allow", "deny"]);
+    let answers: Vec<_> = machine.ledger(&[]).into_iter().filter(|entry| entry["kind"] == "prompt").collect();
+    assert_eq!(
+        answers.iter().map(|it| json!([it["status"], it["by"]])).collect::<Value>(),
+        json!([["approved", "policy"]])
+    );
 }
 
 #[test]

@@ -44,7 +44,7 @@ def codex(machine):
 
 
 def gemini(_machine):
-    return ["gemini", "--model", "gemini-2.5-pro", "--approval-mode", "yolo"]
+    return ["gemini", "--model", "gemini-2.5-pro"]
 
 
 def copilot(machine):

@@ -158,7 +158,7 @@ class ShellEscape(Work):
         self.assertEqual((done.returncode, self.pending()), (1, [request]))
 
     def test_gemini(self):
-        self.approve_in("gemini")
+        self.approve_in("gemini", "--approval-mode", "yolo")
 
     def test_copilot(self):
         self.approve_in("copilot")

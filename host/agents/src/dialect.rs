@@ -72,14 +72,13 @@ impl Dialect {
 
     /// Whether the agent's own prompt, if this payload announces one, is left for its user to answer.
     pub(crate) fn leaves_prompt(&self, decision: &Decision, answers: PromptAnswers) -> bool {
-        let is_answered = match decision.cause {
-            Cause::Approved => true,
-            Cause::Rule | Cause::Default => {
-                decision.verdict == Verdict::Allow && self.repeats_exactly && answers == PromptAnswers::GrantsAndAllows
-            }
-            _ => false,
-        };
-        self.only_grants && !is_answered
+        self.only_grants && decision.cause != Cause::Approved && !self.is_answered_by_policy(decision, answers)
+    }
+
+    /// Whether this payload announces a prompt, and the policy's allow answers it.
+    pub(crate) fn is_answered_by_policy(&self, decision: &Decision, answers: PromptAnswers) -> bool {
+        let is_allowed = decision.verdict == Verdict::Allow && matches!(decision.cause, Cause::Rule | Cause::Default);
+        self.only_grants && self.repeats_exactly && is_allowed && answers == PromptAnswers::GrantsAndAllows
     }
 
     /// The reply for an ask that is blocked until a person has decided.

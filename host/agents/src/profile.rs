@@ -10,6 +10,7 @@ use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::loading::{Layer, Loading, Obstacle, Owner};
 use crate::payload::Payload;
+use crate::prompts::witness::Witness;
 
 /// The agent's timeout for the hook.
 pub(crate) const TIMEOUT_SECONDS: u32 = 300;
@@ -141,6 +142,8 @@ pub(crate) struct Transcripts {
     pub(crate) former: &'static [&'static str],
     /// A session's file within `live`, by the session's id, where payloads do not name it.
     pub(crate) by_session: Option<fn(&str) -> PathBuf>,
+    /// Absent if they do not show what a person has answered.
+    pub(crate) prompts: Option<Witness>,
 }
 
 /// The files by which a call could switch the hook off. No policy lets one be changed.

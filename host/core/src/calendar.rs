@@ -47,6 +47,10 @@ impl Calendar {
         calendar
     }
 
+    pub fn ends_today(&self) -> bool {
+        self.0.last() == Some(&date_of(SystemTime::now()))
+    }
+
     /// Says whether that has changed anything.
     fn add(&mut self, today: Date) -> bool {
         if self.0.last() == Some(&today) {

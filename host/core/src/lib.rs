@@ -21,6 +21,7 @@ pub mod gate;
 mod git_files;
 pub mod inspection;
 pub mod ledger;
+pub mod losses;
 pub mod memory;
 pub mod meter;
 pub mod modules;

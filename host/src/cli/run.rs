@@ -18,13 +18,15 @@ use super::{Common, connect, names, output};
 enum Failure {
     /// A budget of the policy is reached, or cannot be checked
     Budget,
+    /// A call was denied, or was asked about and not seen to go ahead
+    Denied,
     /// A todo is still open, or the todos cannot be read
     Todos,
 }
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 75 if a request is waiting, 77 if a person denied one, 78 if the agent used tools and the hook never fired, 79 and 80 for --fail-on budget and todos, and otherwise the agent's own."
+    after_help = "Exit codes: 75 if a request is waiting, 77 if a person denied one, 78 if the agent used tools and the hook never fired, 79, 80 and 81 for --fail-on budget, todos and denied, and otherwise the agent's own."
 )]
 pub(super) struct RunCommand {
     /// The agent to gate (repeatable) [default: the one that the command names, or else all]
@@ -89,6 +91,7 @@ impl RunCommand {
             export: self.export,
             fail_on: FailOn {
                 budget: self.fail_on.contains(&Failure::Budget),
+                denied: self.fail_on.contains(&Failure::Denied),
                 todos: self.fail_on.contains(&Failure::Todos),
             },
         })
@@ -105,6 +108,19 @@ fn tell(notice: Notice) {
 
 fn describe(summary: &Summary, plan: &Plan) {
     output::note(&format!("run {}: {}.", summary.run, summary.tally));
+    if !summary.prompts.is_empty() {
+        output::note(&format!("at the agent's own prompts, {}.", summary.prompts));
+    }
+    if let Some(why) = &summary.unrecorded_why {
+        let missing = match summary.unrecorded {
+            0 => "entries may be missing".into(),
+            count => format!("{} could not be written to the ledger", output::count(count as u64, "entry", "entries")),
+        };
+        output::note(&format!("{missing}: {}", printable(why)));
+    }
+    if plan.fail_on.denied && summary.blocked > 0 {
+        output::note(&format!("{} blocked.", output::count(summary.blocked, "call was", "calls were")));
+    }
     for request in &summary.pending {
         tell(Notice::Waits(request));
     }

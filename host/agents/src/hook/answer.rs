@@ -3,20 +3,27 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use callgate_core::entry::Decided;
+use callgate_core::entry::{Answerer, Decided, Event, PromptEnded, PromptStatus};
 use callgate_core::gate::{Admission, Asks, Caller, Door};
-use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, Verdict, queue, text};
+use callgate_core::ledger::Ledger;
+use callgate_core::{Call, Cause, Decision, Error, ErrorKind, Gate, State, Verdict, queue, text};
+use jiff::Timestamp;
 
 use super::watch::{Reply, Watch};
 use crate::agent::Agent;
 use crate::dialect::{Dialect, PromptAnswers, no_opinion};
 use crate::install::Kind;
 use crate::payload::Payload;
+use crate::prompts::{Open, Prompts};
 use crate::run::{Pointer, Runs};
 use crate::sender::Sender;
 
 /// The time left for recording and answering after a call has been held.
 pub(super) const MARGIN: Duration = Duration::from_secs(1);
+
+const TOOL_BYTES: usize = 4_096;
+/// The events that say that a call has run.
+const AFTER_TOOL: [&str; 2] = ["PostToolUse", "PostToolUseFailure"];
 
 /// What a hook's command line says.
 pub struct Hook {
@@ -63,6 +70,7 @@ fn silence() -> Reply {
 
 impl Hook {
     pub(super) fn reply(&self, bytes: &[u8], hold_until: Instant, context: &Context) -> Result<Reply, Error> {
+        let began = Timestamp::now();
         let runs = Runs::new(context.state);
         let is_for_runs = self.entry == Some(Kind::Run);
         let run = if is_for_runs { runs.around_this_hook()? } else { runs.around_this_process() };
@@ -83,6 +91,12 @@ impl Hook {
         entry.run.clone_from(&door.run);
         context.watch.record_as(entry);
 
+        let prompts = Prompts::new(context.state);
+        if let Some(session) = payload.session() {
+            let is_after_tool = AFTER_TOOL.contains(&payload.event.as_str());
+            prompts.catch_up_on(&session, payload.call_id().filter(|_| is_after_tool));
+        }
+
         let calls = sender.calls(&payload, &context.state.places().home)?;
         if calls.is_empty() {
             return Ok(silence());
@@ -96,7 +110,14 @@ impl Hook {
                 call = call.workspace(root);
             }
             door.name = self.door_name(&payload, &call);
-            admissions.push(gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until }));
+            let mut admission = gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until });
+            if dialect.is_answered_by_policy(&admission.decision, self.prompt_answers) {
+                let recorded = Ledger::new(context.state).append(&answer_of_policy(&call, &door, &admission.decision));
+                admission.decision.unrecorded = recorded.err().map(|error| error.to_string());
+            } else if let Some(open) = Open::of(&payload, &call, &door, &admission, began) {
+                prompts.add(open);
+            }
+            admissions.push(admission);
         }
         Ok(reply_to_all(&admissions, dialect, self.prompt_answers))
     }
@@ -110,6 +131,22 @@ impl Hook {
         let entry = in_door_name(self.entry.map(Kind::name));
         format!("{} {is_patch} {agent} {entry}", payload.event)
     }
+}
+
+fn answer_of_policy(call: &Call, door: &Door, decision: &Decision) -> Event {
+    let Decided { session, agent, .. } = Decided::new(call.session.as_deref(), &call.inner.agent);
+    Event::Prompt(PromptEnded {
+        decisions: Vec::new(),
+        status: PromptStatus::Approved,
+        by: Some(Answerer::Policy),
+        session,
+        agent,
+        task: door.task.clone(),
+        run: door.run.clone(),
+        rule: decision.rule.clone(),
+        tool: text::start(&call.inner.tool, TOOL_BYTES).into(),
+        call_id: None,
+    })
 }
 
 /// One reply stands for all the calls of a payload, so it is that to the strictest.

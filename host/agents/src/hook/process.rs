@@ -10,9 +10,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, mem, panic, thread};
 
-use callgate_core::entry::Event;
+use callgate_core::entry::{Decided, Event};
 use callgate_core::gate::Options;
 use callgate_core::ledger::Ledger;
+use callgate_core::losses::Losses;
 use callgate_core::modules::MissingCode;
 use callgate_core::stage::Stages;
 use callgate_core::{Decision, Error, Gate, PAYLOAD_BYTES, State, files, memory, text};
@@ -21,12 +22,14 @@ use super::answer::{Context, Hook, MARGIN};
 use super::late::Phase;
 use super::runner::Runner;
 use super::watch::{Known, Reply, Watch};
-use crate::run::Pointer;
+use crate::run::{Pointer, Runs};
 
 /// With a message on stderr, this blocks in every agent.
 const BLOCKING_EXIT: i32 = 2;
 /// A refusal stands only once the process has ended, so the ledger may not hold it up for longer.
 const RECORDING_PATIENCE: Duration = Duration::from_millis(500);
+/// The time after that for telling the run.
+const TELLING_PATIENCE: Duration = Duration::from_millis(200);
 
 static WATCH: Watch = Watch::new();
 static PHASE: Mutex<Phase> = Mutex::new(Phase::AwaitingPayload);
@@ -174,14 +177,37 @@ impl Process {
         (self.note)(&format!("blocked this call: {}", decision.reason));
         let code = if is_answered { 0 } else { BLOCKING_EXIT };
         let _ = thread::Builder::new().spawn(move || {
-            thread::sleep(RECORDING_PATIENCE);
+            thread::sleep(RECORDING_PATIENCE + TELLING_PATIENCE);
             process::exit(code)
         });
-        let mut entry = known.entry.take().unwrap_or_default();
+        let mut entry = known.entry.take().unwrap_or_else(|| self.entry_without_payload());
         entry.set_decision(&decision);
-        if let Err(error) = Ledger::new(&self.state).append(&Event::Decision(Box::new(entry))) {
+        self.record_refusal(&Event::Decision(Box::new(entry)), code);
+        process::exit(code)
+    }
+
+    fn entry_without_payload(&self) -> Decided {
+        let mut entry = Decided::default();
+        if let Some(run) = Runs::new(&self.state).around_this_process() {
+            entry.task = Some(run.task);
+            entry.run = Some(run.id);
+        }
+        entry
+    }
+
+    /// Ends the process with `code` if the ledger is slow.
+    fn record_refusal(&self, event: &Event, code: i32) {
+        let this = self.clone();
+        let late = event.clone();
+        let _ = thread::Builder::new().spawn(move || {
+            thread::sleep(RECORDING_PATIENCE);
+            let why = "the ledger did not take it in time";
+            Losses::new(&this.state).report(&late, why);
+            this.note_unrecorded(why);
+            process::exit(code)
+        });
+        if let Err(error) = Ledger::new(&self.state).append(event) {
             self.note_unrecorded(&error.to_string());
         }
-        process::exit(code)
     }
 }

@@ -1,6 +1,7 @@
 //! Claude Code. Other agents imitate its payloads, replies and settings, and their profiles borrow from this one.
 
 mod loading;
+mod prompts;
 
 use std::path::PathBuf;
 
@@ -42,6 +43,7 @@ pub(super) static PROFILE: Profile = Profile {
         archived: &[],
         former: &[".config/claude/projects"],
         by_session: None,
+        prompts: Some(prompts::WITNESS),
     },
     guard: Guard {
         in_folder: &["settings.json"],

@@ -48,7 +48,13 @@ pub(super) static PROFILE: Profile = Profile {
         trust: Some(TRUST),
     },
     loading: loading::LOADING,
-    transcripts: Transcripts { live: "sessions", archived: &["archived_sessions"], former: &[], by_session: None },
+    transcripts: Transcripts {
+        live: "sessions",
+        archived: &["archived_sessions"],
+        former: &[],
+        by_session: None,
+        prompts: None,
+    },
     guard: Guard {
         in_folder: &["hooks.json", "config.toml"],
         in_project: &[".codex/hooks.json", ".codex/config.toml"],

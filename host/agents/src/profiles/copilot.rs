@@ -1,6 +1,7 @@
 //! Copilot CLI. It has a dialect of its own, and speaks Claude Code's to hooks in Claude's settings.
 
 mod loading;
+mod prompts;
 
 use std::path::Path;
 
@@ -43,6 +44,7 @@ pub(super) static PROFILE: Profile = Profile {
         archived: &[],
         former: &[],
         by_session: Some(|id| Path::new(id).join("events.jsonl")),
+        prompts: Some(prompts::WITNESS),
     },
     guard: Guard {
         in_folder: &["hooks", "settings.json", "config.json"],

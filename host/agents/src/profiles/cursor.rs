@@ -39,7 +39,7 @@ pub(super) static PROFILE: Profile = Profile {
         trust: None,
     },
     loading: loading::LOADING,
-    transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None },
+    transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None, prompts: None },
     guard: Guard {
         in_folder: &["hooks.json"],
         in_project: &[".cursor/hooks.json"],

@@ -1,6 +1,7 @@
 //! Gemini CLI. An allow does nothing there, and an ask hangs a headless run and overrides its own denials.
 
 mod loading;
+mod prompts;
 
 use callgate_core::{Call, Error, Verdict};
 use serde::Deserialize;
@@ -37,7 +38,13 @@ pub(super) static PROFILE: Profile = Profile {
         }),
     },
     loading: loading::LOADING,
-    transcripts: Transcripts { live: "tmp", archived: &[], former: &[], by_session: None },
+    transcripts: Transcripts {
+        live: "tmp",
+        archived: &[],
+        former: &[],
+        by_session: None,
+        prompts: Some(prompts::WITNESS),
+    },
     guard: Guard {
         in_folder: &["settings.json", "trustedFolders.json", "trusted_hooks.json"],
         in_project: &[".gemini/settings.json"],

@@ -16,9 +16,9 @@ use std::env;
 use std::ffi::OsStr;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use callgate_core::ledger::Ledger;
+use callgate_core::losses::{Loss, Losses};
 use callgate_core::policy::Choice;
 use callgate_core::{Error, Gate, State, queue, text};
 
@@ -33,6 +33,7 @@ use self::record::Record;
 use self::resume::{Resumer, requests_of};
 pub use self::runs::Runs;
 pub use self::summary::Summary;
+use crate::prompts::Prompts;
 
 pub struct Run<'a> {
     pub plan: &'a Plan,
@@ -54,7 +55,6 @@ impl Run<'_> {
     /// Installs the hooks, runs the agent, takes them out again, and sums the run up.
     pub fn execute(&self) -> Result<Summary, RunError> {
         let signals = Signals::catch()?;
-        let started = SystemTime::now();
         let workspace = self.plan.prepare_workspace()?;
         let program = self.plan.located_program()?;
         // A fault in the policy or the export's path is better met before the agent has done any work.
@@ -66,13 +66,19 @@ impl Run<'_> {
         let marker = Runs::new(self.state).marker(&pointer.id);
         let launcher = Launcher { cwd: starting_folder(&pointer.workspace), marker, signals };
         let evidence = Evidence::before(&agents, &self.state.places().home);
+        let ledger = Ledger::new(self.state);
+        let last_before = ledger.newest().ok().flatten().map_or(0, |entry| entry.seq);
         let hooks = Hooks::install(self.state, &mut pointer, &agents, &launcher.cwd, self.tell)?;
+        let listener = Losses::new(self.state).listen(&pointer.id)?;
         let ended = self.attend(&program, &pointer, &launcher);
         drop(hooks);
 
-        let record = Record::read(&Ledger::new(self.state), &pointer.id, started)?;
+        let mut losses = listener.finish();
+        losses.extend(self.record_last_answers(&pointer));
+        let record = Record::read(&ledger, &pointer.id, last_before, losses);
         if let Some(export) = export {
-            export.write(record.lines.as_bytes()).map_err(RunError::NotExported)?;
+            let lines = record.export(&pointer.id).map_err(io::Error::from);
+            lines.and_then(|lines| export.write(lines.as_bytes())).map_err(RunError::NotExported)?;
         }
         if let Err(error) = self.gate.ship_ledger() {
             (self.tell)(Notice::NotShipped(&error));
@@ -108,6 +114,13 @@ impl Run<'_> {
         Ok(Resumer { gate: self.gate, run, launcher, tell: self.tell }.resume(ended, resume)?)
     }
 
+    /// Gives those of the run that the ledger has not taken.
+    fn record_last_answers(&self, run: &Pointer) -> Vec<Loss> {
+        let mut unwritten = Prompts::new(self.state).catch_up();
+        unwritten.retain(|answer| answer.event.run() == Some(&run.id));
+        unwritten.iter().map(|answer| Loss::of(&answer.event, &answer.error.to_string())).collect()
+    }
+
     fn sum_up(&self, run: &Pointer, record: Record, ended: &Ended, evidence: &Evidence) -> Result<Summary, Error> {
         let requests = match requests_of(self.gate, run) {
             // With the server away no request was made, and the ask was denied.
@@ -115,7 +128,7 @@ impl Run<'_> {
             requests => requests?,
         };
         let mut summary = Summary::new(run, &record, &requests, self.plan.fail_on);
-        summary.ungated = record.lines.is_empty() && (ended.used_tools || evidence.shows_tools(&run.workspace));
+        summary.ungated = !record.has_hook_fired() && (ended.used_tools || evidence.shows_tools(&run.workspace));
         summary.measure(self.gate, &run.workspace, record.sessions, evidence)?;
         Ok(summary)
     }

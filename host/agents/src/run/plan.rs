@@ -39,6 +39,7 @@ pub enum Workspace {
 #[derive(Clone, Copy)]
 pub struct FailOn {
     pub budget: bool,
+    pub denied: bool,
     pub todos: bool,
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{env, io};
 
 use callgate_core::state::{Area, Folder};
-use callgate_core::{Error, State, files, processes};
+use callgate_core::{Error, State, files, losses, processes};
 use cap_std::fs::{Dir, MetadataExt};
 use rustix::process::geteuid;
 
@@ -122,6 +122,7 @@ impl Runs {
             let listing = list(dir)?;
             for name in &listing.ended {
                 // One that stays is no more alive for it.
+                let _ = dir.remove_file(losses::pipe_name(name.trim_end_matches(".json")));
                 let _ = dir.remove_file(name);
             }
             Ok(Locked { _lock: lock, listing, folder: self.folder.path() })

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use callgate_core::answer::Status;
 use callgate_core::queue::Request;
-use callgate_core::tally::Tally;
+use callgate_core::tally::{PromptTally, Tally};
 use callgate_core::wit::Needs;
 use callgate_core::{Call, Error, Gate};
 use serde::Serialize;
@@ -19,6 +19,7 @@ const REJECTED: u8 = 77;
 const UNGATED: u8 = 78;
 const OVER_BUDGET: u8 = 79;
 const OPEN_TODOS: u8 = 80;
+const BLOCKED: u8 = 81;
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -26,9 +27,17 @@ pub struct Summary {
     pub task: String,
     #[serde(flatten)]
     pub tally: Tally,
+    /// How the agent's own prompts ended.
+    pub prompts: PromptTally,
+    /// The calls that were denied, or asked about and not seen to go ahead.
+    pub blocked: u64,
+    /// How many entries are missing from the ledger. The counts above include them.
+    pub unrecorded: usize,
+    /// Why the first of those is, or else why the ledger cannot be read.
+    pub unrecorded_why: Option<String>,
     /// The requests of its task that wait for a person.
     pub pending: Vec<String>,
-    /// A person denied a call.
+    /// A person denied a request.
     pub rejected: bool,
     /// The agent used tools, and the hook never fired.
     pub ungated: bool,
@@ -50,6 +59,10 @@ impl Summary {
             run: run.id.clone(),
             task: run.task.clone(),
             tally: record.tally,
+            prompts: record.prompts,
+            blocked: record.blocked(),
+            unrecorded: record.losses.iter().filter(|loss| loss.entry.is_some()).count(),
+            unrecorded_why: record.losses.first().map(|loss| loss.why.clone()),
             pending: pending.map(|request| request.id.clone()).collect(),
             rejected: record.is_rejected || requests.iter().any(is_denied),
             ungated: false,
@@ -106,6 +119,7 @@ impl Summary {
             None if self.rejected => REJECTED,
             None if !self.pending.is_empty() => WAITING,
             None if self.fail_on.budget && self.budget.is_some() => OVER_BUDGET,
+            None if self.fail_on.denied && self.blocked > 0 => BLOCKED,
             None if is_unfinished && agents_code == 0 => OPEN_TODOS,
             None => u8::try_from(agents_code).unwrap_or(1),
         };

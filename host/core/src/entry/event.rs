@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::decided::Decided;
+use super::prompt::PromptEnded;
 use crate::answer::{Extent, Status};
 use crate::wit::progress::Usage;
 
@@ -12,6 +13,7 @@ use crate::wit::progress::Usage;
 pub enum Event {
     Decision(Box<Decided>),
     Approval(Answered),
+    Prompt(PromptEnded),
     Module(Swapped),
     Usage(Spent),
     Todos(TodoList),
@@ -112,6 +114,7 @@ impl Event {
         let known = match kind {
             "decision" => serde_json::from_str(json).ok().map(Self::Decision),
             "approval" => serde_json::from_str(json).ok().map(Self::Approval),
+            "prompt" => serde_json::from_str(json).ok().map(Self::Prompt),
             "module" => serde_json::from_str(json).ok().map(Self::Module),
             "usage" => serde_json::from_str(json).ok().map(Self::Usage),
             "todos" => serde_json::from_str(json).ok().map(Self::Todos),
@@ -126,6 +129,7 @@ impl Event {
         match self {
             Self::Decision(_) => "decision",
             Self::Approval(_) => "approval",
+            Self::Prompt(_) => "prompt",
             Self::Module(_) => "module",
             Self::Usage(_) => "usage",
             Self::Todos(_) => "todos",
@@ -143,7 +147,9 @@ impl Event {
     pub fn session(&self) -> Option<&str> {
         match self {
             Self::Decision(decided) => decided.session.as_deref(),
-            Self::Approval(Answered { session, .. }) | Self::Other(Other { session, .. }) => session.as_deref(),
+            Self::Approval(Answered { session, .. })
+            | Self::Prompt(PromptEnded { session, .. })
+            | Self::Other(Other { session, .. }) => session.as_deref(),
             Self::Usage(Spent { session, .. }) | Self::Todos(TodoList { session, .. }) => Some(session),
             Self::Module(_) => None,
         }
@@ -153,6 +159,7 @@ impl Event {
         match self {
             Self::Decision(decided) => Some(&decided.agent),
             Self::Approval(Answered { agent, .. })
+            | Self::Prompt(PromptEnded { agent, .. })
             | Self::Usage(Spent { agent, .. })
             | Self::Todos(TodoList { agent, .. }) => Some(agent),
             Self::Other(other) => other.agent.as_deref(),
@@ -163,7 +170,9 @@ impl Event {
     pub fn task(&self) -> Option<&str> {
         match self {
             Self::Decision(decided) => decided.task.as_deref(),
-            Self::Approval(Answered { task, .. }) | Self::Other(Other { task, .. }) => task.as_deref(),
+            Self::Approval(Answered { task, .. })
+            | Self::Prompt(PromptEnded { task, .. })
+            | Self::Other(Other { task, .. }) => task.as_deref(),
             _ => None,
         }
     }
@@ -171,7 +180,9 @@ impl Event {
     pub fn run(&self) -> Option<&str> {
         match self {
             Self::Decision(decided) => decided.run.as_deref(),
-            Self::Approval(Answered { run, .. }) | Self::Other(Other { run, .. }) => run.as_deref(),
+            Self::Approval(Answered { run, .. })
+            | Self::Prompt(PromptEnded { run, .. })
+            | Self::Other(Other { run, .. }) => run.as_deref(),
             _ => None,
         }
     }
@@ -180,7 +191,16 @@ impl Event {
         match self {
             Self::Decision(decided) => Some(&decided.rule),
             Self::Approval(answered) => Some(&answered.rule),
+            Self::Prompt(ended) => Some(&ended.rule),
             Self::Other(other) => other.rule.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn tool(&self) -> Option<&str> {
+        match self {
+            Self::Decision(decided) => decided.call.as_ref().map(|call| call.tool.as_str()),
+            Self::Prompt(ended) => Some(&ended.tool),
             _ => None,
         }
     }

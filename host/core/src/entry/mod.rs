@@ -2,6 +2,7 @@
 
 mod decided;
 mod event;
+mod prompt;
 mod settlement;
 
 use jiff::Timestamp;
@@ -10,6 +11,7 @@ use serde_json::value::RawValue;
 
 pub use self::decided::{Decided, Described, Ruling};
 pub use self::event::{Answered, Event, MaskedTodo, Other, Spent, SwapStatus, Swapped, TodoList};
+pub use self::prompt::{Answerer, PromptEnded, PromptStatus};
 pub use self::settlement::Settlement;
 
 /// An entry that was read back.

@@ -126,4 +126,6 @@ pub struct Admission {
     pub held: Option<String>,
     /// Present if the call was an ask that `callgate allow` can end.
     pub remedy: Option<Remedy>,
+    /// The number of its entry, once that is in this machine's ledger.
+    pub seq: Option<u64>,
 }

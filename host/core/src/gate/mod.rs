@@ -119,10 +119,13 @@ impl Gate {
                 Err(error) => judged.decision = unsettled(judged.decision, &error),
             }
         }
-        let mut admission = Admission { decision: judged.decision.clone(), held, remedy };
+        let mut admission = Admission { decision: judged.decision.clone(), held, remedy, seq: None };
         caller.before_recording(&admission);
         if door.asks != Asks::OnlyGrants || !judged.call.is_repeat {
-            admission.decision.unrecorded = self.record(judged, door).err().map(|error| error.to_string());
+            match self.record(judged, door) {
+                Ok(seq) => admission.seq = seq,
+                Err(error) => admission.decision.unrecorded = Some(error.to_string()),
+            }
         }
         admission
     }
@@ -159,15 +162,15 @@ impl Gate {
         Settling { judged, door, caller, queue, reducers: self.reducers(), notifier: self.0.notifier.as_ref() }.run()
     }
 
-    fn record(&self, judged: Judged, door: &Door) -> Result<(), Error> {
+    fn record(&self, judged: Judged, door: &Door) -> Result<Option<u64>, Error> {
         self.0.stages.enter(Stage::Recording);
         let mut entry = self.0.judge.entry(judged);
         entry.task.clone_from(&door.task);
         entry.run.clone_from(&door.run);
         let event = Event::Decision(Box::new(entry));
         match door.remote {
-            Some(remote) => (remote.record)(&event),
-            None => self.0.ledger.append(&event),
+            Some(remote) => (remote.record)(&event).map(|()| None),
+            None => self.0.ledger.append(&event).map(Some),
         }
     }
 

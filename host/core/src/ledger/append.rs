@@ -17,7 +17,8 @@ use crate::{files, text};
 
 const FILE_BYTES: u64 = 16 << 20;
 
-pub(super) fn append(dir: &Dir, event: &Event, connection: &Connection) -> io::Result<()> {
+/// Gives the entry's number.
+pub(super) fn append(dir: &Dir, event: &Event, connection: &Connection) -> io::Result<u64> {
     let _lock = segments::lock(dir)?;
     let mut file = open_current(dir)?;
     let about = file.metadata()?;
@@ -41,7 +42,8 @@ pub(super) fn append(dir: &Dir, event: &Event, connection: &Connection) -> io::R
         }
         None => link_before_current(dir)?,
     };
-    file.write_all(last.next_line(&text::now(), event)?.as_bytes())
+    file.write_all(last.next_line(&text::now(), event)?.as_bytes())?;
+    Ok(last.seq.saturating_add(1))
 }
 
 fn open_current(dir: &Dir) -> io::Result<File> {

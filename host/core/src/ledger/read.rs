@@ -7,9 +7,8 @@ use std::time::{Duration, SystemTime};
 use cap_std::fs::Dir;
 
 use super::link::{Link, trimmed};
-use super::segments::{self, CURRENT};
+use super::segments::{self, CURRENT, Snapshot};
 use crate::entry::Entry;
-use crate::files;
 
 /// Some file systems keep times no finer than this.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -66,25 +65,15 @@ impl Window {
 }
 
 pub(super) fn each_line(dir: &Dir, window: Window, mut visit: impl FnMut(Line) -> ControlFlow<()>) -> io::Result<()> {
-    // A ledger that cannot be locked, such as a read-only copy, is still worth reading.
-    let lock = segments::lock(dir);
-    let current = match files::if_present(dir.open(CURRENT))? {
-        Some(file) => {
-            let size = file.metadata()?.len();
-            Some(file.take(size))
-        }
-        None => None,
-    };
-    let mut full = segments::full(dir)?;
+    let Snapshot { mut full, current } = Snapshot::take(dir)?;
     full.retain(|name| window.includes(dir, name));
-    drop(lock);
     for name in &full {
         if lines_of(name, dir.open(name)?, &mut visit)?.is_break() {
             return Ok(());
         }
     }
-    if let Some(current) = current {
-        let _ = lines_of(CURRENT, current, &mut visit)?;
+    if let Some((file, size)) = current {
+        let _ = lines_of(CURRENT, file.take(size), &mut visit)?;
     }
     Ok(())
 }

@@ -41,3 +41,24 @@ pub(super) fn full(dir: &Dir) -> io::Result<Vec<String>> {
     names.sort();
     Ok(names)
 }
+
+/// The ledger's files at one moment.
+pub(super) struct Snapshot {
+    /// Their names, oldest first.
+    pub(super) full: Vec<String>,
+    /// With its size then.
+    pub(super) current: Option<(File, u64)>,
+}
+
+impl Snapshot {
+    pub(super) fn take(dir: &Dir) -> io::Result<Self> {
+        // A ledger that cannot be locked, such as a read-only copy, is still worth reading.
+        let _lock = lock(dir);
+        let mut current = None;
+        if let Some(file) = files::if_present(dir.open(CURRENT))? {
+            let size = file.metadata()?.len();
+            current = Some((file.into_std(), size));
+        }
+        Ok(Self { full: full(dir)?, current })
+    }
+}

@@ -26,6 +26,7 @@ pub enum Area {
     Installs,
     Ledger,
     Modules,
+    Prompts,
     Remote,
     Runs,
     Server,
@@ -35,12 +36,13 @@ pub enum Area {
 }
 
 impl Area {
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::Approvals,
         Self::Cache,
         Self::Installs,
         Self::Ledger,
         Self::Modules,
+        Self::Prompts,
         Self::Remote,
         Self::Runs,
         Self::Server,
@@ -56,6 +58,7 @@ impl Area {
             Self::Installs => "installs",
             Self::Ledger => "ledger",
             Self::Modules => "modules",
+            Self::Prompts => "prompts",
             Self::Remote => "remote",
             Self::Runs => "runs",
             Self::Server => "server",
@@ -137,6 +140,11 @@ impl Folder {
 
     pub(crate) fn open(&self) -> io::Result<Dir> {
         files::private_folder(self.root.dir()?, self.area.name())
+    }
+
+    /// Whether a file is known to be there. The folder is not made.
+    pub fn has(&self, name: &str) -> bool {
+        matches!(self.stat(name), Ok(Some(_)))
     }
 
     /// Looks at one file in one system call. With no state folder there is no file.

@@ -6,7 +6,7 @@ use callgate_core::answer::Status;
 use callgate_core::entry::{Entry, Event};
 use callgate_core::ledger::Ledger;
 use callgate_core::progress::Session;
-use callgate_core::tally::Tally;
+use callgate_core::tally::{PromptTally, Tally};
 use callgate_core::{Error, Verdict};
 use serde::Serialize;
 
@@ -17,6 +17,9 @@ pub struct Decisions {
     /// How often each rule asked or denied.
     pub rules: BTreeMap<String, u64>,
     pub approvals: Vec<Approval>,
+    /// How the agent's own prompts ended.
+    #[serde(skip_serializing_if = "PromptTally::is_empty")]
+    pub prompts: PromptTally,
 }
 
 /// An answer of a person. The order of the fields is the order in which they are written.
@@ -59,6 +62,7 @@ impl Decisions {
                 status: answered.status,
                 time: entry.time.map(|time| format!("{time:.3}")),
             }),
+            Event::Prompt(ended) => self.prompts.add(&ended),
             _ => {}
         }
     }

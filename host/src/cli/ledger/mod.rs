@@ -4,18 +4,24 @@ mod row;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
+use callgate_agents::{Prompts, Unwritten};
+use callgate_core::entry::Entry;
 use callgate_core::ledger::{self, Line, Verified};
 use callgate_core::text::printable;
 use callgate_core::{Places, State, Verdict};
-use callgate_reports::listing::{self, Filter, Listed};
+use callgate_reports::listing::{self, Filter, Follower, Listed};
 use callgate_reports::time;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
 use super::Common;
 use super::output::{self, Paint};
+
+const POLL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Subcommand)]
 pub(super) enum Ledger {
@@ -57,6 +63,12 @@ pub(super) struct Show {
     /// Only the last so many
     #[arg(long, short = 'n', value_name = "COUNT", alias = "limit")]
     last: Option<usize>,
+    /// Only the entries after the one with this number
+    #[arg(long, value_name = "SEQ")]
+    after: Option<u64>,
+    /// Go on to list entries as they come
+    #[arg(long, short)]
+    follow: bool,
 }
 
 fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
@@ -66,10 +78,11 @@ fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
 
 impl Ledger {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let ledger = ledger::Ledger::new(&State::new(Places::find()));
+        let state = State::new(Places::find());
+        let ledger = ledger::Ledger::new(&state);
         let mut out = BufWriter::new(io::stdout().lock());
         let code = match self {
-            Self::Show(arguments) => show(&ledger, &arguments.filter(common), common, &mut out)?,
+            Self::Show(arguments) => arguments.run(&ledger, &Prompts::new(&state), common, &mut out)?,
             Self::Verify => verify(&ledger, common, &mut out)?,
         };
         out.flush()?;
@@ -78,6 +91,40 @@ impl Ledger {
 }
 
 impl Show {
+    fn run(
+        self,
+        ledger: &ledger::Ledger,
+        prompts: &Prompts,
+        common: &Common,
+        out: &mut impl Write,
+    ) -> Result<ExitCode> {
+        if let Some(Unwritten { error, .. }) = prompts.catch_up().first() {
+            output::note(&printable(&format!("an answer at an agent's prompt is not in the ledger yet: {error}")));
+        }
+        let follower = self.follow.then(|| Follower::from_now(ledger)).transpose()?;
+        let mut filter = self.filter(common);
+        let paint = Paint::for_stdout();
+        let damaged = listing::each(ledger, &filter, |listed| {
+            match listed {
+                Listed::Entry(entry) if follower.as_ref().is_some_and(|follower| follower.awaits(entry)) => {}
+                Listed::Entry(entry) => write_entry(entry, common, paint, out)?,
+                Listed::Unreadable(line) => note_unreadable(line),
+            }
+            anyhow::Ok(())
+        })?;
+        let Some(mut follower) = follower else {
+            return Ok(if damaged == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        };
+        loop {
+            out.flush()?;
+            thread::sleep(POLL);
+            prompts.catch_up();
+            for entry in follower.gained(&mut filter)? {
+                write_entry(&entry, common, paint, out)?;
+            }
+        }
+    }
+
     fn filter(self, common: &Common) -> Filter {
         Filter {
             verdicts: self.verdict,
@@ -89,23 +136,15 @@ impl Show {
             workspace: common.workspace.as_ref().and_then(|root| std::path::absolute(root).ok()),
             since: self.since,
             until: self.until,
+            after: self.after.unwrap_or(0),
             only_observed: self.observed,
             last: self.last,
         }
     }
 }
 
-fn show(ledger: &ledger::Ledger, filter: &Filter, common: &Common, out: &mut impl Write) -> Result<ExitCode> {
-    let paint = Paint::for_stdout();
-    let damaged = listing::each(ledger, filter, |listed| {
-        match listed {
-            Listed::Entry(entry) if common.json => writeln!(out, "{}", entry.line())?,
-            Listed::Entry(entry) => writeln!(out, "{}", row::of(entry, paint))?,
-            Listed::Unreadable(line) => note_unreadable(line),
-        }
-        anyhow::Ok(())
-    })?;
-    Ok(if damaged == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+fn write_entry(entry: &Entry, common: &Common, paint: Paint, out: &mut impl Write) -> io::Result<()> {
+    if common.json { writeln!(out, "{}", entry.line()) } else { writeln!(out, "{}", row::of(entry, paint)) }
 }
 
 fn note_unreadable(line: &Line) {

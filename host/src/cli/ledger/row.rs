@@ -1,7 +1,7 @@
 //! An entry of the ledger, for people.
 
 use callgate_core::Verdict;
-use callgate_core::entry::{Decided, Described, Entry, Event};
+use callgate_core::entry::{Answerer, Decided, Described, Entry, Event, PromptEnded};
 use callgate_core::text::{self, printable};
 use callgate_reports::subject;
 use serde_json::value::RawValue;
@@ -30,6 +30,7 @@ fn event(event: &Event, paint: Paint) -> String {
         Event::Approval(answered) => {
             format!("request {} was {} by {}", answered.request, answered.status.name(), or_absent(&answered.by))
         }
+        Event::Prompt(ended) => prompt(ended),
         Event::Module(swapped) => format!("module {} was {} by {}", swapped.name, swapped.status.name(), swapped.by),
         Event::Other(other) => {
             let name = or_absent(&other.name);
@@ -37,6 +38,17 @@ fn event(event: &Event, paint: Paint) -> String {
         }
     };
     printable(&sentence).into()
+}
+
+fn prompt(ended: &PromptEnded) -> String {
+    let entry = ended.decisions.first().map(|seq| format!(" in entry {seq}")).unwrap_or_default();
+    let by = match ended.by {
+        Some(Answerer::Person) => " by a person".into(),
+        Some(Answerer::Agent) => " by the agent itself".into(),
+        Some(Answerer::Policy) => format!(" by the policy [{}]", ended.rule),
+        None => ", and it does not say by whom".into(),
+    };
+    format!("{}'s prompt for {}{entry} was {}{by}", ended.agent, ended.tool, ended.status.name())
 }
 
 fn or_absent(field: &Option<String>) -> &str {

@@ -82,6 +82,7 @@ impl Report {
             self.paths.push(STDIN.into());
         }
         let state = State::new(Places::find());
+        callgate_agents::Prompts::new(&state).catch_up();
         let gate = crate::open::gate(&state, common.options())?;
         let reporter = Reporter::new(&state, gate.reducers(), self.query())?;
         let mut progress = Progress::new();

@@ -77,6 +77,9 @@ fn write_models(heading: &str, models: &[String], out: &mut impl Write) -> io::R
 
 fn write_decisions(decisions: &Decisions, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "\nDecisions: {}.", decisions.tally)?;
+    if !decisions.prompts.is_empty() {
+        writeln!(out, "  at the agent's own prompts, {}", decisions.prompts)?;
+    }
     for (rule, count) in &decisions.rules {
         writeln!(out, "  {count} stopped by {}", printable(rule))?;
     }
