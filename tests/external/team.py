@@ -61,10 +61,36 @@ class Postgres:
         settings = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
         self.run("pg_ctl", action, "--wait", "-m", "immediate", "-D", "data", "-l", "log", "-o", settings)
 
+    def sql(self, url, statement):
+        return self.run("psql", url, "--no-align", "--tuples-only", "--command", statement).strip()
+
     def database(self):
         self.count += 1
         self.run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "test", f"d{self.count}")
         return f"postgres://test@127.0.0.1:{self.port}/d{self.count}"
+
+
+class Bouncer:
+    """PgBouncer in transaction mode before a cluster, with two backends for all its clients."""
+
+    def __init__(self, stack, postgres):
+        self.port, self.postgres = free_port(), postgres
+        (postgres.folder / "users.txt").write_text('"test" ""\n')
+        (postgres.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users.txt\nlogfile = pgbouncer.log\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        options = {"user": postgres.user, "cwd": postgres.folder, "env": {}, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(["/usr/sbin/pgbouncer", "pgbouncer.ini"], **options)
+        stack.callback(process.wait)
+        stack.callback(process.kill)
+        log = postgres.folder / "pgbouncer.log"
+        eventually(lambda: log.exists() and "process up" in log.read_text())
+
+    def database(self):
+        return self.postgres.database().replace(f":{self.postgres.port}/", f":{self.port}/")
 
 
 class Home:
@@ -146,6 +172,14 @@ class Server:
             is_json = response.getheader("content-type") == "application/json"
             return response.status, json.load(response) if is_json else response.read().decode()
 
+    def events(self, token):
+        """Each comes within five seconds, which is sooner than one that the server sends unprompted."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)) as connection:
+            connection.request("GET", "/v1/events", headers={"Authorization": f"Bearer {token}"})
+            for line in connection.getresponse():
+                if line.startswith(b"data: "):
+                    yield line.decode().split()[1]
+
     def ok(self, *request, **headers):
         status, body = self.send(*request, **headers)
         assert status < 300, f"{request[1:3]}: {status} {body}"
@@ -155,15 +189,17 @@ class Server:
 class Mock(http.server.ThreadingHTTPServer):
     """Notes each request, and gives `replies` in turn, the last for ever."""
 
-    def __init__(self, stack, *replies):
+    def __init__(self, stack, *replies, port=0):
         self.seen, self.replies = [], list(replies)
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("content-length", 0)))
                 self.server.seen.append((self.path, self.headers, body.decode()))
-                replies = self.server.replies
-                status, headers, text = replies.pop(0) if len(replies) > 1 else replies[0]
+                reply = self.server.reply(self, body)
+                if reply is None:
+                    return
+                status, headers, text = reply
                 self.send_response(status)
                 for header in {**headers, "content-length": len(text)}.items():
                     self.send_header(*header)
@@ -175,8 +211,29 @@ class Mock(http.server.ThreadingHTTPServer):
             def log_message(self, *_):
                 pass
 
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
         stack.callback(self.server_close)
         stack.callback(self.shutdown)
+
+    def reply(self, request, body):
+        """None closes the connection with no answer."""
+        return self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+
+
+class Relay(Mock):
+    """Stands before a server. A request whose path ends in `stalled` is carried out, and never answered."""
+
+    def __init__(self, stack, server):
+        super().__init__(stack)
+        self.behind, self.stalled, self.is_over = server, None, threading.Event()
+        stack.callback(self.is_over.set)
+
+    def reply(self, request, body):
+        is_stalled = self.stalled and request.path.endswith(self.stalled)
+        status, answer = self.behind.send(None, request.command, request.path, body, **request.headers)
+        if is_stalled:
+            self.is_over.wait()
+            return None
+        return status, {}, json.dumps(answer)

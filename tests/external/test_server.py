@@ -52,7 +52,9 @@ class Suite:
                 tokens = {"runner": self.runner, "approver": self.approver}
                 refused = [token for role, token in tokens.items() if role not in operation.get("x-roles", tokens)]
                 statuses = [send(token, method.upper(), path.replace("{", ""))[0] for token in [None, *refused]]
-                self.assertEqual(statuses, [200] if path == "/healthz" else [401] + [403] * len(refused), path)
+                self.assertEqual(
+                    statuses, [200] if path in ("/healthz", "/readyz") else [401] + [403] * len(refused), path
+                )
         self.assertEqual(document["paths"]["/v1/approvals/{id}/answer"]["post"]["x-roles"], ["approver", "admin"])
         for headers in [{"Origin": "http://127.0.0.1:1"}, {"Sec_Fetch_Site": "same-site"}]:
             self.assertEqual(send(self.admin, "POST", "/v1/heartbeat", **headers)[0], 403)

@@ -1,7 +1,8 @@
 //! The team server's API, as one runner or one person reaches it.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use callgate_core::connection::ServerSettings;
 use callgate_core::gate::Exchange;
@@ -13,8 +14,9 @@ use serde::de::DeserializeOwned;
 use crate::http::Http;
 use crate::wire::{RUN_HEADER, RUNNER_HEADER};
 
+#[derive(Clone)]
 pub(crate) struct Api {
-    http: Http,
+    http: Arc<Http>,
     base: Url,
     token_file: PathBuf,
     /// Absent for a person.
@@ -45,8 +47,13 @@ impl Api {
     pub(crate) fn new(settings: ServerSettings, runner: Option<String>, exchange: Exchange) -> Result<Self, Error> {
         let base = base_url(&settings)?;
         let authorities = settings.ca_file.map(|path| files::read_named(&path, 4)).transpose()?;
-        let http = Http::new(&base, authorities.as_deref())?;
+        let http = Arc::new(Http::new(&base, authorities.as_deref())?);
         Ok(Self { http, base, token_file: settings.token_file, runner, exchange })
+    }
+
+    /// The same, where each request may take so long with its retries.
+    pub(crate) fn within(&self, patience: Duration) -> Self {
+        Self { exchange: Exchange { patience: Some(patience), ..self.exchange.clone() }, ..self.clone() }
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, segments: &[&str], query: &[(&str, &str)]) -> Result<T, Error> {
@@ -77,7 +84,7 @@ impl Api {
     }
 
     /// For a request that begins now.
-    fn deadline(&self) -> Option<Instant> {
+    pub(crate) fn deadline(&self) -> Option<Instant> {
         let own = self.exchange.patience.map(|patience| Instant::now() + patience);
         [own, self.exchange.deadline].into_iter().flatten().min()
     }

@@ -3,6 +3,7 @@
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -18,12 +19,18 @@ use callgate_core::{Error, State};
 
 use crate::adopt::Adopter;
 use crate::api::{Api, bad_response};
+use crate::claims::OpenClaims;
 use crate::heartbeat;
 use crate::progress::Turns;
 use crate::queue::RemoteQueue;
 use crate::shipping::Shipper;
 use crate::store::RunnerStore;
 use crate::wire::{Batch, Receipt};
+
+/// How long a command that is ending waits to hear that the server is there.
+const FAREWELL_PATIENCE: Duration = Duration::from_secs(4);
+/// How long it waits for each further answer, once it has heard nothing.
+const SILENT_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Client {
     pub(crate) store: RunnerStore,
@@ -33,6 +40,8 @@ pub struct Client {
     pub(crate) settings_file: Option<PathBuf>,
     /// The process that syncs is told of it.
     state_path: PathBuf,
+    /// The server did not answer when the ledger was last to be shipped.
+    is_silent: AtomicBool,
 }
 
 impl Client {
@@ -45,6 +54,7 @@ impl Client {
             ledger: Ledger::new(state),
             settings_file: places.config.as_ref().map(|folder| folder.join(SERVER_FILE)),
             state_path: places.state.clone().unwrap_or_default(),
+            is_silent: AtomicBool::new(false),
         }
     }
 
@@ -76,7 +86,11 @@ impl Client {
 
 impl TeamClient for Client {
     fn queue(&self, server: ServerSettings, exchange: Exchange) -> Result<Box<dyn Queue>, Error> {
-        Ok(Box::new(RemoteQueue(self.api(server, exchange)?)))
+        let mut api = self.api(server, exchange)?;
+        if self.is_silent.load(Ordering::Relaxed) {
+            api = api.within(SILENT_PATIENCE);
+        }
+        Ok(Box::new(RemoteQueue::for_runner(api, OpenClaims(self.store.folder()))))
     }
 
     fn fetch_policy(
@@ -93,6 +107,10 @@ impl TeamClient for Client {
 
     fn ship_ledger(&self, server: ServerSettings, reducers: &Reducers) -> Result<usize, Error> {
         let api = self.api(server, Exchange::default())?;
+        // A batch is given long, and so is the process that may be shipping one. A heartbeat tells sooner.
+        let heard = heartbeat::send(&api.within(FAREWELL_PATIENCE), &self.store);
+        self.is_silent.store(heard.is_err(), Ordering::Relaxed);
+        heard?;
         self.ship(&api, &mut self.shipper(reducers), Turns::All)
     }
 

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use callgate_core::connection::CURSOR_FILE;
-use callgate_core::entry::Entry;
+use callgate_core::entry::{Entry, Event};
 use callgate_core::state::Folder;
 use callgate_core::{Error, files};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::progress::Noted;
 
 const VERSION: u32 = 1;
 /// A session that has made no call for so long is no longer followed.
@@ -33,6 +35,12 @@ pub(crate) struct Followed {
     pub(crate) files: BTreeMap<PathBuf, Position>,
     /// The digest of the todos that were last noted.
     pub(crate) todos: String,
+    /// Its usage in the entries that the cursor has passed. Absent until the ledger has been searched for that.
+    #[serde(default)]
+    pub(crate) noted: Option<Noted>,
+    /// The key of the engine and the prices that its files were last read by.
+    #[serde(default)]
+    pub(crate) read_by: String,
 }
 
 /// It is stored as a pair.
@@ -41,8 +49,8 @@ pub(crate) struct Followed {
 pub(crate) struct Position {
     /// Of the file, when it was last read whole.
     pub(crate) size: u64,
-    /// How many of its turns are in the ledger.
-    pub(crate) turns: usize,
+    /// Only the first release counts by this.
+    turns: usize,
 }
 
 impl From<(u64, usize)> for Position {
@@ -74,12 +82,20 @@ impl Cursor {
     /// Starts from the first entry again, for a server that may have none of them.
     pub(crate) fn rewind(&mut self) {
         self.seq = 0;
+        for followed in self.sessions.values_mut() {
+            followed.noted = None;
+        }
     }
 
     /// Moves past an entry that was acknowledged, and follows its session if it names a transcript.
     pub(crate) fn pass(&mut self, entry: &Entry) {
         self.seq = entry.seq;
         self.hash.clone_from(&entry.hash);
+        if let Event::Usage(spent) = &entry.event
+            && let Some(noted) = self.sessions.get_mut(&spent.session).and_then(|followed| followed.noted.as_mut())
+        {
+            noted.add(spent);
+        }
         if let Some(decided) = entry.event.decision()
             && let Some(session) = &decided.session
             && let Some(transcript) = &decided.transcript

@@ -8,34 +8,37 @@ use crate::store::RunnerStore;
 use crate::wire::{Handout, Heartbeat, HeartbeatReply, ModuleFile, RUNNER_ROLE};
 
 pub(crate) fn exchange(api: &Api, store: &RunnerStore, adopter: &Adopter) -> Result<HeartbeatReply, Error> {
-    let _lock = store.lock_policy()?;
     let reply = send(api, store)?;
     if reply.role != RUNNER_ROLE {
         let role = text::start(&reply.role, 20);
         return Err(Error::Input(format!("the token is an {role}'s. Agents can read it, so it must be a runner's")));
     }
     if !store.has_adopted(&reply.revision) {
-        update(api, store, adopter)?;
+        let _lock = store.lock_policy(api.deadline())?;
+        // The process that held the lock may have fetched it.
+        if !store.has_adopted(&reply.revision) {
+            update(api, store, adopter)?;
+        }
     }
     Ok(reply)
 }
 
-fn send(api: &Api, store: &RunnerStore) -> Result<HeartbeatReply, Error> {
+pub(crate) fn send(api: &Api, store: &RunnerStore) -> Result<HeartbeatReply, Error> {
     let version = env!("CARGO_PKG_VERSION").into();
     api.post(&["heartbeat"], &Heartbeat { version, policy: store.policy_digest(), problem: store.problem() })
 }
 
-/// The server hears at once how it went.
+/// The server hears how it went at once, or else with the next heartbeat.
 fn update(api: &Api, store: &RunnerStore, adopter: &Adopter) -> Result<(), Error> {
     let handout: Handout = api.get(&["policy"], &[])?;
     if let Err(error) = adopter.adopt(&handout, |name| fetch_module(api, name)) {
         let problem = format!("the server's policy was not taken on: {error}");
         store.set_problem(&problem)?;
-        send(api, store)?;
+        let _ = send(api, store);
         return Err(Error::Input(problem));
     }
     store.set_adopted(&handout.revision)?;
-    send(api, store)?;
+    let _ = send(api, store);
     Ok(())
 }
 

@@ -1,10 +1,12 @@
-//! Blocking requests that are tried three times.
+//! Blocking requests, and their retries.
 
 use std::fmt::Display;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use callgate_core::{Error, ServerFailure, text};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::{Certificate, RequestBuilder, Response, Url};
 use tokio::runtime::Runtime;
 
@@ -82,6 +84,11 @@ impl Http {
         }
     }
 
+    /// For a caller that tries again by itself.
+    pub fn send_once(&self, build: impl FnOnce(&reqwest::Client) -> RequestBuilder) -> Result<Vec<u8>, Fault> {
+        self.attempt(build(&self.client))
+    }
+
     /// It has a thread of its own, since the caller's may be in another runtime.
     fn attempt(&self, request: RequestBuilder) -> Result<Vec<u8>, Fault> {
         let failed = || Fault::new(ServerFailure::Unavailable, "the client failed");
@@ -115,8 +122,12 @@ async fn exchange(request: RequestBuilder) -> Result<Vec<u8>, Fault> {
     Err(Fault { failure, status: Some(status), detail, retry_after: retry_after(&response) })
 }
 
+/// The header holds seconds, or a date.
 fn retry_after(response: &Response) -> Option<Duration> {
-    let header = response.headers().get("retry-after")?.to_str().ok()?;
-    let seconds: f64 = header.trim().parse().ok()?;
+    let header = response.headers().get("retry-after")?.to_str().ok()?.trim();
+    let seconds: f64 = match DateTimeParser::new().parse_timestamp(header) {
+        Ok(date) => date.duration_since(Timestamp::now()).as_secs_f64(),
+        Err(_) => header.parse().ok()?,
+    };
     Duration::try_from_secs_f64(seconds.min(1e6)).ok()
 }

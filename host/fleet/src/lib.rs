@@ -7,6 +7,7 @@
 
 mod adopt;
 mod api;
+mod claims;
 mod client;
 mod connect;
 mod cursor;
@@ -26,5 +27,6 @@ pub use connect::ConnectError;
 pub use http::Http;
 pub use progress::Turns;
 pub use queue::RemoteQueue;
+pub use retry::Fault;
 pub use shipping::Shipper;
 pub use watch::Until;

@@ -7,12 +7,12 @@ use callgate_core::{Error, ServerFailure, text};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
-pub(crate) struct Fault {
-    pub(crate) failure: ServerFailure,
-    pub(crate) status: Option<u16>,
-    pub(crate) detail: String,
+pub struct Fault {
+    pub failure: ServerFailure,
+    pub status: Option<u16>,
+    pub detail: String,
     /// How long the server has asked to be left alone.
-    pub(crate) retry_after: Option<Duration>,
+    pub retry_after: Option<Duration>,
 }
 
 impl Fault {

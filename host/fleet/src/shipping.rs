@@ -76,6 +76,10 @@ impl Shipper {
 
     fn follow_sessions(&mut self, turns: Turns) -> Result<Gained, Error> {
         self.cursor.forget_quiet_sessions();
+        if self.cursor.sessions.is_empty() {
+            return Ok(Gained::Nothing);
+        }
+        self.follower.prepare(self.cursor.sessions.keys().cloned().collect())?;
         let mut gained = Gained::Nothing;
         for (session, followed) in &mut self.cursor.sessions {
             gained = gained.max(self.follower.follow(session, followed, turns)?);

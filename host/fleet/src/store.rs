@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use callgate_core::places::POLICY_FILE;
 use callgate_core::state::{Area, Folder};
@@ -77,8 +77,9 @@ impl RunnerStore {
         self.0.within(|dir| files::replace(dir, PROBLEM_FILE, problem.as_bytes()))
     }
 
-    pub(crate) fn lock_policy(&self) -> Result<File, Error> {
-        self.lock("policy.lock", PATIENCE)
+    pub(crate) fn lock_policy(&self, deadline: Option<Instant>) -> Result<File, Error> {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        self.lock("policy.lock", left.unwrap_or(PATIENCE))
     }
 
     pub(crate) fn lock_shipping(&self) -> Result<File, Error> {

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use callgate_core::{Error, Gate, text};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::changes::Changes;
 use crate::data::{Data, now};
+use crate::engines::Engines;
 use crate::guard::Guard;
 use crate::metrics::Metrics;
 use crate::publisher::Publisher;
+use crate::readiness::Readiness;
 use crate::refusal::Refusal;
 use crate::webhook::Webhooks;
 
@@ -17,10 +19,14 @@ pub(crate) struct App {
     pub(crate) gate: Gate,
     pub(crate) data: Arc<Data>,
     pub(crate) publisher: Publisher,
+    pub(crate) engines: Engines,
     pub(crate) webhooks: Webhooks,
     pub(crate) guard: Guard,
     pub(crate) metrics: Metrics,
     pub(crate) changes: Changes,
+    pub(crate) readiness: Readiness,
+    /// The turns of the routes that take bulk.
+    pub(crate) bulk_turns: Arc<Semaphore>,
     pub(crate) stopping: watch::Sender<bool>,
     /// In seconds.
     pub(crate) dead_after: i64,

@@ -7,12 +7,15 @@
 mod app;
 mod changes;
 mod data;
+mod engines;
 mod guard;
 mod http;
 mod inbox;
 mod metrics;
 mod openapi;
+mod pem;
 mod publisher;
+mod readiness;
 mod refusal;
 mod routes;
 mod server;

@@ -57,7 +57,12 @@ pub(crate) fn document() -> Value {
         "security": [],
         "responses": {"200": {"description": "It does"}},
     });
-    let mut paths = json!({"/healthz": {"get": health}});
+    let readiness = json!({
+        "summary": "Whether the database answers too",
+        "security": [],
+        "responses": {"200": {"description": "It does"}, "503": {"description": "It does not, within two seconds"}},
+    });
+    let mut paths = json!({"/healthz": {"get": health}, "/readyz": {"get": readiness}});
     for route in ROUTES {
         paths[route.path][route.method.name().to_lowercase()] = operation(route);
     }

@@ -8,20 +8,24 @@ use std::time::Duration;
 use callgate_core::{Error, Gate, State};
 use reqwest::Url;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use crate::app::App;
 use crate::changes::Changes;
 use crate::data::Data;
+use crate::engines::Engines;
 use crate::guard::Guard;
 use crate::http::Listener;
 use crate::metrics::Metrics;
 use crate::publisher::{self, Publisher};
+use crate::readiness::Readiness;
 use crate::tasks;
 use crate::webhook::Webhooks;
 
 /// The threads that can wait on the store at once, and so the most connections to it.
 const BLOCKING: usize = 24;
+/// So many of them can store entries. The rest are kept for heartbeats, policies and approvals.
+const BULK: usize = BLOCKING / 2;
 /// How long requests under way get to finish.
 const DRAIN: Duration = Duration::from_secs(10);
 
@@ -56,9 +60,12 @@ impl Server {
             gate,
             data,
             webhooks: Webhooks::new(settings.webhooks, settings.inbox_url, settings.remind_after.into())?,
+            engines: Engines::default(),
             guard: Guard::new(settings.rate),
             metrics: Metrics::default(),
             changes: Changes::new(),
+            readiness: Readiness::default(),
+            bulk_turns: Arc::new(Semaphore::new(BULK)),
             stopping: watch::Sender::new(false),
             dead_after: settings.dead_after.into(),
             note: settings.note,

@@ -1,5 +1,6 @@
 //! What a replica does between requests. Each task has a thread, and carries on after any failure.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use callgate_fleet::{Shipper, Turns};
 
 use crate::app::App;
 use crate::changes::Notice;
-use crate::data::Record;
+use crate::data::{Record, Revision};
 use crate::publisher;
 use crate::webhook::Announced;
 use crate::who::Who;
@@ -31,9 +32,10 @@ pub(crate) fn start(app: &Arc<App>, state: &State, policy: Option<PathBuf>) -> i
     every(app, Duration::from_secs(1), |app| app.publisher.follow_handout())?;
     let mut announced = Announced::default();
     every(app, Duration::from_millis(500), move |app| app.webhooks.announce(&app.data, &mut announced))?;
-    let Some(queue) = app.data.local_queue() else {
-        return every(app, Duration::from_millis(500), |app| app.data.listen(|notice| app.changes.send(notice)));
-    };
+    for mut courier in app.webhooks.couriers() {
+        every(app, Duration::from_millis(250), move |app| courier.deliver(app))?;
+    }
+    let Some(queue) = app.data.local_queue() else { return watch_other_replicas(app) };
     // The hooks of this machine write to the same state folder.
     watch_local_queue(app, queue.clone())?;
     let mut ledger = LocalLedger::new(app, state);
@@ -91,6 +93,26 @@ impl Upkeep {
         }
         Ok(())
     }
+}
+
+/// It asks again and again, since `LISTEN` needs a session of its own, which a pooler does not give.
+fn watch_other_replicas(app: &Arc<App>) -> io::Result<()> {
+    let mut known: Option<BTreeSet<Revision>> = None;
+    every(app, Duration::from_millis(200), move |app| {
+        let before = known.take();
+        let recent = app.data.recent_revisions()?;
+        match before {
+            Some(before) => {
+                for revision in recent.difference(&before) {
+                    app.changes.send(Notice::Request(revision.request.clone()));
+                }
+            }
+            // The database was away, so some may have been missed.
+            None => app.changes.send(Notice::Any),
+        }
+        known = Some(recent);
+        Ok(())
+    })
 }
 
 fn watch_local_queue(app: &Arc<App>, queue: LocalQueue) -> io::Result<()> {

@@ -39,6 +39,11 @@ impl Who {
         owner == Some(&self.name)
     }
 
+    /// A client that does not say which machine it is goes by its token's name.
+    pub(crate) fn names_its_runner(&self) -> bool {
+        self.runner != self.name
+    }
+
     /// A runner sees only what its own token has made.
     pub(crate) fn may_see(&self, owner: Option<&str>) -> bool {
         self.role != Role::Runner || self.is(owner)

@@ -17,7 +17,7 @@ use super::output::{self, conclude};
 use crate::open;
 
 /// How long a command waits for the server's policy before it starts.
-const CATCH_UP_PATIENCE: Duration = Duration::from_secs(5);
+const CATCH_UP_PATIENCE: Duration = Duration::from_secs(3);
 
 /// How to reach a server.
 #[derive(clap::Args)]
@@ -108,7 +108,7 @@ impl Sync {
 /// Fetches the server's policy before something that runs for long. With the server away, the last good one serves.
 pub(super) fn catch_up(gate: &Gate) {
     if let Err(error) = gate.fetch_team_policy(Some(CATCH_UP_PATIENCE)) {
-        report(&error);
+        output::note(&printable(&format!("starting on the last policy that the server has sent, if any: {error}")));
     }
     gate.start_sync();
 }

@@ -10,7 +10,7 @@ mod settle;
 mod team;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use self::door::{Admission, Asks, Caller, Door, Immediate, Prompted, Question, Remote, Said};
 use self::judge::{Judge, Judged};
@@ -217,10 +217,11 @@ impl Gate {
         client.queue(server, exchange)
     }
 
-    /// Takes on the team server's policy now. False if the machine has no server.
+    /// Takes on the team server's policy now, with `patience` for all its requests. False if the machine has no server.
     pub fn fetch_team_policy(&self, patience: Option<Duration>) -> Result<bool, Error> {
         let Some((server, client)) = self.0.team.server()? else { return Ok(false) };
-        client.fetch_policy(server, Exchange { patience, ..Exchange::default() }, self.policies(), self.swapper())?;
+        let deadline = patience.map(|patience| Instant::now() + patience);
+        client.fetch_policy(server, Exchange { deadline, ..Exchange::default() }, self.policies(), self.swapper())?;
         Ok(true)
     }
 

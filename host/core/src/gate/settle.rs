@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::door::{Asks, Caller, Door, Prompted, Question, Said};
 use super::judge::Judged;
 use super::preview::Previewer;
-use super::request;
+use super::{request, team};
 use crate::alert::{self, Notifier};
 use crate::answer::{Extent, Status};
 use crate::decision::{Cause, Verdict};
@@ -37,6 +37,7 @@ pub(super) struct Settling<'a> {
 }
 
 /// What one look at the queue comes to.
+#[derive(Clone)]
 enum Step {
     /// The decision stands as it now is.
     Done,
@@ -60,8 +61,15 @@ impl Settling<'_> {
         let start = Instant::now();
         let mut progress = Progress { may_prompt: self.caller.can_prompt(), lost: Vec::new(), waiting_on: None };
         let mut races = 0;
+        let mut held = None;
         while races < ROUNDS {
-            match self.look(&mut progress)? {
+            let step = match self.look(&mut progress) {
+                // The server keeps its requests, so a call that is held waits on while it is away.
+                Err(error) if team::is_outage(&error) => held.take().ok_or(error)?,
+                step => step?,
+            };
+            held = matches!(step, Step::Pending { .. }).then(|| step.clone());
+            match step {
                 Step::Done => return Ok(None),
                 Step::LookAgain => races += 1,
                 Step::Pending { id, patience } => {

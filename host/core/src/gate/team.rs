@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::connection::{Connection, ServerSettings};
-use crate::error::Error;
+use crate::error::{Error, ServerFailure};
 use crate::policy::Policies;
 use crate::progress::Reducers;
 use crate::queue::Queue;
@@ -40,6 +40,11 @@ pub struct Exchange {
     pub patience: Option<Duration>,
     /// When all must have ended.
     pub deadline: Option<Instant>,
+}
+
+/// Whether the server may soon answer again, as it does after a restart.
+pub(super) fn is_outage(error: &Error) -> bool {
+    matches!(error, Error::Server { failure: ServerFailure::Unavailable | ServerFailure::Shed, .. })
 }
 
 pub(super) struct Team {

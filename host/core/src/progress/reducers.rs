@@ -24,12 +24,24 @@ pub struct Reducers {
     policies: Policies,
     prices: PriceSource,
     cache: Cache,
+    /// In place of the engine that is in force.
+    pinned: Option<Engine>,
 }
 
 impl Reducers {
     /// `prices` replaces the admin's or the user's table.
     pub(crate) fn new(policies: Policies, places: &Places, prices: Option<PathBuf>, cache: Cache) -> Self {
-        Self { policies, prices: PriceSource::new(places, prices), cache }
+        Self { policies, prices: PriceSource::new(places, prices), cache, pinned: None }
+    }
+
+    /// The same on another engine, for the snapshots that it has made.
+    pub fn on(&self, engine: Engine) -> Self {
+        Self { pinned: Some(engine), ..self.clone() }
+    }
+
+    /// Changes with whatever gives a transcript other figures: the engine, or the prices.
+    pub fn key(&self) -> Result<String, Error> {
+        Ok(text::sha256(format!("{} {}", self.engine()?.digest, self.prices_key()?)))
     }
 
     pub fn start(&self, options: &Options) -> Result<Reducer, Error> {
@@ -81,7 +93,7 @@ impl Reducers {
     }
 
     pub(crate) fn engine(&self) -> Result<Engine, Error> {
-        self.policies.engine()
+        self.pinned.clone().map_or_else(|| self.policies.engine(), Ok)
     }
 
     /// Changes with the price tables. Empty if there is none.

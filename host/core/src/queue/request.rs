@@ -156,6 +156,14 @@ impl Request {
         !self.claims.is_empty()
     }
 
+    /// Shows a grant as it was before a claim whose call was never let through.
+    pub fn unclaim(&mut self, door: &str) {
+        if let Some(decided_at) = self.decided_at.filter(|_| self.status == Status::Approved) {
+            self.claims.retain(|used| used != door);
+            self.expires_at = after(decided_at, self.grant_seconds);
+        }
+    }
+
     /// Whether it makes another request for this call needless.
     pub fn stands_for(&self, other: &Self) -> bool {
         let is_unused = self.status != Status::Revoked && !self.is_claimed();
@@ -246,6 +254,10 @@ impl Request {
     fn claim(&mut self, door: &str, attempt: &str, now: Timestamp) -> Result<(), Error> {
         let is_approved = self.status == Status::Approved;
         if is_approved && self.attempts.iter().any(|made| made == attempt) {
+            // The call passes its first door only now, and has the others before it.
+            if self.attempts.len() == 1 {
+                self.expires_at = after(now, ECHO_SECONDS);
+            }
             return Ok(());
         }
         self.check_live(now)?;

@@ -26,10 +26,13 @@ struct Gain<'a> {
     todos: Option<&'a [Value]>,
     agent: &'a str,
     project: &'a str,
+    /// The entries come from a machine's own ledger.
+    is_chained: bool,
 }
 
 impl<'a> Gain<'a> {
     fn add(&mut self, entry: &'a Fields) {
+        self.is_chained = entry.is_chained();
         if entry.kind == Kind::Decision {
             self.calls += 1;
         }
@@ -79,12 +82,13 @@ pub(super) fn add(connection: &mut Connection, who: &Who, entries: &[&Fields]) -
     Ok(())
 }
 
-/// Another runner's session is left as it is. The entries are kept all the same.
+/// Another runner's session is left as it is, though the entries are kept. A machine's ledger adds to its own sessions
+/// under any token.
 fn add_to_session(connection: &mut Connection, who: &Who, id: &str, gain: &Gain) -> Result<(), Error> {
     sessions::insert(connection, who, NewSession { id, agent: gain.agent, project: gain.project })?;
     let sql = "UPDATE sessions SET updated = $4, calls = calls + $5, usd = usd + $6, tokens = tokens + $7,
         unpriced = COALESCE(NULLIF($8, ''), unpriced), todos = COALESCE(NULLIF($9, 'null'), todos)
-        WHERE id = $1 AND owner = $2 AND runner = $3";
+        WHERE id = $1 AND runner = $3 AND (owner = $2 OR $10 = 1 AND owner <> runner)";
     let parameters = [
         json!(id),
         json!(who.name),
@@ -95,6 +99,7 @@ fn add_to_session(connection: &mut Connection, who: &Who, id: &str, gain: &Gain)
         json!(gain.tokens),
         json!(gain.unpriced),
         json!(gain.todos),
+        json!(i64::from(gain.is_chained)),
     ];
     connection.rows(sql, &parameters)?;
     Ok(())

@@ -1,9 +1,11 @@
 //! One way to speak to SQLite and to PostgreSQL. Parameters are `$1`, `$2`… and values are JSON.
 
 use callgate_core::{Error, ServerFailure};
-use postgres::types::{ToSql, Type};
 use rusqlite::types::{Value as Cell, ValueRef};
 use serde_json::{Map, Value};
+use tokio_postgres::types::{ToSql, Type};
+
+use super::postgres;
 
 pub(super) fn unavailable(error: impl std::error::Error) -> Error {
     let mut detail = format!("the database: {error}");
@@ -26,7 +28,22 @@ impl Connection {
     pub(super) fn script(&mut self, sql: &str) -> Result<(), Error> {
         match self {
             Self::Sqlite(connection) => connection.execute_batch(sql).map_err(unavailable),
-            Self::Postgres(client) => client.batch_execute(sql).map_err(unavailable),
+            Self::Postgres(client) => client.script(sql),
+        }
+    }
+
+    pub(super) fn begin(&mut self) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(_) => self.script("BEGIN IMMEDIATE"),
+            Self::Postgres(client) => client.begin(),
+        }
+    }
+
+    /// `sql` commits, or rolls back.
+    pub(super) fn end(&mut self, sql: &str) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(_) => self.script(sql),
+            Self::Postgres(client) => client.end(sql),
         }
     }
 
@@ -34,7 +51,7 @@ impl Connection {
     pub(super) fn rows(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Value>, Error> {
         match self {
             Self::Sqlite(connection) => sqlite_rows(connection, sql, parameters).map_err(unavailable),
-            Self::Postgres(client) => postgres_rows(client, sql, parameters).map_err(unavailable),
+            Self::Postgres(client) => postgres_rows(client, sql, parameters),
         }
     }
 
@@ -91,7 +108,7 @@ fn postgres_parameter(value: &Value) -> (Box<dyn ToSql + Sync>, Type) {
     }
 }
 
-fn postgres_row(row: postgres::Row) -> Value {
+fn postgres_row(row: tokio_postgres::Row) -> Value {
     let mut object = Map::new();
     for (at, column) in row.columns().iter().enumerate() {
         let cell = match *column.type_() {
@@ -104,12 +121,8 @@ fn postgres_row(row: postgres::Row) -> Value {
     object.into()
 }
 
-fn postgres_rows(
-    client: &mut postgres::Client,
-    sql: &str,
-    parameters: &[Value],
-) -> Result<Vec<Value>, postgres::Error> {
+fn postgres_rows(client: &postgres::Client, sql: &str, parameters: &[Value]) -> Result<Vec<Value>, Error> {
     let owned: Vec<_> = parameters.iter().map(postgres_parameter).collect();
     let borrowed: Vec<_> = owned.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
-    Ok(client.query_typed(sql, &borrowed)?.into_iter().map(postgres_row).collect())
+    Ok(client.rows(sql, &borrowed)?.into_iter().map(postgres_row).collect())
 }

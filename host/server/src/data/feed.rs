@@ -9,18 +9,28 @@ use super::record::Record;
 use super::{Data, ledger};
 use crate::who::Who;
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counted {
+    pub(crate) tokens: u64,
+    pub(crate) usd: f64,
+}
+
 pub(crate) struct Fed {
     pub(crate) bytes: u64,
     /// Of the reducer after those bytes. Empty if there is none.
     pub(crate) snapshot: Vec<u8>,
+    /// What the bytes had come to before that reducer began.
+    pub(crate) carried: Counted,
 }
 
 impl Data {
     pub(crate) fn fed(&self, session: &str) -> Result<Fed, Error> {
-        let sql = "SELECT fed, snapshot FROM sessions WHERE id = $1";
+        let sql = "SELECT fed, snapshot, carried_tokens, carried_usd FROM sessions WHERE id = $1";
         let row = self.database.row(sql, &[json!(session)])?.unwrap_or_default();
         let snapshot = STANDARD.decode(row["snapshot"].as_str().unwrap_or_default()).unwrap_or_default();
-        Ok(Fed { bytes: row["fed"].as_u64().unwrap_or(0), snapshot })
+        let tokens = row["carried_tokens"].as_u64().unwrap_or(0);
+        let usd = row["carried_usd"].as_f64().unwrap_or(0.0);
+        Ok(Fed { bytes: row["fed"].as_u64().unwrap_or(0), snapshot, carried: Counted { tokens, usd } })
     }
 
     /// Keeps what the bytes from the offset `from` on have added. False if other bytes came first.
@@ -32,8 +42,16 @@ impl Data {
         to: &Fed,
         records: &[Record],
     ) -> Result<bool, Error> {
-        let sql = "UPDATE sessions SET fed = $3, snapshot = $4 WHERE id = $1 AND fed = $2 RETURNING id";
-        let parameters = [json!(session), json!(from), json!(to.bytes), json!(STANDARD.encode(&to.snapshot))];
+        let sql = "UPDATE sessions SET fed = $3, snapshot = $4, carried_tokens = $5, carried_usd = $6
+            WHERE id = $1 AND fed = $2 RETURNING id";
+        let parameters = [
+            json!(session),
+            json!(from),
+            json!(to.bytes),
+            json!(STANDARD.encode(&to.snapshot)),
+            json!(to.carried.tokens),
+            json!(to.carried.usd),
+        ];
         self.database.transaction(|connection| {
             let is_next = connection.row(sql, &parameters)?.is_some();
             if is_next {

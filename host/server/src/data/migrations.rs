@@ -13,17 +13,24 @@ struct Migration {
 }
 
 /// One for each version of the schema, from 1. Only ever add to it.
-const MIGRATIONS: &[Migration] = &[Migration {
-    shared: include_str!("1-shared.sql"),
-    sqlite: include_str!("1-sqlite.sql"),
-    postgres: include_str!("1-postgres.sql"),
-}];
+const MIGRATIONS: &[Migration] = &[
+    Migration {
+        shared: include_str!("1-shared.sql"),
+        sqlite: include_str!("1-sqlite.sql"),
+        postgres: include_str!("1-postgres.sql"),
+    },
+    Migration {
+        shared: include_str!("2-shared.sql"),
+        sqlite: include_str!("2-sqlite.sql"),
+        postgres: include_str!("2-postgres.sql"),
+    },
+];
 
 pub(super) fn migrate(connection: &mut Connection) -> Result<(), Error> {
-    if connection.is_postgres() {
+    if let Connection::Postgres(client) = connection {
+        client.lift_time_limit()?;
         // Replicas that start together take turns.
-        let lock = "SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('callgate migrations'))";
-        connection.script(lock)?;
+        client.script("SELECT pg_advisory_xact_lock(hashtext('callgate migrations'))")?;
     }
     connection.script("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")?;
     let done = connection.rows("SELECT version FROM migrations", &[])?.len();

@@ -8,11 +8,14 @@ mod feed;
 mod handouts;
 mod ledger;
 mod migrations;
+mod outbox;
+mod postgres;
 mod queue;
 mod record;
 mod requests;
 mod runners;
 mod search;
+mod senders;
 mod sessions;
 mod tokens;
 mod words;
@@ -23,7 +26,9 @@ use callgate_core::{Error, State, files};
 use serde_json::json;
 
 use self::database::Database;
-pub(crate) use self::feed::Fed;
+pub(crate) use self::feed::{Counted, Fed};
+pub(crate) use self::outbox::{Message, NewMessage};
+pub(crate) use self::queue::Revision;
 pub(crate) use self::record::Record;
 pub(crate) use self::requests::Selection;
 pub(crate) use self::search::Search;
@@ -31,7 +36,7 @@ pub(crate) use self::sessions::{NewSession, Opened};
 pub use self::tokens::{FIRST_TOKEN_NAME, TokenInfo};
 
 const FILE: &str = "server.sqlite";
-/// How long announcements and silent runners are kept.
+/// How long announcements, messages that no webhook takes, and silent runners are kept.
 const KEPT_SECONDS: i64 = 31 * 86_400;
 /// An expired request is kept this long, so that deciding it late is told why it fails.
 const EXPIRED_KEPT_SECONDS: i64 = 600;
@@ -69,17 +74,17 @@ impl Data {
         self.local_queue.as_ref()
     }
 
-    /// Says whether this replica is the one to send a message.
-    pub(crate) fn announce(&self, request: &str, stage: &str) -> Result<bool, Error> {
-        let sql = "INSERT INTO announcements VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING request";
-        let inserted = self.database.write(sql, &[json!(request), json!(stage), json!(now())])?;
-        Ok(!inserted.is_empty())
+    /// Succeeds while the store answers.
+    pub(crate) fn probe(&self) -> Result<(), Error> {
+        self.database.rows("SELECT version FROM migrations LIMIT 1", &[])?;
+        Ok(())
     }
 
     /// Forgets what nothing needs any more. Entries and sessions stay.
     pub(crate) fn tidy(&self) -> Result<(), Error> {
         let long_ago = [json!(now() - KEPT_SECONDS)];
         self.database.write("DELETE FROM announcements WHERE made < $1", &long_ago)?;
+        self.database.write("DELETE FROM outbox WHERE made < $1", &long_ago)?;
         self.database.write("DELETE FROM runners WHERE seen < $1", &long_ago)?;
         if self.local_queue.is_none() {
             self.database.write("DELETE FROM requests WHERE expires < $1", &[json!(now() - EXPIRED_KEPT_SECONDS)])?;

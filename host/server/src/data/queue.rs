@@ -1,26 +1,33 @@
-//! The server's approval queue. In PostgreSQL a row lock makes a grant single-use, and a notification wakes waiters.
+//! The server's approval queue. In PostgreSQL a row lock makes a grant single-use.
+
+use std::collections::BTreeSet;
 
 use callgate_core::queue::{Change, Changed, Queue, Request};
 use callgate_core::{Error, Refusal, text};
 use jiff::Timestamp;
-use postgres::fallible_iterator::FallibleIterator;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::connection::{Connection, unavailable};
 use super::record::Record;
 use super::requests::{self, Selection};
 use super::{Data, ledger};
-use crate::changes::Notice;
 use crate::who::Who;
 
-/// Its payload is the id of a request that is new or has changed.
-const CHANNEL: &str = "callgate_requests";
 /// The most that one token can have pending.
 const PENDING: u64 = 1_000;
 
 const INSERT: &str = "INSERT INTO requests VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
 const REPLACE: &str = "INSERT INTO requests VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-    ON CONFLICT (id) DO UPDATE SET status = excluded.status, expires = excluded.expires, body = excluded.body";
+    ON CONFLICT (id) DO UPDATE
+    SET status = excluded.status, expires = excluded.expires, body = excluded.body, changed = excluded.changed";
+
+/// One write of a request.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub(crate) struct Revision {
+    pub(crate) request: String,
+    time: String,
+}
 
 impl Data {
     /// The queue as one token has it.
@@ -28,18 +35,12 @@ impl Data {
         TokenQueue { data: self, who }
     }
 
-    /// Passes on what any replica changes in PostgreSQL, until the connection is lost.
-    pub(crate) fn listen(&self, notify: impl Fn(Notice)) -> Result<(), Error> {
-        let Connection::Postgres(mut client) = self.database.connect()? else { return Ok(()) };
-        client.batch_execute(&format!("LISTEN {CHANNEL}")).map_err(unavailable)?;
-        // Some may have been missed.
-        notify(Notice::Any);
-        let mut notifications = client.notifications();
-        let mut arriving = notifications.blocking_iter();
-        while let Some(notification) = arriving.next().map_err(unavailable)? {
-            notify(Notice::Request(notification.payload().into()));
-        }
-        Ok(())
+    /// What any replica has written to PostgreSQL in the last seconds. A write shows only once it is committed, so
+    /// asking for what is newer than the last one seen would miss some.
+    pub(crate) fn recent_revisions(&self) -> Result<BTreeSet<Revision>, Error> {
+        let sql = "SELECT id AS request, CAST(changed AS TEXT) AS time FROM requests
+            WHERE changed > now() - interval '2 seconds'";
+        serde_json::from_value(self.database.rows(sql, &[])?.into()).map_err(unavailable)
     }
 }
 
@@ -117,6 +118,5 @@ fn write(connection: &mut Connection, sql: &str, request: &Request) -> Result<()
         json!(request),
     ];
     connection.rows(sql, &row)?;
-    connection.rows("SELECT pg_notify($1, $2)", &[json!(CHANNEL), json!(request.id)])?;
     Ok(())
 }

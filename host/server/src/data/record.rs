@@ -101,6 +101,15 @@ impl Record {
         }
     }
 
+    /// For two with one identity. A turn that is noted a second time has another time and place in its chain.
+    pub(super) fn tells_the_same_as(&self, other: &Self) -> bool {
+        let (own, others) = (&self.fields, &other.fields);
+        let are_turns = own.kind == Kind::Usage && others.kind == Kind::Usage;
+        let is_same_turn = are_turns && own.session == others.session && own.usage.total == others.usage.total;
+        let is_named_by_hash = own.id.is_empty() && own.hash.is_string();
+        is_same_turn || is_named_by_hash || self.json == other.json
+    }
+
     pub(crate) fn of_event(id: String, event: &Event) -> Result<Self, Error> {
         Self::of(&Unchained { event, id, kind: event.kind(), time: text::now() })
     }
@@ -113,6 +122,11 @@ impl Fields {
             return Some(self.id.clone());
         }
         Some(format!("{} {} {}", self.chain.as_ref()?, self.seq?, self.hash))
+    }
+
+    /// Whether it comes from a machine's own ledger.
+    pub(super) fn is_chained(&self) -> bool {
+        self.chain.is_some()
     }
 
     pub(super) fn happened_at(&self) -> Option<Timestamp> {

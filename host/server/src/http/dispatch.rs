@@ -39,6 +39,9 @@ pub(super) async fn answer(app: &Arc<App>, route: &Route, peer: IpAddr, request:
     };
     let may_wait = parts.method == Method::GET;
     let asked = read(route, who, parts, body).await?;
+    if route.is_bulk {
+        return Ok(in_turn(app, handle, asked).await?.into_response());
+    }
     let wait_seconds = if may_wait { asked.number("wait", 0.0, LONGEST_WAIT_SECONDS)? } else { 0.0 };
     let reply = long_poll(app, handle, Arc::new(asked), Duration::from_secs_f64(wait_seconds)).await?;
     Ok(reply.into_response())
@@ -74,6 +77,16 @@ fn query_of(uri: &Uri) -> BTreeMap<String, String> {
         Ok(url) => url.query_pairs().into_owned().collect(),
         Err(_) => BTreeMap::new(),
     }
+}
+
+/// The turn lasts as long as the handler runs, even if its client has gone.
+async fn in_turn(app: &Arc<App>, handle: Handle, asked: Asked) -> Result<Reply, Refusal> {
+    let turn = app.bulk_turns.clone().acquire_owned().await.map_err(|_| Refusal::internal())?;
+    let handling = app.blocking(move |app| {
+        let _turn = turn;
+        handle(app, &asked)
+    });
+    handling.await
 }
 
 /// Asks the handler again while it gives a pending request, for up to `wait`.

@@ -15,6 +15,7 @@ use super::{auth, dispatch};
 use crate::app::App;
 use crate::inbox::PAGE;
 use crate::metrics::Labels;
+use crate::readiness;
 use crate::refusal::Refusal;
 use crate::routes::{Method, ROUTES, Reply, Route};
 
@@ -22,7 +23,7 @@ type Shared = State<Arc<App>>;
 type Peer = Extension<IpAddr>;
 
 pub(super) fn router(app: Arc<App>) -> Router {
-    let mut router = Router::new().route("/", get(inbox)).route("/healthz", get(health));
+    let mut router = Router::new().route("/", get(inbox)).route("/healthz", get(health)).route("/readyz", get(ready));
     for route in ROUTES {
         router = router.route(route.path, counted(route));
     }
@@ -51,6 +52,14 @@ fn counted(route: &'static Route) -> MethodRouter<Arc<App>> {
 
 async fn health() -> Result<Reply, Refusal> {
     Reply::json(&json!({"ok": true}))
+}
+
+/// It needs no token, so the cause goes to the log alone.
+async fn ready(State(app): Shared) -> Result<Reply, Refusal> {
+    if !readiness::is_ready(&app).await {
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the database is away, or this replica is stopping"));
+    }
+    health().await
 }
 
 /// The page holds no data, and is its own sign-in form. A browser comes with no token, and so gets it as a 401.

@@ -4,13 +4,13 @@ use callgate_core::entry::MaskedTodo;
 use callgate_core::progress::{Options, Reducer, Summary, Todo, Usage};
 use callgate_core::{Error, text};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::asked::{Asked, LARGEST_NUMBER};
 use super::reply::{Handled, Reply};
-use super::sessions;
+use super::{carried, sessions};
 use crate::app::App;
-use crate::data::{Fed, NewSession, Record};
+use crate::data::{Counted, Fed, NewSession, Record};
 use crate::refusal::Refusal;
 
 /// What some bytes of a stream have added.
@@ -47,21 +47,21 @@ impl Gain {
 
 pub(super) fn feed(app: &App, asked: &Asked) -> Handled {
     let id = &asked.name;
-    sessions::open_own(app, &asked.who, NewSession { id, agent: "", project: "" })?;
+    let opened = sessions::open_own(app, &asked.who, NewSession { id, agent: "", project: "" })?;
     let fed = app.data.fed(id)?;
     let bytes = new_bytes(asked, fed.bytes)?;
     let end = fed.bytes + bytes.len() as u64;
-    let mut reducer = resume(app, asked, &fed.snapshot)?;
+    let (mut reducer, carried) = resume(app, asked, &fed, &opened.session)?;
     let before = reducer.summary()?;
     reducer.feed(bytes)?;
     let reading = reducer.flush()?;
     let after = reducer.summary()?;
     let mut records = Vec::new();
-    for gain in gains(app, &before, &after)? {
+    for gain in gains(app, &before, &after, carried)? {
         records.push(gain.into_record(id, end, &after)?);
     }
     if !bytes.is_empty() {
-        let next = Fed { bytes: end, snapshot: reducer.snapshot()? };
+        let next = Fed { bytes: end, snapshot: reducer.snapshot()?, carried };
         if !app.data.advance_fed(&asked.who, id, fed.bytes, &next, &records)? {
             return Err(Refusal::conflict("other events came first. Send these again"));
         }
@@ -80,20 +80,36 @@ fn new_bytes(asked: &Asked, fed: u64) -> Result<&[u8], Refusal> {
     Ok(asked.body.get(repeated as usize..).unwrap_or_default())
 }
 
-fn resume(app: &App, asked: &Asked, snapshot: &[u8]) -> Result<Reducer, Error> {
-    let mut options = Options::default();
-    options.bounded = true;
-    options.utc_offset = Some(0);
-    options.model = asked.parameter("model").map(|model| text::start(model, 200).into());
-    let reducers = app.gate.reducers();
-    // After a change of engine the stream is taken up afresh. What it has spent is in the ledger already.
-    reducers.resume(&options, snapshot).or_else(|_| reducers.start(&options))
+/// Gives the reducer, and what was counted before it began.
+fn resume(app: &App, asked: &Asked, fed: &Fed, session: &Value) -> Result<(Reducer, Counted), Error> {
+    if let Some(reducer) = app.engines.resume(&app.gate, &options(asked, fed.carried), &fed.snapshot)? {
+        return Ok((reducer, fed.carried));
+    }
+    let mut carried = Counted::default();
+    if fed.bytes > 0 {
+        carried.tokens = session["tokens"].as_u64().unwrap_or(0);
+        carried.usd = session["usd"].as_f64().unwrap_or(0.0);
+    }
+    Ok((app.gate.reducers().start(&options(asked, carried))?, carried))
 }
 
-fn gains(app: &App, before: &Summary, after: &Summary) -> Result<Vec<Gain>, Error> {
+fn options(asked: &Asked, carried: Counted) -> Options {
+    let mut options = Options::default();
+    options.bounded = true;
+    options.turns = carried.tokens > 0;
+    options.utc_offset = Some(0);
+    options.model = asked.parameter("model").map(|model| text::start(model, 200).into());
+    options
+}
+
+fn gains(app: &App, before: &Summary, after: &Summary, carried: Counted) -> Result<Vec<Gain>, Error> {
     let mut gains = Vec::new();
-    if after.usage.total > before.usage.total {
-        gains.push(Gain::Usage(usage_between(&before.usage, &after.usage)));
+    let mut usage = usage_between(&before.usage, &after.usage);
+    if carried.tokens > 0 {
+        usage = carried::leave_out(usage, before, after, carried);
+    }
+    if usage.total > 0 {
+        gains.push(Gain::Usage(usage));
     }
     if todos(after) != todos(before) {
         gains.push(Gain::Todos(app.gate.reducers().mask(todos(after))?));

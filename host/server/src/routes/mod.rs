@@ -2,6 +2,7 @@
 
 mod approvals;
 mod asked;
+mod carried;
 mod decide;
 mod feed;
 mod handouts;

@@ -54,6 +54,8 @@ pub(crate) struct Route {
     pub(crate) body: Option<Shape>,
     /// The most that the body may hold.
     pub(crate) mebibytes: usize,
+    /// Runners send it their backlogs, so it may not take every thread.
+    pub(crate) is_bulk: bool,
     pub(crate) reply: Shape,
     pub(crate) summary: &'static str,
 }
@@ -62,7 +64,18 @@ impl Route {
     /// A route for the admin alone, until `roles` names others.
     pub(super) const fn new(method: Method, path: &'static str, handler: Handler) -> Self {
         let reply = Shape::Media("application/json");
-        Self { method, path, handler, roles: &[], query: &[], body: None, mebibytes: 1, reply, summary: "" }
+        Self {
+            method,
+            path,
+            handler,
+            roles: &[],
+            query: &[],
+            body: None,
+            mebibytes: 1,
+            is_bulk: false,
+            reply,
+            summary: "",
+        }
     }
 
     pub(super) const fn roles(self, roles: &'static [Role]) -> Self {
@@ -79,6 +92,10 @@ impl Route {
 
     pub(super) const fn mebibytes(self, mebibytes: usize) -> Self {
         Self { mebibytes, ..self }
+    }
+
+    pub(super) const fn bulk(self) -> Self {
+        Self { is_bulk: true, ..self }
     }
 
     pub(super) const fn gives(self, reply: Shape) -> Self {

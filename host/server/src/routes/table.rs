@@ -59,6 +59,7 @@ pub(crate) static ROUTES: &[Route] = &[
         .roles(&[Runner])
         .takes(One("Entries"))
         .mebibytes(8)
+        .bulk()
         .gives(One("Receipt"))
         .summary("Append up to 1,000 entries. Each is stored once, however often it is sent"),
     Route::new(Get, "/v1/ledger", Plain(ledger::search))
@@ -96,6 +97,7 @@ pub(crate) static ROUTES: &[Route] = &[
         .query(&["offset", "model"])
         .takes(Media("application/x-ndjson"))
         .mebibytes(8)
+        .bulk()
         .gives(One("Session"))
         .summary(
             "Feed bytes of the agent's stream. With offset, their place in it, a retry counts \

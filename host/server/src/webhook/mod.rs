@@ -1,14 +1,17 @@
 //! Announces each request in Slack's format, and reminds once.
 
+mod courier;
+
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use callgate_core::queue::Request;
 use callgate_core::{Error, text};
-use callgate_fleet::Http;
 use reqwest::Url;
 use serde_json::json;
 
-use crate::data::{Data, Selection, now};
+use self::courier::{Courier, Destination};
+use crate::data::{Data, NewMessage, Selection, now};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -43,35 +46,9 @@ struct Announcement {
 #[derive(Default)]
 pub(crate) struct Announced(BTreeSet<Announcement>);
 
-struct Destination {
-    url: Url,
-    http: Http,
-}
-
-impl Destination {
-    fn new(url: Url) -> Result<Self, Error> {
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(Error::Input("a webhook's URL must start with https:// or http://".into()));
-        }
-        Ok(Self { http: Http::new(&url, None)?, url })
-    }
-
-    /// An error names only the host, since the rest of the URL is a secret.
-    fn post(&self, json: &str) -> Result<(), Error> {
-        let sent = self.http.send(None, |client| {
-            Ok(client.post(self.url.clone()).header("content-type", "application/json").body(json.to_owned()))
-        });
-        if let Err(Error::Server { detail, .. }) = sent {
-            let host = self.url.host_str().unwrap_or_default();
-            return Err(Error::Input(format!("the webhook at {host} failed: {detail}")));
-        }
-        Ok(())
-    }
-}
-
 pub(crate) struct Webhooks {
     /// The admin's list. Nothing in a request can name another.
-    destinations: Vec<Destination>,
+    destinations: Vec<Arc<Destination>>,
     inbox_url: String,
     /// In seconds.
     remind_after: i64,
@@ -85,11 +62,16 @@ fn plain(text: &str) -> String {
 
 impl Webhooks {
     pub(crate) fn new(urls: Vec<Url>, inbox_url: String, remind_after: i64) -> Result<Self, Error> {
-        let destinations = urls.into_iter().map(Destination::new).collect::<Result<_, _>>()?;
+        let destinations = urls.into_iter().map(|url| Destination::new(url).map(Arc::new)).collect::<Result<_, _>>()?;
         Ok(Self { destinations, inbox_url, remind_after })
     }
 
-    /// Sends what is due. A destination that fails holds up no other, and the last such failure is given.
+    /// One for each destination, so that one that fails holds up no other.
+    pub(crate) fn couriers(&self) -> impl Iterator<Item = Courier> {
+        self.destinations.iter().cloned().map(Courier::new)
+    }
+
+    /// Puts what is due into the store, for the couriers.
     pub(crate) fn announce(&self, data: &Data, announced: &mut Announced) -> Result<(), Error> {
         if self.destinations.is_empty() {
             return Ok(());
@@ -97,33 +79,23 @@ impl Webhooks {
         let pending = data.requests(Selection::PENDING)?;
         let ids: BTreeSet<&String> = pending.iter().map(|request| &request.id).collect();
         announced.0.retain(|known| ids.contains(&known.request));
-        let mut outcome = Ok(());
+        let destinations: Vec<&str> = self.destinations.iter().map(|known| known.digest.as_str()).collect();
         for request in &pending {
             for &stage in self.stages_due(request) {
                 let announcement = Announcement { request: request.id.clone(), stage };
-                let is_ours = !announced.0.contains(&announcement) && data.announce(&request.id, stage.name())?;
-                if is_ours && let Err(error) = self.post(&self.message(request, stage)) {
-                    outcome = Err(error);
+                if !announced.0.contains(&announcement) {
+                    let body = &self.message(request, stage);
+                    data.announce(&NewMessage { request: &request.id, stage: stage.name(), body }, &destinations)?;
+                    announced.0.insert(announcement);
                 }
-                announced.0.insert(announcement);
             }
         }
-        outcome
+        Ok(())
     }
 
     fn stages_due(&self, request: &Request) -> &'static [Stage] {
         let is_late = now() - request.created_at.as_second() >= self.remind_after;
         if is_late { &[Stage::New, Stage::Reminder] } else { &[Stage::New] }
-    }
-
-    fn post(&self, json: &str) -> Result<(), Error> {
-        let mut outcome = Ok(());
-        for destination in &self.destinations {
-            if let Err(error) = destination.post(json) {
-                outcome = Err(error);
-            }
-        }
-        outcome
     }
 
     /// The call itself is left out, since it is not masked.

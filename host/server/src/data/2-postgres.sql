@@ -1,0 +1,11 @@
+-- Messages that a webhook has yet to take. `destination` is a digest of its URL, and `due` is in milliseconds.
+CREATE TABLE outbox (
+    id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, destination TEXT NOT NULL, request TEXT NOT NULL,
+    stage TEXT NOT NULL, body TEXT NOT NULL, made BIGINT NOT NULL, due BIGINT NOT NULL DEFAULT 0,
+    attempts BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX outbox_by_destination ON outbox (destination, id);
+
+-- By this, each replica learns what the others have written.
+ALTER TABLE requests ADD COLUMN changed TIMESTAMPTZ NOT NULL DEFAULT clock_timestamp();
+CREATE INDEX requests_by_change ON requests (changed);

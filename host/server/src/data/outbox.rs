@@ -1,0 +1,73 @@
+//! The messages that webhooks have yet to take.
+//!
+//! Only a destination's oldest message is ever sent, so its `due` time holds back the rest, on every replica.
+
+use std::time::Duration;
+
+use callgate_core::Error;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::connection::unavailable;
+use super::{Data, now};
+
+pub(crate) struct NewMessage<'a> {
+    pub(crate) request: &'a str,
+    pub(crate) stage: &'a str,
+    pub(crate) body: &'a str,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Message {
+    pub(crate) id: i64,
+    pub(crate) request: String,
+    pub(crate) stage: String,
+    pub(crate) body: String,
+    /// With the one that it is taken for.
+    pub(crate) attempts: u32,
+}
+
+fn due_in(time: Duration) -> Value {
+    json!(Timestamp::now().as_millisecond().saturating_add_unsigned(time.as_millis() as u64))
+}
+
+impl Data {
+    /// Keeps a message for each destination, unless some replica has done so before.
+    pub(crate) fn announce(&self, message: &NewMessage, destinations: &[&str]) -> Result<(), Error> {
+        let NewMessage { request, stage, body } = message;
+        self.database.transaction(|connection| {
+            let sql = "INSERT INTO announcements VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING request";
+            if connection.row(sql, &[json!(request), json!(stage), json!(now())])?.is_none() {
+                return Ok(());
+            }
+            for destination in destinations {
+                let sql = "INSERT INTO outbox (destination, request, stage, body, made) VALUES ($1, $2, $3, $4, $5)";
+                connection.rows(sql, &[json!(destination), json!(request), json!(stage), json!(body), json!(now())])?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A destination's next message, if it is due. No other replica gets it until `lease` has passed.
+    pub(crate) fn take_message(&self, destination: &str, lease: Duration) -> Result<Option<Message>, Error> {
+        let oldest = "SELECT id, due FROM outbox WHERE destination = $1 ORDER BY id LIMIT 1";
+        let sql = format!("SELECT id FROM ({oldest}) AS oldest WHERE due <= $2");
+        let present = due_in(Duration::ZERO);
+        let Some(due) = self.database.row(&sql, &[json!(destination), present.clone()])? else { return Ok(None) };
+        let sql = "UPDATE outbox SET due = $3, attempts = attempts + 1 WHERE id = $1 AND due <= $2
+            RETURNING id, request, stage, body, attempts";
+        let taken = self.database.write(sql, &[due["id"].clone(), present, due_in(lease)])?.pop();
+        taken.map(serde_json::from_value).transpose().map_err(unavailable)
+    }
+
+    pub(crate) fn postpone_message(&self, id: i64, wait: Duration) -> Result<(), Error> {
+        self.database.write("UPDATE outbox SET due = $2 WHERE id = $1", &[json!(id), due_in(wait)])?;
+        Ok(())
+    }
+
+    pub(crate) fn remove_message(&self, id: i64) -> Result<(), Error> {
+        self.database.write("DELETE FROM outbox WHERE id = $1", &[json!(id)])?;
+        Ok(())
+    }
+}

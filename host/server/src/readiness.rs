@@ -1,0 +1,42 @@
+//! Whether this replica can do its work, for a load balancer.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use crate::app::App;
+
+/// A store that takes longer to answer counts as away.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+struct Probe {
+    begun: Instant,
+    was_answered: bool,
+}
+
+/// The route is open to anyone, so one probe runs at a time, and serves all who were waiting when it began.
+#[derive(Default)]
+pub(crate) struct Readiness(Arc<Mutex<Option<Probe>>>);
+
+pub(crate) async fn is_ready(app: &Arc<App>) -> bool {
+    !app.is_stopping() && timeout(PATIENCE, store_answers(app)).await.unwrap_or(false)
+}
+
+async fn store_answers(app: &Arc<App>) -> bool {
+    let asked = Instant::now();
+    let mut last = app.readiness.0.clone().lock_owned().await;
+    if let Some(probe) = last.filter(|probe| probe.begun >= asked) {
+        return probe.was_answered;
+    }
+    let probing = app.blocking(move |app| {
+        let begun = Instant::now();
+        // The first may meet a connection from before the database's restart.
+        let was_answered = app.data.probe().is_ok() || app.data.probe().is_ok();
+        *last = Some(Probe { begun, was_answered });
+        Ok(was_answered)
+    });
+    probing.await.unwrap_or(false)
+}
