@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Machine, eventually};
 
+mod held;
+mod servers;
+
 const POLICY: &str = "default = 'ask'\nrule = [{ verdict = 'allow', mcp = 's/*', read_only = true }, { verdict = 'allow', mcp = 's/ok' }, { verdict = 'deny', mcp = 's/wipe' }]";
 
 struct End<W, R>(W, BufReader<R>);

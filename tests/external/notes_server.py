@@ -1,8 +1,9 @@
-"""An MCP server from the official library, for both protocol eras: `notes_server.py LOG [PORT]`."""
+"""An MCP server from the official library, for both protocol eras: `notes_server.py LOG [PORT [stateless]]`."""
 
 import sys
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.types import ToolAnnotations
 
 server = MCPServer("notes")
@@ -20,7 +21,9 @@ def look() -> str:
 
 
 @server.tool()
-def post(text: str) -> str:
+async def post(text: str, context: Context) -> str:
+    await context.report_progress(0, 1)
+    await context.report_progress(1, 1)
     return did(text)
 
 
@@ -30,6 +33,6 @@ def wipe() -> str:
 
 
 if len(sys.argv) > 2:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]))
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[2]), stateless_http="stateless" in sys.argv)
 else:
     server.run()

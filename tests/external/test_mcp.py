@@ -2,59 +2,18 @@
 
 import asyncio
 import json
-import socket
-import subprocess
-import sys
-import time
-import unittest
+import threading
 import urllib.error
 import urllib.request
-from pathlib import Path
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from machine import AGENTS, CALLGATE, Machine
-from mcp import Client, StdioServerParameters
+from machine import AGENTS
+from mcp import Client
 from mcp.types import ElicitResult, ListRootsResult, Root
-
-POLICY = """
-extends = ["secrets"]
-default = "ask"
-rule = [{ verdict = "allow", mcp = "*/*", read_only = true }, { verdict = "deny", mcp = "*/wipe" }]
-"""
-NOTES = [sys.executable, str(Path(__file__).with_name("notes_server.py"))]
+from proxies import NOTES, ProxyCase
 
 
-class Proxy(unittest.TestCase):
-    def setUp(self):
-        self.machine = Machine(self)
-        self.machine.write("home/.config/callgate/policy.toml", POLICY)
-        self.machine.run("callgate", "check", "true")
-        self.log = self.machine.write("log", "")
-
-    def over_stdio(self, *server):
-        words = ["mcp", "--name", "s", "--", *map(str, server)]
-        return StdioServerParameters(command=str(CALLGATE), args=words, env=self.machine.env, cwd=self.machine.project)
-
-    def start(self, *words, **options):
-        process = self.enterContext(
-            subprocess.Popen(words, env=self.machine.env, cwd=self.machine.project, text=True, **options)
-        )
-        self.addCleanup(process.kill)
-        return process
-
-    def over_http(self):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.server = self.start(*NOTES, self.log, str(port), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        for _ in range(600):
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.1)
-        proxy = self.start(
-            "callgate", "mcp", "--name", "s", "--url", f"http://127.0.0.1:{port}/mcp", stderr=subprocess.PIPE
-        )
-        return proxy.stderr.readline().split()[-1]
-
+class Proxy(ProxyCase):
     def test_the_real_filesystem_server(self):
         project = self.machine.project
         self.machine.write("project/.env", "KEY=1")
@@ -149,3 +108,50 @@ class Proxy(unittest.TestCase):
         self.server.wait()
         self.assertEqual(refusal({"jsonrpc": "2.0", "id": 2, "method": "ping"}), (502, -32603))
         self.assertEqual(self.log.read_text(), "")
+
+    def test_the_real_server_redirects_to_its_path_without_the_slash(self):
+        async def use(url):
+            async with Client(url) as client:
+                await client.list_tools()
+                return [(await client.call_tool(name, {})).is_error for name in ("look", "wipe")]
+
+        self.assertEqual(asyncio.run(use(self.over_http(path="/mcp/"))), [False, True])
+
+    def test_only_a_307_or_308_within_the_origin_is_followed(self):
+        arrived = []
+
+        class Redirects(BaseHTTPRequestHandler):
+            def do_POST(self):
+                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                is_there = self.path == "/mcp/"
+                self.send_response(200 if is_there else request["params"]["status"])
+                self.send_header("Location", request["params"]["to"])
+                self.end_headers()
+                if is_there:
+                    arrived.append(self.headers["Authorization"])
+                    self.wfile.write(b'{"jsonrpc": "2.0", "id": 1, "result": {}}')
+
+            def log_message(self, *_):
+                pass
+
+        servers = [self.enterContext(HTTPServer(("127.0.0.1", 0), Redirects)) for _ in range(2)]
+        for server in servers:
+            threading.Thread(target=server.serve_forever).start()
+            self.addCleanup(server.shutdown)
+        here, elsewhere = (f"http://127.0.0.1:{server.server_port}" for server in servers)
+        url = self.before(f"{here}/mcp")
+
+        def outcome(status, to):
+            ping = {"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"status": status, "to": to}}
+            request = urllib.request.Request(url, json.dumps(ping).encode(), {"Authorization": "Bearer t"})
+            try:
+                response = urllib.request.urlopen(request, timeout=60)
+            except urllib.error.HTTPError as error:
+                response = error
+            with response:
+                return response.status
+
+        self.assertEqual([outcome(307, "/mcp/"), outcome(308, f"{here}/mcp/")], [200, 200])
+        refused = [(307, f"{elsewhere}/mcp/"), (302, "/mcp/"), (303, "/mcp/"), (307, "/mcp")]
+        self.assertEqual([outcome(*case) for case in refused], [502] * 4)
+        self.assertEqual(arrived, ["Bearer t"] * 2)

@@ -1,5 +1,6 @@
 """The example modules, and a real OCI registry on loopback."""
 
+import base64
 import json
 import os
 import socket
@@ -66,9 +67,12 @@ class Modules(unittest.TestCase):
         time.sleep(1)
         return host
 
-    def test_a_registry_that_wants_a_login(self):
+    def registry_with_login(self):
         (self.root / "users").write_text("ann:$2b$04$aWMljeiGyFQFB26B2czJbODx/.eAGui3hAD5dX/xKZo4wQCuoSmMa\n")
-        host = self.registry(auth={"htpasswd": {"realm": "test", "path": str(self.root / "users")}})
+        return self.registry(auth={"htpasswd": {"realm": "test", "path": str(self.root / "users")}})
+
+    def test_a_registry_that_wants_a_login(self):
+        host = self.registry_with_login()
         push = ["module", "push", BUILT / "secret-scan.wasm", f"{host}/team/scan:1"]
         self.assertIn("cannot push", self.callgate(*push, fails=True))
         self.env |= {"CALLGATE_REGISTRY_USER": "ann", "CALLGATE_REGISTRY_PASSWORD": "wrong guess"}
@@ -77,6 +81,47 @@ class Modules(unittest.TestCase):
         self.callgate(*push)
         self.callgate("module", "pull", push[-1], "--name", "scan")
         self.assertEqual(self.objections(f"echo {TOKEN} > a"), ["deny"])
+
+    def test_dockers_logins_are_used_and_pass_no_proxy(self):
+        host = self.registry_with_login()
+        proxy = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        proxy.setblocking(False)
+        self.env |= dict.fromkeys(
+            ["HTTP_PROXY", "http_proxy", "ALL_PROXY"], f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        )
+        helper = self.root / "docker-credential-test"
+        helper.write_text(f"""#!/bin/sh
+read -r host
+[ "$1 $host" = "get {host}" ] && echo '{{"Username": "ann", "Secret": "open sesame"}}' && exit
+echo "credentials not found in native keychain" && exit 1
+""")
+        helper.chmod(0o755)
+        self.env["PATH"] = str(self.root)
+        (self.root / ".docker").mkdir()
+        file = self.root / ".docker/config.json"
+        login = {"auth": base64.b64encode(b"ann:open sesame").decode()}
+        push = ["module", "push", BUILT / "secret-scan.wasm", f"{host}/team/scan:1"]
+        pull = ["module", "pull", push[-1], "-o", self.root / "copy.wasm"]
+
+        file.write_text("\ufeff" + json.dumps({"auths": {host: login}}, indent=1).replace("\n", "\r\n"))
+        self.callgate(*push)
+        for settings in [
+            {"auths": {f"https://{host}/v2/": login}},
+            {"auths": {host: {}}, "credsStore": "test"},
+            {"credHelpers": {host: "test"}, "credsStore": "missing"},
+        ]:
+            file.write_text(json.dumps(settings))
+            self.callgate(*pull)
+        for text, cause in [('{"credsStore": "missing"}', "cannot be run"), ('{"auths": {', "not valid JSON")]:
+            file.write_text(text)
+            self.assertRegex(self.callgate(*pull, fails=True), f"{file}: .*{cause}")
+        file.write_text(json.dumps({"auths": {"other.example": login}, "credsStore": "test"}))
+        by_name = [*pull[:2], push[-1].replace("127.0.0.1", "localhost"), *pull[3:]]
+        self.assertNotIn("no login was sent", self.callgate(*by_name, fails=True))
+        self.env["DOCKER_CONFIG"] = str(self.root)
+        (self.root / "config.json").write_text(json.dumps({"auths": {by_name[2].split("/")[0]: login}}))
+        self.callgate(*by_name)
+        self.assertRaises(BlockingIOError, proxy.accept)
 
     def test_a_signed_module_goes_through_a_registry(self):
         host = self.registry()

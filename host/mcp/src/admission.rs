@@ -5,13 +5,15 @@ use std::{mem, thread};
 
 use callgate_core::gate::{Admission, Caller, Prompted, Question, Said};
 use callgate_core::{Cause, Decision, Error, Verdict, text};
-use serde_json::json;
 
 use crate::elicitation::{self, Elicitation};
+use crate::held::{Hold, MOST_HELD};
 use crate::link::{Awaited, Forward, Link, Watch};
 use crate::message::{OWN_PREFIX, value_of};
+use crate::progress::Ticker;
 use crate::reply::{Code, Reply};
-use crate::session::{Hold, MOST_HELD, Session};
+use crate::session::Session;
+use crate::tasks;
 use crate::tickets::OPEN_FOR;
 use crate::tool_call::{Era, ToolCall};
 
@@ -20,11 +22,12 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// Returns once the decision is recorded. Before it waits for a person, it calls [`Link::hand_over`].
 pub(crate) fn admit(session: &Session, request: ToolCall, link: &mut dyn Link) {
+    let arrived = Instant::now();
     let setup = &session.setup;
     let mut call = request.for_gate(setup);
     call.inner.read_only = session.is_read_only(&request.name);
     call.starts = starts(session, &request);
-    let mut client = Client { session, link, request, hold: None, was_asked: false, has_response: false };
+    let mut client = Client { session, link, request, arrived, hold: None, was_asked: false, has_response: false };
     let admission = setup.gate.admit(&call, &setup.door(), &mut client);
     if let Some(why) = admission.decision.unrecorded {
         setup.note(&format!("the decision is not in the ledger: {}", text::printable(&why)));
@@ -46,6 +49,7 @@ struct Client<'a> {
     session: &'a Session,
     link: &'a mut dyn Link,
     request: ToolCall<'a>,
+    arrived: Instant,
     /// Present once the call is an ask. It lasts until the decision is recorded, so the proxy does not end before.
     hold: Option<Hold<'a>>,
     /// An earlier round has put the question, so it is not put again.
@@ -57,7 +61,7 @@ struct Client<'a> {
 impl Caller for Client<'_> {
     fn begin_ask(&mut self) -> Result<Option<Said>, Error> {
         // The hold comes first, so that the next message can cancel the call.
-        self.hold = self.session.hold(self.request.id);
+        self.hold = self.session.held.hold(self.request.id, self.arrived);
         if self.hold.is_none() {
             return Err(self.fail(format!("{MOST_HELD} calls already wait for a person")));
         }
@@ -87,7 +91,13 @@ impl Caller for Client<'_> {
     }
 
     fn keeps_waiting(&mut self) -> bool {
-        self.is_wanted()
+        if !self.is_wanted() {
+            return false;
+        }
+        if let Some(progress) = self.request.ticker.as_mut().and_then(Ticker::tick) {
+            self.link.to_client(progress);
+        }
+        true
     }
 
     /// The call goes on from here, so that the server need not wait for the ledger.
@@ -98,6 +108,9 @@ impl Caller for Client<'_> {
                 Verdict::Ask => self.refuse("held", admission),
                 Verdict::Deny => self.refuse("blocked", admission),
             }
+        } else if self.session.is_shared() && !self.has_response {
+            // The cancellation may have been another client's, so this one must not be left waiting.
+            self.respond_with_refusal("callgate did not run this call, since a client cancelled a call with its id.");
         }
         self.session.setup.gate.start_sync();
     }
@@ -143,11 +156,11 @@ impl Client<'_> {
         Prompted::Open
     }
 
-    fn ask_and_wait(&self, elicitation: &Elicitation) -> Prompted {
+    fn ask_and_wait(&mut self, elicitation: &Elicitation) -> Prompted {
         let answers = self.session.open_question(&elicitation.id);
         self.link.to_client(elicitation.request());
         let asked = Instant::now();
-        while self.is_wanted() && asked.elapsed() < OPEN_FOR {
+        while self.keeps_waiting() && asked.elapsed() < OPEN_FOR {
             let Ok(answer) = answers.recv_timeout(POLL) else { continue };
             return match elicitation::said_in(&answer) {
                 Some(said) => Prompted::Answered(said),
@@ -169,6 +182,9 @@ impl Client<'_> {
             Cause::Approved => Watch::Approved { digest: self.request.digest() },
             _ => Watch::Nothing,
         };
+        if let Some(ticker) = self.request.ticker.take() {
+            self.session.reported().remember(ticker);
+        }
         let awaited = Awaited { id: self.request.id.clone(), watch };
         self.link.to_server(Forward { line: mem::take(&mut self.request.line), awaited });
         // The server is often woken on this same core.
@@ -179,9 +195,16 @@ impl Client<'_> {
         let Decision { rule, reason, .. } = &admission.decision;
         let advice = admission.held.as_deref().unwrap_or_default();
         let text = format!("callgate {verb} this call [{rule}]: {reason} {advice}");
-        let mut result = json!({"content": [{"type": "text", "text": text.trim_end()}], "isError": true});
+        self.respond_with_refusal(text.trim_end());
+    }
+
+    fn respond_with_refusal(&mut self, text: &str) {
+        let mut result = tasks::refused(text);
         if self.request.era != Era::Legacy {
             result["resultType"] = "complete".into();
+        }
+        if self.request.wants_task {
+            result = self.session.tasks().create(text).unwrap_or(result);
         }
         self.respond(Reply::result(self.request.id, &result));
     }

@@ -11,15 +11,18 @@ mod elicitation;
 mod folders;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod held;
 pub mod http;
 mod link;
 mod lock;
 mod message;
+mod progress;
 mod relay;
 mod reply;
 mod session;
 mod setup;
 pub mod stdio;
+mod tasks;
 mod tickets;
 mod tool_call;
 

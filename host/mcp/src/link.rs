@@ -4,6 +4,7 @@ use std::io;
 
 use serde_json::Value;
 
+use crate::held::Order;
 use crate::reply::Reply;
 
 /// Where the results of one client message go.
@@ -11,6 +12,11 @@ pub(crate) trait Link {
     fn to_client(&self, reply: Reply);
 
     fn to_server(&self, forward: Forward);
+
+    /// The client has cancelled a request that may be on its way to the server.
+    fn withdraw(&self, _id: &Value) {}
+
+    fn order(&self) -> Order;
 
     /// Whether the client can still be answered.
     fn is_open(&self) -> bool;
@@ -39,6 +45,8 @@ pub(crate) enum Watch {
     #[default]
     Nothing,
     Tools,
+    /// The first page of the server's tasks.
+    Tasks,
     /// A call that a person approved. The server may need further rounds to finish it.
     Approved {
         digest: String,

@@ -13,7 +13,7 @@ pub(crate) const MESSAGE_BYTES: usize = callgate_core::PAYLOAD_BYTES;
 pub(crate) const OWN_PREFIX: &str = "callgate-";
 
 /// A JSON object whose members are parsed only when they are needed.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub(crate) struct Members<'a>(BTreeMap<String, &'a RawValue>);
 
 impl<'a> Members<'a> {

@@ -4,6 +4,7 @@ use crate::link::{Awaited, Forward, Link, Watch};
 use crate::message::{self, Message, OWN_PREFIX};
 use crate::reply::{Code, Reply};
 use crate::session::Session;
+use crate::tasks::Query;
 use crate::tool_call::{ToolCall, has_forms};
 use crate::{admission, ambiguity};
 
@@ -25,7 +26,18 @@ pub(crate) fn take(session: &Session, bytes: &[u8], link: &mut dyn Link) {
         Some("initialize") if !session.is_shared() => {
             session.set_can_elicit(has_forms(&message.params().value("capabilities")));
         }
-        Some("notifications/cancelled") if !session.is_shared() => session.cancel(&message.params().value("requestId")),
+        Some("notifications/cancelled") => {
+            let id = message.params().value("requestId");
+            session.held.cancel(&id, link.order());
+            link.withdraw(&id);
+        }
+        Some("tasks/get") => return take_query(session, &message, Query::Get, line, link),
+        Some("tasks/result") => return take_query(session, &message, Query::Result, line, link),
+        Some("tasks/cancel") => return take_query(session, &message, Query::Cancel, line, link),
+        // One client must not learn of another's tasks.
+        Some("tasks/list") if !session.is_shared() && message.params().value("cursor").is_null() => {
+            watch = Watch::Tasks;
+        }
         Some(_) => {}
     }
     link.to_server(Forward { line, awaited: Awaited { id: message.id, watch } });
@@ -37,6 +49,15 @@ fn take_call(session: &Session, message: &Message, line: Vec<u8>, link: &mut dyn
         return link.to_client(Reply::error(&message.id, Code::InvalidParams, why));
     };
     admission::admit(session, call, link);
+}
+
+/// The client asks about a task of the proxy's, or one of the server's.
+fn take_query(session: &Session, message: &Message, query: Query, line: Vec<u8>, link: &dyn Link) {
+    let own_answer = session.tasks().answer(&message.id, query, &message.params().value("taskId"));
+    match own_answer {
+        Some(answer) => link.to_client(answer),
+        None => link.to_server(Forward { line, awaited: Awaited { id: message.id.clone(), watch: Watch::Nothing } }),
+    }
 }
 
 /// The client answers a question of the proxy's, or one of the server's.

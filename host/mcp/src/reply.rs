@@ -15,7 +15,8 @@ pub(crate) enum Code {
 }
 
 pub(crate) enum Kind {
-    Result,
+    /// The request was sound, and this is what came of it.
+    Outcome,
     Error,
     /// A request or a notification. The client's own request is still to be answered.
     Interim,
@@ -32,12 +33,17 @@ impl Reply {
     }
 
     pub(crate) fn result(id: &Value, result: &Value) -> Self {
-        Self::new(Kind::Result, &json!({"jsonrpc": "2.0", "id": id, "result": result}))
+        Self::new(Kind::Outcome, &json!({"jsonrpc": "2.0", "id": id, "result": result}))
     }
 
     pub(crate) fn error(id: &Value, code: Code, why: &str) -> Self {
         let error = json!({"code": code as i32, "message": format!("callgate: {why}")});
         Self::new(Kind::Error, &json!({"jsonrpc": "2.0", "id": id, "error": error}))
+    }
+
+    /// An error about what a sound request names.
+    pub(crate) fn failure(id: &Value, code: Code, why: &str) -> Self {
+        Self { kind: Kind::Outcome, ..Self::error(id, code, why) }
     }
 
     pub(crate) fn malformed(why: &Malformed) -> Self {

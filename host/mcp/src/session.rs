@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use serde_json::Value;
 
 use crate::folders::Folders;
+use crate::held::Held;
 use crate::link::Watch;
 use crate::lock::locked;
 use crate::message::Message;
+use crate::progress::{self, Reported};
 use crate::setup::Setup;
+use crate::tasks::Tasks;
 use crate::tickets::Tickets;
-
-/// The most calls that wait for a person at once, each on a thread.
-pub(crate) const MOST_HELD: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Clients {
@@ -29,33 +29,19 @@ pub(crate) struct Session {
     can_elicit: AtomicBool,
     folders: Mutex<Folders>,
     read_only_tools: Mutex<BTreeSet<String>>,
-    held: Mutex<Vec<Arc<HeldCall>>>,
+    pub(crate) held: Held,
     /// Who waits for the answer to each question that was put to the client, by its id.
     questions: Mutex<BTreeMap<String, mpsc::Sender<Value>>>,
     tickets: Mutex<Tickets>,
+    tasks: Mutex<Tasks>,
+    reported: Mutex<Reported>,
 }
 
-struct HeldCall {
-    id: Value,
-    is_cancelled: AtomicBool,
-}
-
-/// A call counts as held until this is dropped.
-pub(crate) struct Hold<'a> {
-    session: &'a Session,
-    call: Arc<HeldCall>,
-}
-
-impl Hold<'_> {
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.call.is_cancelled.load(Ordering::Relaxed)
-    }
-}
-
-impl Drop for Hold<'_> {
-    fn drop(&mut self) {
-        locked(&self.session.held).retain(|other| !Arc::ptr_eq(other, &self.call));
-    }
+/// What the client gets of a message of the server.
+pub(crate) enum Passed {
+    Unchanged,
+    Changed(Vec<u8>),
+    Nothing,
 }
 
 impl Session {
@@ -66,9 +52,11 @@ impl Session {
             clients,
             can_elicit: AtomicBool::new(false),
             read_only_tools: Mutex::default(),
-            held: Mutex::default(),
+            held: Held::default(),
             questions: Mutex::default(),
             tickets: Mutex::default(),
+            tasks: Mutex::default(),
+            reported: Mutex::default(),
         })
     }
 
@@ -96,25 +84,12 @@ impl Session {
         locked(&self.tickets)
     }
 
-    /// `None` if too many calls are held already.
-    pub(crate) fn hold(&self, id: &Value) -> Option<Hold<'_>> {
-        let mut held = locked(&self.held);
-        if held.len() >= MOST_HELD {
-            return None;
-        }
-        let call = Arc::new(HeldCall { id: id.clone(), is_cancelled: AtomicBool::new(false) });
-        held.push(call.clone());
-        Some(Hold { session: self, call })
+    pub(crate) fn tasks(&self) -> MutexGuard<'_, Tasks> {
+        locked(&self.tasks)
     }
 
-    pub(crate) fn held_ids(&self) -> Vec<Value> {
-        locked(&self.held).iter().map(|call| call.id.clone()).collect()
-    }
-
-    pub(crate) fn cancel(&self, id: &Value) {
-        for call in locked(&self.held).iter().filter(|call| call.id == *id) {
-            call.is_cancelled.store(true, Ordering::Relaxed);
-        }
+    pub(crate) fn reported(&self) -> MutexGuard<'_, Reported> {
+        locked(&self.reported)
     }
 
     /// Gives where the answer to the question with this id will arrive.
@@ -135,9 +110,15 @@ impl Session {
     }
 
     /// Learns from a message of the server, before the client sees it.
-    pub(crate) fn observe(&self, message: &Message, watch: &Watch) {
+    pub(crate) fn observe(&self, message: &Message, watch: &Watch) -> Passed {
         match (message.method.as_deref(), watch) {
             (Some("notifications/tools/list_changed"), _) => locked(&self.read_only_tools).clear(),
+            (Some(progress::METHOD), _) if !self.reported().is_exceeded_by(&message.members.value("params")) => {
+                return Passed::Nothing;
+            }
+            (None, Watch::Tasks) => {
+                return self.tasks().add_to(&message.members).map_or(Passed::Unchanged, Passed::Changed);
+            }
             (None, Watch::Tools) => self.learn_tools(&message.members.object("result").value("tools")),
             (None, Watch::Approved { digest }) => {
                 let result = message.members.object("result");
@@ -147,6 +128,7 @@ impl Session {
             }
             _ => {}
         }
+        Passed::Unchanged
     }
 
     fn learn_tools(&self, tools: &Value) {

@@ -5,6 +5,7 @@ use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 
 use crate::message::{Members, Message};
+use crate::progress::Ticker;
 use crate::setup::Setup;
 use crate::tickets::Round;
 
@@ -27,6 +28,10 @@ pub(crate) struct ToolCall<'a> {
     pub(crate) arguments: &'a str,
     pub(crate) era: Era,
     pub(crate) round: Round,
+    /// The answer must be a task, whose result the client fetches later.
+    pub(crate) wants_task: bool,
+    /// Present if the client wants to hear of progress.
+    pub(crate) ticker: Option<Ticker>,
     /// What the server is sent.
     pub(crate) line: Vec<u8>,
 }
@@ -63,7 +68,10 @@ impl<'a> ToolCall<'a> {
             request_state: params.raw(REQUEST_STATE).map(ToOwned::to_owned),
             input_responses: params.raw(INPUT_RESPONSES).map(ToOwned::to_owned),
         };
-        Some(Self { id: &message.id, name, arguments, era: Era::of(&params.value("_meta")), round, line })
+        let meta = params.value("_meta");
+        let era = Era::of(&meta);
+        let wants_task = era == Era::Legacy && params.value("task").is_object();
+        Some(Self { id: &message.id, name, arguments, era, round, wants_task, ticker: Ticker::of(&meta), line })
     }
 
     pub(crate) fn for_gate(&self, setup: &Setup) -> Call {

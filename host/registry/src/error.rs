@@ -5,6 +5,8 @@ use std::io;
 use callgate_core::sandbox::MODULE_MEBIBYTES;
 use oci_client::errors::OciDistributionError;
 
+use crate::login::Unusable;
+
 /// In these messages, "it" is the module that is pushed or pulled.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -26,6 +28,8 @@ pub enum Error {
     WrongDigest,
     #[error(transparent)]
     Registry(#[from] OciDistributionError),
+    #[error("no login was sent, because of {login}")]
+    WithoutLogin { login: Unusable, source: Box<OciDistributionError> },
     #[error(transparent)]
     Io(#[from] io::Error),
 }

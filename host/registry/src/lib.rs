@@ -6,6 +6,7 @@ mod artifact;
 mod error;
 mod file;
 mod keys;
+mod login;
 mod reference;
 mod registry;
 

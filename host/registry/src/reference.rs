@@ -12,7 +12,7 @@ const NAME_PART: &str = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*";
 const TAG: &str = r"\w[\w.-]{0,127}";
 const DIGEST: &str = r"sha256:[[:xdigit:]]{64}|sha384:[[:xdigit:]]{96}|sha512:[[:xdigit:]]{128}";
 const NAME_BYTES: usize = 255;
-const DOCKER_HUB: &str = "docker.io";
+pub(crate) const DOCKER_HUB: &str = "docker.io";
 
 pub(crate) fn parse(text: &str) -> Result<Reference, Error> {
     let (host, rest) = split_host(text)?;

@@ -1,6 +1,5 @@
 //! Pushes a module to an OCI registry, and pulls one.
 
-use std::env;
 use std::time::Duration;
 
 use callgate_core::sandbox::{MODULE_MEBIBYTES, Sandbox};
@@ -16,6 +15,7 @@ use tokio_stream::StreamExt;
 use crate::artifact::{self, Artifact};
 use crate::error::Error;
 use crate::file::ModuleFile;
+use crate::login::{self, Unusable};
 use crate::reference;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,43 +29,56 @@ pub struct Registry {
     reference: Reference,
     client: Client,
     auth: RegistryAuth,
+    unusable_login: Option<Unusable>,
     runtime: Runtime,
 }
 
-fn protocol(host: &str, transport: Transport) -> ClientProtocol {
-    let is_loopback = Url::parse(&format!("http://{host}")).is_ok_and(|url| callgate_net::is_loopback(&url));
-    if transport == Transport::PlainHttp || is_loopback { ClientProtocol::Http } else { ClientProtocol::Https }
-}
+/// The client takes its proxies from the environment unless it is given one. So it gets one that no host is sent to.
+const UNUSED_PROXY: &str = "http://unused.invalid";
+const EVERY_HOST: &str = "*,0.0.0.0/0,::/0";
 
-fn login() -> RegistryAuth {
-    match (env::var("CALLGATE_REGISTRY_USER"), env::var("CALLGATE_REGISTRY_PASSWORD")) {
-        (Ok(user), Ok(password)) => RegistryAuth::Basic(user, password),
-        _ => RegistryAuth::Anonymous,
+fn client(host: &str, transport: Transport) -> Result<Client, Error> {
+    callgate_net::prepare_tls();
+    let mut config = ClientConfig {
+        connect_timeout: Some(Duration::from_secs(10)),
+        read_timeout: Some(Duration::from_secs(60)),
+        ..ClientConfig::default()
+    };
+    let is_loopback = Url::parse(&format!("http://{host}")).is_ok_and(|url| callgate_net::is_loopback(&url));
+    if transport == Transport::PlainHttp || is_loopback {
+        config.protocol = ClientProtocol::Http;
+        // A proxy could read the login.
+        config.http_proxy = Some(UNUSED_PROXY.into());
+        config.no_proxy = Some(EVERY_HOST.into());
     }
+    Ok(config.try_into()?)
 }
 
 impl Registry {
     pub fn new(reference: &str, transport: Transport) -> Result<Self, Error> {
         let reference = reference::parse(reference)?;
-        callgate_net::prepare_tls();
-        let config = ClientConfig {
-            protocol: protocol(reference.registry(), transport),
-            connect_timeout: Some(Duration::from_secs(10)),
-            read_timeout: Some(Duration::from_secs(60)),
-            ..ClientConfig::default()
-        };
+        let login = login::find(reference.registry());
         Ok(Self {
+            client: client(reference.registry(), transport)?,
             reference,
-            client: config.try_into()?,
-            auth: login(),
+            auth: login.clone().unwrap_or(RegistryAuth::Anonymous),
+            unusable_login: login.err(),
             runtime: runtime::Builder::new_current_thread().enable_all().build()?,
         })
+    }
+
+    /// A public module needs no login, so one that cannot be used is named only if the exchange fails.
+    fn exchange<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        match (self.runtime.block_on(work), self.unusable_login.clone()) {
+            (Err(Error::Registry(source)), Some(login)) => Err(Error::WithoutLogin { login, source: source.into() }),
+            (outcome, _) => outcome,
+        }
     }
 
     /// Gives the reference that names exactly what was pushed.
     pub fn push(&self, module: ModuleFile, sandbox: &Sandbox) -> Result<String, Error> {
         let Artifact { layers, config, manifest } = Artifact::of(module, sandbox)?;
-        self.runtime.block_on(async {
+        self.exchange(async {
             self.client.push(&self.reference, &layers, config, &self.auth, Some(manifest)).await?;
             let digest = self.client.fetch_manifest_digest(&self.reference, &self.auth).await?;
             Ok(self.reference.clone_with_digest(digest).whole())
@@ -73,7 +86,7 @@ impl Registry {
     }
 
     pub fn pull(&self) -> Result<ModuleFile, Error> {
-        self.runtime.block_on(async {
+        self.exchange(async {
             let (manifest, _) = self.client.pull_image_manifest(&self.reference, &self.auth).await?;
             let wasm = self.download(artifact::wasm_layer(&manifest)?).await?;
             Ok(ModuleFile { wasm, signature: artifact::signature(&manifest)? })

@@ -83,7 +83,7 @@ pub(super) struct Adding {
 
 #[derive(clap::Args)]
 pub(super) struct Place {
-    /// HOST/NAME:TAG, or HOST/NAME@sha256:DIGEST. CALLGATE_REGISTRY_USER and _PASSWORD give a login
+    /// HOST/NAME:TAG, or HOST/NAME@sha256:DIGEST. The login is Docker's, or CALLGATE_REGISTRY_USER and _PASSWORD
     reference: String,
     /// Do without TLS, as on loopback
     #[arg(long)]

@@ -78,6 +78,10 @@ impl Settling<'_> {
                         return Ok(Some(self.advice(&id)));
                     };
                     self.queue.pause(&id, left);
+                    // A call that was cancelled meanwhile must not spend the approval.
+                    if !self.caller.keeps_waiting() {
+                        return Ok(Some(self.advice(&id)));
+                    }
                     progress.waiting_on = Some(id);
                     races = 0;
                 }

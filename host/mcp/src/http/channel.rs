@@ -6,6 +6,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use crate::held::Order;
 use crate::link::{Forward, Link};
 use crate::relay;
 use crate::reply::Reply;
@@ -38,6 +39,10 @@ impl Link for Channel {
 
     fn to_server(&self, forward: Forward) {
         let _ = self.sender.send(Output::ToServer(forward));
+    }
+
+    fn order(&self) -> Order {
+        Order::Any
     }
 
     /// Closing the response is how a client cancels.

@@ -12,7 +12,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use crate::link::Awaited;
 use crate::message::{self, MESSAGE_BYTES, Message};
 use crate::reply::{Code, Reply};
-use crate::session::Session;
+use crate::session::{Passed, Session};
 
 /// The client has closed the response.
 pub(super) struct Closed;
@@ -50,64 +50,90 @@ impl Events {
         self.send(&Reply::error(id, Code::InternalError, why).bytes).await
     }
 
-    /// Passes the server's stream on in whole lines, and ends it with an error if it never answers the request.
+    /// Passes the server's stream on in whole events, and ends it with an error if it never answers the request.
     pub(super) async fn pass_on(
         &self,
         mut response: reqwest::Response,
         session: &Session,
         awaited: &Awaited,
     ) -> Result<(), Closed> {
-        let mut observer = Observer { session, awaited, data: Vec::new(), owes_answer: !awaited.id.is_null() };
-        let mut unsent = Vec::new();
+        let mut observer = Observer { session, awaited, event: Event::default(), owes_answer: !awaited.id.is_null() };
+        let mut unread = Vec::new();
         while let Ok(Some(chunk)) = response.chunk().await {
-            let chunk_start = unsent.len();
-            unsent.extend_from_slice(&chunk);
-            if unsent.len() + observer.data.len() > MESSAGE_BYTES {
+            let chunk_start = unread.len();
+            unread.extend_from_slice(&chunk);
+            if unread.len() + observer.event.lines.len() > MESSAGE_BYTES {
                 break;
             }
             let Some(last_break) = chunk.iter().rposition(|&byte| byte == b'\n') else { continue };
-            let lines: Vec<u8> = unsent.drain(..=chunk_start + last_break).collect();
+            let lines: Vec<u8> = unread.drain(..=chunk_start + last_break).collect();
             for line in lines.split_inclusive(|&byte| byte == b'\n') {
-                observer.take(line);
+                if let Some(passed) = observer.take(line) {
+                    self.write(passed).await?;
+                }
             }
-            self.write(lines).await?;
         }
         if observer.owes_answer {
-            // A blank line ends any event that was cut short.
-            self.write(b"\n".into()).await?;
             self.fail(&awaited.id, "the server's stream ended with no answer").await?;
         }
         Ok(())
     }
 }
 
+#[derive(Default)]
+struct Event {
+    /// As the server wrote them.
+    lines: Vec<u8>,
+    /// The lines that are not data, such as its id.
+    other_lines: Vec<u8>,
+    data: Vec<u8>,
+    has_id: bool,
+}
+
 /// Finds the messages in the server's stream, and shows them to the session.
 struct Observer<'a> {
     session: &'a Session,
     awaited: &'a Awaited,
-    /// Of the event that has not ended yet.
-    data: Vec<u8>,
+    /// The one that has not ended yet.
+    event: Event,
     owes_answer: bool,
 }
 
 impl Observer<'_> {
-    fn take(&mut self, line: &[u8]) {
-        if line.starts_with(b"id:") {
-            // With an event id, the client can resume the stream to get its answer.
-            self.owes_answer = false;
-        } else if let Some(more) = line.strip_prefix(b"data:") {
-            self.data.extend(more);
-        } else if line.trim_ascii().is_empty() {
-            self.end_event();
+    /// Gives what the client can now be sent.
+    fn take(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        // A comment keeps the connection alive, and need not be part of an event.
+        if line.starts_with(b":") {
+            return Some(line.into());
         }
+        self.event.lines.extend(line);
+        if line.trim_ascii().is_empty() {
+            return self.end_event();
+        }
+        match line.strip_prefix(b"data:") {
+            Some(data) => self.event.data.extend(data),
+            None => self.event.other_lines.extend(line),
+        }
+        self.event.has_id |= line.starts_with(b"id:");
+        None
     }
 
-    fn end_event(&mut self) {
-        let data = mem::take(&mut self.data);
-        let Ok(message) = Message::parse(data.trim_ascii()) else { return };
+    fn end_event(&mut self) -> Option<Vec<u8>> {
+        let event = mem::take(&mut self.event);
+        // With an event id, the client can resume the stream to get its answer.
+        if event.has_id {
+            self.owes_answer = false;
+        }
+        let Ok(message) = Message::parse(event.data.trim_ascii()) else { return Some(event.lines) };
         if message.is_response() {
             self.owes_answer = false;
         }
-        self.session.observe(&message, &self.awaited.watch);
+        match self.session.observe(&message, &self.awaited.watch) {
+            Passed::Unchanged => Some(event.lines),
+            Passed::Changed(changed) => {
+                Some([&event.other_lines[..], b"data: ", &message::one_line(&changed), b"\n\n"].concat())
+            }
+            Passed::Nothing => None,
+        }
     }
 }

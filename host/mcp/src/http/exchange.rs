@@ -13,15 +13,18 @@ use super::proxy::Proxy;
 use crate::link::{Awaited, Forward};
 use crate::message::{MESSAGE_BYTES, Message};
 use crate::reply::{Code, Reply};
-use crate::session::Session;
+use crate::session::{Passed, Session};
 
 /// Why the client cannot be given the server's answer.
 #[derive(Debug, thiserror::Error)]
 enum Failure {
     #[error("the server cannot be reached: {0}")]
     Unreachable(reqwest::Error),
-    #[error("the server redirects, and the client would follow it past the gate")]
-    Redirect,
+    /// The client must not see it, since it would follow it past the gate.
+    #[error(
+        "the server redirects ({0}). Only a few 307s or 308s within its origin are followed: give --url the target"
+    )]
+    Redirect(StatusCode),
     #[error("the server answered {0}")]
     Status(StatusCode),
     #[error("the server's answer was cut short")]
@@ -67,10 +70,10 @@ impl Exchange {
         (status, passed, body).into_response()
     }
 
-    /// Responds with a stream that begins with the proxy's own question, and goes on with what comes of it.
-    pub(super) fn ask(self, question: Reply, mut outputs: Outputs) -> Response {
+    /// Responds with a stream that begins with the proxy's own question or progress, and goes on with what comes of it.
+    pub(super) fn stream(self, first: Reply, mut outputs: Outputs) -> Response {
         let body = events::body(|events| async move {
-            events.send(&question.bytes).await?;
+            events.send(&first.bytes).await?;
             while let Some(output) = outputs.recv().await {
                 match output {
                     Output::ToClient(reply) => events.send(&reply.bytes).await?,
@@ -103,7 +106,7 @@ impl Exchange {
         let sent = request.headers(headers::passed(&self.headers)).body(body).send().await;
         let response = sent.map_err(|error| Failure::Unreachable(error.without_url()))?;
         if response.status().is_redirection() {
-            return Err(Failure::Redirect);
+            return Err(Failure::Redirect(response.status()));
         }
         self.proxy.remember_session(response.headers(), &self.session);
         Ok(response)
@@ -119,11 +122,14 @@ impl Exchange {
             }
         }
         let must_be_message = !awaited.id.is_null() && response.status().is_success();
-        match Message::parse(bytes.trim_ascii()) {
+        let passed = match Message::parse(bytes.trim_ascii()) {
             Ok(message) => self.session.observe(&message, &awaited.watch),
             Err(_) if must_be_message => return Err(Failure::Malformed),
-            Err(_) => {}
+            Err(_) => Passed::Unchanged,
+        };
+        match passed {
+            Passed::Changed(changed) => Ok(changed),
+            Passed::Unchanged | Passed::Nothing => Ok(bytes),
         }
-        Ok(bytes)
     }
 }

@@ -30,7 +30,7 @@ pub(super) async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) ->
         Method::POST => post(exchange, body).await,
         Method::GET => exchange.forward(Method::GET, Vec::new(), Awaited::default()).await,
         Method::DELETE => {
-            exchange.proxy.forget_session(&exchange.headers);
+            exchange.proxy.end_session(&exchange.headers);
             exchange.forward(Method::DELETE, Vec::new(), Awaited::default()).await
         }
         _ => refuse(StatusCode::METHOD_NOT_ALLOWED, "only POST, GET and DELETE are relayed"),
@@ -64,9 +64,9 @@ async fn respond(exchange: Exchange, mut outputs: Outputs) -> Response {
         None => StatusCode::ACCEPTED.into_response(),
         Some(Output::ToServer(forward)) => exchange.forward(Method::POST, forward.line, forward.awaited).await,
         Some(Output::ToClient(reply)) => match reply.kind {
-            Kind::Result => json_response(StatusCode::OK, reply),
+            Kind::Outcome => json_response(StatusCode::OK, reply),
             Kind::Error => json_response(StatusCode::BAD_REQUEST, reply),
-            Kind::Interim => exchange.ask(reply, outputs),
+            Kind::Interim => exchange.stream(reply, outputs),
         },
     }
 }

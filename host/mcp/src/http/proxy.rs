@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use axum::http::HeaderMap;
-use reqwest::Url;
+use axum::http::{HeaderMap, StatusCode};
+use reqwest::{Url, redirect};
 use tokio::sync::Semaphore;
 
 use crate::lock::locked;
@@ -15,6 +15,7 @@ const SESSION_HEADER: &str = "mcp-session-id";
 const SESSIONS: usize = 1_000;
 /// The most messages that are worked on at once, beside the calls that are held.
 const WORKERS: usize = 512;
+const MOST_REDIRECTS: usize = 5;
 
 pub(super) struct Proxy {
     setup: Setup,
@@ -30,7 +31,7 @@ pub(super) struct Proxy {
 impl Proxy {
     pub(super) fn new(setup: Setup, url: Url) -> reqwest::Result<Self> {
         Ok(Self {
-            client: callgate_net::client_for(&url).build()?,
+            client: callgate_net::client_for(&url).redirect(within_origin(&url)).referer(false).build()?,
             workers: Arc::new(Semaphore::new(WORKERS)),
             shared: Session::new(setup.clone(), Clients::Several),
             sessions: Mutex::default(),
@@ -56,15 +57,30 @@ impl Proxy {
         }
         let mut sessions = locked(&self.sessions);
         // A session that is forgotten is still gated, and its asks go to the queue.
-        if sessions.len() >= SESSIONS {
-            sessions.pop_first();
+        // One that holds a call is kept, so that the call can be cancelled.
+        if sessions.len() >= SESSIONS && !sessions.contains_key(id.as_bytes()) {
+            sessions.extract_if(.., |_, session| session.held.is_empty()).next();
         }
         sessions.insert(id.as_bytes().into(), session.clone());
     }
 
-    pub(super) fn forget_session(&self, request: &HeaderMap) {
-        if let Some(id) = request.get(SESSION_HEADER) {
-            locked(&self.sessions).remove(id.as_bytes());
+    pub(super) fn end_session(&self, request: &HeaderMap) {
+        let Some(id) = request.get(SESSION_HEADER) else { return };
+        if let Some(session) = locked(&self.sessions).remove(id.as_bytes()) {
+            session.held.cancel_all();
         }
     }
+}
+
+/// Follows the redirects that keep the request as it is, and that keep the client's credentials with the server.
+fn within_origin(server: &Url) -> redirect::Policy {
+    let origin = server.origin();
+    redirect::Policy::custom(move |attempt| {
+        let keeps_request = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+        if keeps_request && attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::lines::{Line, Lines};
 use super::pipes::Pipes;
+use crate::held::Order;
 use crate::link::{Forward, Link};
 use crate::relay;
 use crate::reply::{Code, Reply};
@@ -75,6 +76,14 @@ impl Link for Reader {
 
     fn to_server(&self, forward: Forward) {
         self.pipes.to_server(forward);
+    }
+
+    fn withdraw(&self, id: &Value) {
+        self.pipes.withdraw(id);
+    }
+
+    fn order(&self) -> Order {
+        Order::Kept
     }
 
     fn is_open(&self) -> bool {

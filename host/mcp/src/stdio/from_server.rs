@@ -8,11 +8,12 @@ use callgate_core::text;
 
 use super::lines::{Line, Lines};
 use super::pipes::Pipes;
+use super::stray::{Owner, Stray};
 use crate::link::Watch;
 use crate::message::Message;
-use crate::session::Session;
+use crate::session::{Passed, Session};
 
-/// How much of a malformed line the user is shown.
+/// How much of a stray line the user is shown.
 const SHOWN_BYTES: usize = 200;
 
 struct Reader {
@@ -30,7 +31,7 @@ impl Reader {
         while let Some(line) = lines.read(&mut buffer) {
             match line {
                 Line::Text(bytes) => self.take(bytes),
-                Line::TooLong => self.report_malformed("more than 32 MiB"),
+                Line::TooLong => self.report(&Stray::BrokenAnswer(Owner::Unknown), "more than 32 MiB"),
             }
         }
     }
@@ -38,20 +39,25 @@ impl Reader {
     fn take(&self, bytes: &[u8]) {
         let Ok(message) = Message::parse(bytes) else {
             let start = &bytes[..bytes.len().min(SHOWN_BYTES)];
-            return self.report_malformed(&String::from_utf8_lossy(start));
+            return self.report(&Stray::of(bytes), &String::from_utf8_lossy(start));
         };
         let mut watch = Watch::Nothing;
         if message.is_response() && !message.id.is_null() {
             // If nobody waits for it, it must not pass for the answer to a held call.
-            let Some(of_request) = self.pipes.take_pending(&message.id) else { return };
+            let Some(of_request) = self.pipes.pending().take(&message.id) else { return };
             watch = of_request;
         }
-        self.session.observe(&message, &watch);
-        self.pipes.to_client(bytes.into());
+        match self.session.observe(&message, &watch) {
+            Passed::Unchanged => self.pipes.to_client(bytes.into()),
+            Passed::Changed(bytes) => self.pipes.to_client(bytes),
+            Passed::Nothing => {}
+        }
     }
 
-    fn report_malformed(&self, shown: &str) {
+    fn report(&self, stray: &Stray, shown: &str) {
         self.session.setup.note(&format!("the server wrote a line that is no message: {}", text::printable(shown)));
-        self.pipes.doubt_pending();
+        if let Stray::BrokenAnswer(owner) = stray {
+            self.pipes.pending().doubt(owner);
+        }
     }
 }

@@ -3,27 +3,32 @@
 mod from_client;
 mod from_server;
 mod lines;
+mod outbox;
+mod pending;
 mod pipes;
+mod server;
+mod stray;
 
 use std::ffi::OsString;
 use std::io;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::from_client::Reading;
 use self::pipes::Pipes;
+use self::server::{Server, Started};
 use crate::folders::Folders;
 use crate::session::{Clients, Session};
 use crate::setup::Setup;
 
 /// How long each step of stopping may take.
 const GRACE: Duration = Duration::from_secs(2);
+const TICK: Duration = Duration::from_millis(20);
 
 /// Which side ended first.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +49,7 @@ pub fn serve(setup: Setup, command: &[OsString]) -> io::Result<EndedBy> {
 struct Proxy {
     session: Arc<Session>,
     pipes: Arc<Pipes>,
-    server: Child,
+    server: Server,
     from_client: Reading,
     from_server: JoinHandle<()>,
     is_signalled: Arc<AtomicBool>,
@@ -52,11 +57,9 @@ struct Proxy {
 
 impl Proxy {
     fn start(mut setup: Setup, command: &[OsString]) -> io::Result<Self> {
-        let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let is_signalled = catch_signals()?;
-        let mut server = Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let output = server.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let pipes = Arc::new(Pipes::new(server.stdin.take()));
+        let Started { server, input, output } = Server::start(command)?;
+        let pipes = Arc::new(Pipes::new(input)?);
         setup.folders = Folders::of_command(command);
         let session = Session::new(setup, Clients::One);
         let from_server = from_server::start(output, session.clone(), pipes.clone());
@@ -73,13 +76,13 @@ impl Proxy {
     }
 
     fn holds_no_call(&self) -> bool {
-        self.session.held_ids().is_empty()
+        self.session.held.is_empty()
     }
 
     fn wait_for_end(&mut self) -> EndedBy {
-        while !self.has_client_left() && !self.from_server.is_finished() && !has_ended(&mut self.server) {
-            self.pipes.fail_doubted();
-            thread::sleep(Duration::from_millis(25));
+        while !self.has_client_left() && !self.from_server.is_finished() && !self.server.has_ended() {
+            self.pipes.fail_lost();
+            self.pipes.pump(TICK);
         }
         if self.has_client_left() { EndedBy::Client } else { EndedBy::Server }
     }
@@ -88,22 +91,36 @@ impl Proxy {
     fn shut_down(&mut self, ended_by: EndedBy) -> io::Result<()> {
         if ended_by == EndedBy::Client {
             // Calls that only needed the queue are answered in a moment.
-            wait_until(GRACE, || self.holds_no_call());
+            self.wait_until(GRACE, |proxy| proxy.holds_no_call());
         }
-        let held = self.session.held_ids();
+        let held = self.session.held.ids();
         self.pipes.close();
-        let awaits_answers = ended_by == EndedBy::Client && !self.is_signalled() && self.pipes.has_pending();
+        let awaits_answers = ended_by == EndedBy::Client && !self.pipes.pending().is_empty();
         let patience = if awaits_answers { 3 * GRACE } else { GRACE };
-        let why = format!("the server has ended ({})", stop(&mut self.server, patience)?);
-        wait_until(GRACE / 2, || self.from_server.is_finished() && self.holds_no_call());
+        let why = format!("the server has ended ({})", self.stop_server(patience)?);
+        self.wait_until(GRACE / 2, |proxy| proxy.from_server.is_finished() && proxy.holds_no_call());
         self.pipes.fail_pending(&why);
-        for id in &held {
-            self.pipes.fail(id, &why);
-        }
+        self.pipes.fail(&held, &why);
         if ended_by == EndedBy::Server {
             self.session.setup.note(&why);
         }
         Ok(())
+    }
+
+    /// Lets the server end by itself, then asks it to, and then kills it. A signal to the proxy skips the first step.
+    fn stop_server(&mut self, patience: Duration) -> io::Result<ExitStatus> {
+        self.wait_until(patience, |proxy| proxy.server.has_ended() || proxy.is_signalled());
+        self.server.ask_to_end();
+        // Its output stays open while any process that it started still has it.
+        self.wait_until(GRACE, |proxy| proxy.server.has_ended() && proxy.from_server.is_finished());
+        self.server.kill()
+    }
+
+    fn wait_until(&mut self, patience: Duration, is_done: impl Fn(&mut Self) -> bool) {
+        let start = Instant::now();
+        while !is_done(self) && start.elapsed() < patience {
+            self.pipes.pump(TICK);
+        }
     }
 }
 
@@ -114,31 +131,4 @@ fn catch_signals() -> io::Result<Arc<AtomicBool>> {
         signal_hook::flag::register(signal, is_signalled.clone())?;
     }
     Ok(is_signalled)
-}
-
-fn has_ended(server: &mut Child) -> bool {
-    !matches!(server.try_wait(), Ok(None))
-}
-
-/// Lets the server end by itself, then asks it to, and then kills it.
-fn stop(server: &mut Child, patience: Duration) -> io::Result<ExitStatus> {
-    if !wait_until(patience, || has_ended(server)) {
-        let _ = kill_process(Pid::from_child(server), Signal::TERM);
-        if !wait_until(GRACE, || has_ended(server)) {
-            server.kill()?;
-        }
-    }
-    server.wait()
-}
-
-/// False if the time ran out.
-fn wait_until(patience: Duration, mut is_done: impl FnMut() -> bool) -> bool {
-    let start = Instant::now();
-    while !is_done() {
-        if start.elapsed() > patience {
-            return false;
-        }
-        thread::sleep(Duration::from_millis(10));
-    }
-    true
 }

@@ -1,38 +1,34 @@
-//! Writes to both sides, and keeps track of the requests that the server owes an answer.
+//! Writes to both sides, and answers with an error the requests that the server never will.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ChildStdin;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, MutexGuard};
+use std::thread::{self, Thread};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::Value;
 
-use crate::link::{Awaited, Forward, Watch};
+use super::outbox::Outbox;
+use super::pending::Pending;
+use crate::link::Forward;
 use crate::lock::locked;
 use crate::reply::{Code, Reply};
 
-/// How long a response may follow a malformed line.
-const DOUBT: Duration = Duration::from_secs(2);
-
-/// A request that the server has not answered.
-struct Pending {
-    awaited: Awaited,
-    /// When the server wrote a malformed line that may have been the answer.
-    doubted: Option<Instant>,
-}
-
 pub(super) struct Pipes {
-    server: Mutex<Option<ChildStdin>>,
-    /// By their ids, as JSON.
-    pending: Mutex<BTreeMap<String, Pending>>,
+    outbox: Mutex<Outbox>,
+    pending: Mutex<Pending>,
     is_open: AtomicBool,
+    /// The thread that calls [`Self::pump`].
+    pumping: Thread,
 }
 
 impl Pipes {
-    pub(super) fn new(server: Option<ChildStdin>) -> Self {
-        Self { server: Mutex::new(server), pending: Mutex::default(), is_open: AtomicBool::new(true) }
+    /// The thread that calls this must go on to pump.
+    pub(super) fn new(server: ChildStdin) -> io::Result<Self> {
+        let outbox = Mutex::new(Outbox::new(server)?);
+        Ok(Self { outbox, pending: Mutex::default(), is_open: AtomicBool::new(true), pumping: thread::current() })
     }
 
     pub(super) fn to_client(&self, mut message: Vec<u8>) {
@@ -43,15 +39,32 @@ impl Pipes {
         }
     }
 
-    pub(super) fn to_server(&self, Forward { mut line, awaited }: Forward) {
+    pub(super) fn to_server(&self, Forward { line, awaited }: Forward) {
         let id = awaited.id.clone();
         if !id.is_null() {
-            locked(&self.pending).insert(id.to_string(), Pending { awaited, doubted: None });
+            self.pending().add(awaited);
         }
-        line.push(b'\n');
-        let is_written = locked(&self.server).as_mut().is_some_and(|server| server.write_all(&line).is_ok());
-        if !is_written {
-            self.fail_where("the server no longer reads", |pending| pending.awaited.id == id);
+        let mut outbox = locked(&self.outbox);
+        let unsent = outbox.send(id, line);
+        if outbox.full_pipe().is_some() {
+            self.pumping.unpark();
+        }
+        drop(outbox);
+        self.fail_unsent(&unsent);
+    }
+
+    /// Waits for at most this long, and sends on what the server has made room for.
+    pub(super) fn pump(&self, most: Duration) {
+        let Some(pipe) = locked(&self.outbox).full_pipe() else { return thread::park_timeout(most) };
+        let _ = poll(&mut [PollFd::new(&pipe, PollFlags::OUT)], Timespec::try_from(most).ok().as_ref());
+        let unsent = locked(&self.outbox).flush();
+        self.fail_unsent(&unsent);
+    }
+
+    /// The client no longer wants this request.
+    pub(super) fn withdraw(&self, id: &Value) {
+        if self.pending().take(id).is_some() {
+            locked(&self.outbox).withdraw(id);
         }
     }
 
@@ -62,45 +75,31 @@ impl Pipes {
     /// No call is forwarded after this, and the server reads the end of its input.
     pub(super) fn close(&self) {
         self.is_open.store(false, Ordering::Relaxed);
-        // A writer that is stuck on a full pipe holds the lock, and is freed when the server is stopped.
-        if let Ok(mut server) = self.server.try_lock() {
-            *server = None;
-        }
+        locked(&self.outbox).close();
     }
 
-    pub(super) fn has_pending(&self) -> bool {
-        !locked(&self.pending).is_empty()
+    pub(super) fn pending(&self) -> MutexGuard<'_, Pending> {
+        locked(&self.pending)
     }
 
-    /// The server has answered this request. `None` if nobody waits for that.
-    pub(super) fn take_pending(&self, id: &Value) -> Option<Watch> {
-        locked(&self.pending).remove(&id.to_string()).map(|pending| pending.awaited.watch)
-    }
-
-    /// The server has written a line that is no message, and could have been meant for any pending request.
-    pub(super) fn doubt_pending(&self) {
-        for pending in locked(&self.pending).values_mut() {
-            pending.doubted.get_or_insert_with(Instant::now);
-        }
-    }
-
-    pub(super) fn fail_doubted(&self) {
-        let is_overdue = |pending: &Pending| pending.doubted.is_some_and(|since| since.elapsed() > DOUBT);
-        self.fail_where("the server's answer was malformed", is_overdue);
+    pub(super) fn fail_lost(&self) {
+        let lost = self.pending().take_lost();
+        self.fail(&lost, "the server's answer was malformed");
     }
 
     pub(super) fn fail_pending(&self, why: &str) {
-        self.fail_where(why, |_| true);
+        let all = self.pending().take_all();
+        self.fail(&all, why);
     }
 
-    fn fail_where(&self, why: &str, is_chosen: impl Fn(&Pending) -> bool) {
-        let failed: Vec<_> = locked(&self.pending).extract_if(.., |_, pending| is_chosen(pending)).collect();
-        for (_, pending) in failed {
-            self.fail(&pending.awaited.id, why);
+    fn fail_unsent(&self, ids: &[Value]) {
+        let awaited: Vec<Value> = ids.iter().filter(|id| self.pending().take(id).is_some()).cloned().collect();
+        self.fail(&awaited, "the server no longer reads");
+    }
+
+    pub(super) fn fail(&self, ids: &[Value], why: &str) {
+        for id in ids {
+            self.to_client(Reply::error(id, Code::InternalError, why).bytes);
         }
-    }
-
-    pub(super) fn fail(&self, id: &Value, why: &str) {
-        self.to_client(Reply::error(id, Code::InternalError, why).bytes);
     }
 }
