@@ -75,7 +75,6 @@ impl Shipper {
     }
 
     fn follow_sessions(&mut self, turns: Turns) -> Result<Gained, Error> {
-        self.cursor.forget_quiet_sessions();
         if self.cursor.sessions.is_empty() {
             return Ok(Gained::Nothing);
         }
@@ -84,7 +83,10 @@ impl Shipper {
         for (session, followed) in &mut self.cursor.sessions {
             gained = gained.max(self.follower.follow(session, followed, turns)?);
         }
-        if gained != Gained::Nothing {
+        // This comes last, so that a clock which has jumped costs no turn.
+        if gained == Gained::Nothing {
+            self.cursor.forget_quiet_sessions();
+        } else {
             self.cursor.save(&self.folder)?;
         }
         Ok(gained)

@@ -43,7 +43,7 @@ fn is_transcript(path: &Path) -> bool {
 }
 
 /// A copy of a file is made later than the original, though it may be given the original's last change.
-fn made(about: &Metadata) -> Option<SystemTime> {
+pub fn made(about: &Metadata) -> Option<SystemTime> {
     about.created().into_iter().chain(about.modified()).min()
 }
 

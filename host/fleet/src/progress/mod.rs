@@ -75,7 +75,7 @@ fn idle_time(path: &Path) -> Duration {
 
 /// No entry of the session's usage is older.
 fn beginning(files: &[Found], grown: &[Grown]) -> SystemTime {
-    let made = files.iter().filter_map(|file| transcript::made(&file.path.metadata().ok()?));
+    let made = files.iter().filter_map(|file| transcripts::made(&file.path.metadata().ok()?));
     let started = grown.iter().map(|grown| transcript::time_of(grown.session.started));
     made.chain(started).min().and_then(|time| time.checked_sub(CLOCK_SLACK)).unwrap_or(SystemTime::UNIX_EPOCH)
 }

@@ -1,11 +1,11 @@
 //! Reads one session's files, so that they come to what a report of their folder gives that session.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use callgate_core::Error;
-use callgate_core::progress::transcripts::Found;
+use callgate_core::progress::transcripts::{Found, made};
 use callgate_core::progress::{Options, Reader, Reducers, Session};
 
 /// A file's times are coarser than those of its lines.
@@ -32,10 +32,6 @@ fn new_reader(reducers: &Reducers) -> Result<Reader, Error> {
 
 pub(super) fn time_of(milliseconds: u64) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_millis(milliseconds)
-}
-
-pub(super) fn made(about: &Metadata) -> Option<SystemTime> {
-    about.created().into_iter().chain(about.modified()).min()
 }
 
 /// Some forks copy their parent's turns with no mark. Such a turn is older than its file, and its parent is an older

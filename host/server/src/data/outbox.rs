@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use super::connection::unavailable;
 use super::{Data, now};
 
+const LONGEST_POSTPONEMENT: Duration = Duration::from_secs(3_600);
+
 pub(crate) struct NewMessage<'a> {
     pub(crate) request: &'a str,
     pub(crate) stage: &'a str,
@@ -52,17 +54,19 @@ impl Data {
     /// A destination's next message, if it is due. No other replica gets it until `lease` has passed.
     pub(crate) fn take_message(&self, destination: &str, lease: Duration) -> Result<Option<Message>, Error> {
         let oldest = "SELECT id, due FROM outbox WHERE destination = $1 ORDER BY id LIMIT 1";
-        let sql = format!("SELECT id FROM ({oldest}) AS oldest WHERE due <= $2");
-        let present = due_in(Duration::ZERO);
-        let Some(due) = self.database.row(&sql, &[json!(destination), present.clone()])? else { return Ok(None) };
-        let sql = "UPDATE outbox SET due = $3, attempts = attempts + 1 WHERE id = $1 AND due <= $2
+        // A time that is further off than any wait was set under a wrong clock.
+        let sql = format!("SELECT id, due FROM ({oldest}) AS oldest WHERE due <= $2 OR due > $3");
+        let parameters = [json!(destination), due_in(Duration::ZERO), due_in(2 * LONGEST_POSTPONEMENT)];
+        let Some(next) = self.database.row(&sql, &parameters)? else { return Ok(None) };
+        let sql = "UPDATE outbox SET due = $3, attempts = attempts + 1 WHERE id = $1 AND due = $2
             RETURNING id, request, stage, body, attempts";
-        let taken = self.database.write(sql, &[due["id"].clone(), present, due_in(lease)])?.pop();
+        let taken = self.database.write(sql, &[next["id"].clone(), next["due"].clone(), due_in(lease)])?.pop();
         taken.map(serde_json::from_value).transpose().map_err(unavailable)
     }
 
     pub(crate) fn postpone_message(&self, id: i64, wait: Duration) -> Result<(), Error> {
-        self.database.write("UPDATE outbox SET due = $2 WHERE id = $1", &[json!(id), due_in(wait)])?;
+        let due = due_in(wait.min(LONGEST_POSTPONEMENT));
+        self.database.write("UPDATE outbox SET due = $2 WHERE id = $1", &[json!(id), due])?;
         Ok(())
     }
 

@@ -17,8 +17,6 @@ const POST_TIME: Duration = Duration::from_secs(10);
 const LEASE: Duration = Duration::from_secs(15);
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// The most of a `Retry-After` that is obeyed.
-const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 
 pub(super) struct Destination {
     url: Url,
@@ -56,7 +54,7 @@ fn wait_after(fault: &Fault, attempts: u32) -> Option<Duration> {
         return None;
     }
     let backoff = SHORTEST_WAIT.saturating_mul(2_u32.saturating_pow(attempts.saturating_sub(1))).min(LONGEST_BACKOFF);
-    Some(fault.retry_after.unwrap_or(backoff).clamp(SHORTEST_WAIT, LONGEST_WAIT))
+    Some(fault.retry_after.unwrap_or(backoff).max(SHORTEST_WAIT))
 }
 
 /// A reminder of a request that no longer waits would be false.
