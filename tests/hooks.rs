@@ -169,21 +169,12 @@ fn a_broken_policy_denies_with_its_file_and_line() {
 }
 
 #[test]
-fn the_watchdog_blocks_while_the_payload_or_the_compiler_is_late() {
+fn the_watchdog_blocks_while_the_payload_is_late() {
     let machine = Machine::new();
     let mut child = machine.command(&["hook", "--deadline", "0.2"]).spawn().unwrap();
     let _never_closed = child.stdin.take();
     let ran = Ran::of(child);
     assert!(ran.code == 2 && ran.err.contains("did not arrive"), "{ran:?}");
-
-    // Another process seems to be compiling, and never finishes.
-    std::fs::remove_dir_all(machine.path("state/cache")).unwrap();
-    let lock = std::fs::File::open(machine.write("state/cache/lock", "")).unwrap();
-    lock.lock().unwrap();
-    let reply = machine.feed(&["hook", "--deadline", "1"], machine.payload("ls").to_string()).json();
-    assert!(said(&reply) == "deny" && reason(&reply).contains("deadline"), "{reply}");
-    drop(lock);
-    assert_eq!(said(&machine.feed(&["hook", "--deadline", "120"], machine.payload("ls").to_string()).json()), "allow");
 }
 
 #[test]

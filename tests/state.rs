@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::time::{Duration, SystemTime};
 
-use jiff::tz::TimeZone;
+use jiff::tz::Offset;
 use jiff::{Timestamp, ToSpan};
 use serde_json::json;
 
@@ -21,7 +21,7 @@ fn age(path: impl AsRef<std::path::Path>, days: u64) {
 
 /// Makes a store look as if it had been used on each of these days, counted back from today.
 fn used(machine: &Machine, store: &str, days_ago: impl Iterator<Item = i64>) {
-    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
+    let today = Offset::UTC.to_datetime(Timestamp::now()).date();
     let dates: String = days_ago.map(|days| format!("{}\n", today - days.days())).collect();
     machine.write(&format!("state/{store}/.days"), dates);
 }

@@ -44,7 +44,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let table = callgate_engine::compile_prices(&fs::read_to_string(file)?)?;
     let mut rows = BTreeMap::new();
     for (model, rates) in table.lines().chain(PRESENT.lines()).filter_map(|row| row.split_once(' ')) {
-        if is_wanted(model) {
+        // LiteLLM has a zero where it does not know a price.
+        if is_wanted(model) && !rates.split(' ').any(|rate| rate == "input=0") {
             rows.entry(model).or_insert(rates);
         }
     }

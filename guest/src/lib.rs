@@ -12,6 +12,7 @@ pub mod inquiry;
 mod invocation;
 mod json;
 mod limits;
+mod models;
 mod patch;
 mod path;
 mod policy;

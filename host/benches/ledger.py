@@ -70,7 +70,9 @@ def main() -> None:
     ratios = []
     for small, large in itertools.pairwise(SIZES):
         ratios.append(medians[large] / medians[small])
-        print(f"ledger show -n {SHOWN}, {large:,} entries: {medians[large] * 1e3:.1f} ms, {ratios[-1]:.2f} times {small:,}")
+        print(
+            f"ledger show -n {SHOWN}, {large:,} entries: {medians[large] * 1e3:.1f} ms, {ratios[-1]:.2f} times {small:,}"
+        )
     if max(ratios) > MOST:
         sys.exit(f"that is more than {MOST} times")
 

@@ -72,7 +72,7 @@ class Caps(unittest.TestCase):
         # From a cap that barely lets the program start, up to the first that is enough.
         for kibibytes in range(least, USUAL, 8_000):
             done = self.capped("hook", "--deadline", "100", stdin=payload, kibibytes=kibibytes)
-            if "[secrets]" in done.stdout:
+            if "[secrets-write]" in done.stdout:
                 break
             self.assertIn(f"capped by `ulimit -v {kibibytes}`", done.stdout + done.stderr)
             self.assertTrue(done.returncode == 2 or '"deny"' in done.stdout, done)

@@ -180,5 +180,5 @@ class Figures(unittest.TestCase):
         with contextlib.closing(sqlite3.connect(self.server.home.root / "state/server/server.sqlite")) as store, store:
             store.execute("UPDATE sessions SET snapshot = 'AAAA' || snapshot")
         for name, text in texts.items():
-            self.feed(name, text, cuts[name], cuts[name] + 500)
-            self.assertEqual(self.feed(name, text, cuts[name] + 500), self.whole(text), name)
+            self.feed(name, text, cuts[name], cuts[name] + 300)
+            self.assertEqual(self.feed(name, text, cuts[name] + 300), self.whole(text), name)

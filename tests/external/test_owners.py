@@ -65,7 +65,8 @@ class Owners(unittest.TestCase):
 
     def test_state_that_root_has_made_is_named_with_a_remedy_that_works(self):
         self.assertEqual(self.start(["install", "claude"]).returncode, 0)
-        advice = [self.hook("ls"), self.as_user("doctor").stdout, self.as_user("approvals", "list").stderr]
+        self.assertIsNone(self.hook("ls"))
+        advice = [self.hook("git push"), self.as_user("doctor").stdout, self.as_user("approvals", "list").stderr]
         for text in advice:
             self.assertIn(f"sudo chown -R {USER} {self.root}/.local", text)
         self.follow(advice[0])

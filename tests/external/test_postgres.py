@@ -176,7 +176,9 @@ class Pooled(unittest.TestCase):
             self.assertEqual(sum(receipts), 50)
             self.assertEqual(len(replicas[1].ok(admin, "GET", "/v1/ledger?rule=r&limit=99")), 50)
 
-        left = """SELECT pg_backend_pid(), (SELECT count(*) FROM pg_settings WHERE source = 'session')
+        # PgBouncer itself sets each client's application name.
+        left = """SELECT pg_backend_pid(),
+            (SELECT count(*) FROM pg_settings WHERE source = 'session' AND name <> 'application_name')
             + (SELECT count(*) FROM pg_listening_channels()) + (SELECT count(*) FROM pg_prepared_statements)
             + (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory')"""
         backends = {}

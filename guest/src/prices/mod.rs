@@ -6,11 +6,9 @@
 //! service tier. `fast` and `us` multiply the whole.
 
 mod import;
-mod names;
 
 pub use self::import::compile_prices;
-use self::names::spellings;
-pub(crate) use self::names::undated;
+use crate::models::spellings;
 use crate::stream::{Request, Tier};
 
 const BUILT_IN: &str = include_str!("../../prices.txt");

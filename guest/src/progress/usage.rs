@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::timestamp;
-use crate::prices::{Price, undated};
+use crate::models::undated;
+use crate::prices::Price;
 use crate::stream::{Counts, Request, Tier, Total};
 use crate::wit::progress::{Row, Turn, Usage};
 

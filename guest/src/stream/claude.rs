@@ -3,7 +3,7 @@
 use super::{
     Actor, Agent, Change, Counts, Decoder, End, Event, Json, Line, Request, Stated, TextKind, Tier, Total, todos,
 };
-use crate::prices::undated;
+use crate::models::undated;
 use crate::wit::progress::CallStatus;
 
 /// Lines that a transcript can hold before its first message.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use crate::app::App;
+use crate::data::Data;
 
 /// A store that takes longer to answer counts as away.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,22 +22,24 @@ struct Probe {
 #[derive(Default)]
 pub(crate) struct Readiness(Arc<Mutex<Option<Probe>>>);
 
-pub(crate) async fn is_ready(app: &Arc<App>) -> bool {
-    !app.is_stopping() && timeout(PATIENCE, store_answers(app)).await.unwrap_or(false)
-}
-
-async fn store_answers(app: &Arc<App>) -> bool {
-    let asked = Instant::now();
-    let mut last = app.readiness.0.clone().lock_owned().await;
-    if let Some(probe) = last.filter(|probe| probe.begun >= asked) {
-        return probe.was_answered;
+impl Readiness {
+    pub(crate) async fn store_answers(&self, data: Arc<Data>) -> bool {
+        timeout(PATIENCE, self.probe(data)).await.unwrap_or(false)
     }
-    let probing = app.blocking(move |app| {
-        let begun = Instant::now();
-        // The first may meet a connection from before the database's restart.
-        let was_answered = app.data.probe().is_ok() || app.data.probe().is_ok();
-        *last = Some(Probe { begun, was_answered });
-        Ok(was_answered)
-    });
-    probing.await.unwrap_or(false)
+
+    async fn probe(&self, data: Arc<Data>) -> bool {
+        let asked = Instant::now();
+        let mut last = self.0.clone().lock_owned().await;
+        if let Some(probe) = last.filter(|probe| probe.begun >= asked) {
+            return probe.was_answered;
+        }
+        let probing = spawn_blocking(move || {
+            let begun = Instant::now();
+            // The first may meet a connection from before the database's restart.
+            let was_answered = data.probe().is_ok() || data.probe().is_ok();
+            *last = Some(Probe { begun, was_answered });
+            was_answered
+        });
+        probing.await.unwrap_or(false)
+    }
 }

@@ -33,7 +33,7 @@ pub(crate) fn start(app: &Arc<App>, state: &State, policy: Option<PathBuf>) -> i
     let mut announced = Announced::default();
     every(app, Duration::from_millis(500), move |app| app.webhooks.announce(&app.data, &mut announced))?;
     for mut courier in app.webhooks.couriers() {
-        every(app, Duration::from_millis(250), move |app| courier.deliver(app))?;
+        every(app, Duration::from_millis(250), move |app| courier.deliver(&app.data, |error| app.report(error)))?;
     }
     let Some(queue) = app.data.local_queue() else { return watch_other_replicas(app) };
     // The hooks of this machine write to the same state folder.

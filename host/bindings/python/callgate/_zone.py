@@ -19,6 +19,8 @@ def offsets() -> list[tuple[int, int]]:
     found = [(_EARLIEST, _offset_at(_EARLIEST))]
     for start in range(_EARLIEST, round(time.time()) + 5 * 365 * _DAY, _STEP):
         if _offset_at(start + _STEP) != found[-1][1]:
-            change = start + bisect.bisect(range(start, start + _STEP), False, key=lambda at: _offset_at(at) != found[-1][1])
+            change = start + bisect.bisect(
+                range(start, start + _STEP), False, key=lambda at: _offset_at(at) != found[-1][1]
+            )
             found.append((change, _offset_at(change)))
     return found

@@ -98,6 +98,9 @@ fn parse<T: DeserializeOwned>(line: &[u8], name: &str, version: fn(&T) -> u32) -
 /// Reads a record without waiting for its lock.
 fn peek<T: DeserializeOwned>(dir: &Dir, name: &str, version: fn(&T) -> u32) -> io::Result<Option<T>> {
     let file = dir.open_with(name, files::private().read(true))?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::other(format!("{name} is not a regular file")));
+    }
     for line in BufReader::new(file.take(RECORD_BYTES)).split(b'\n') {
         if let Some(record) = parse(text::without_bom(&line?), name, version)? {
             return Ok(Some(record));

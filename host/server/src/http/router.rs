@@ -15,7 +15,6 @@ use super::{auth, dispatch};
 use crate::app::App;
 use crate::inbox::PAGE;
 use crate::metrics::Labels;
-use crate::readiness;
 use crate::refusal::Refusal;
 use crate::routes::{Method, ROUTES, Reply, Route};
 
@@ -56,7 +55,7 @@ async fn health() -> Result<Reply, Refusal> {
 
 /// It needs no token, so the cause goes to the log alone.
 async fn ready(State(app): Shared) -> Result<Reply, Refusal> {
-    if !readiness::is_ready(&app).await {
+    if app.is_stopping() || !app.readiness.store_answers(app.data.clone()).await {
         return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the database is away, or this replica is stopping"));
     }
     health().await

@@ -9,8 +9,7 @@ use callgate_fleet::{Fault, Http};
 use reqwest::Url;
 
 use super::Stage;
-use crate::app::App;
-use crate::data::{Message, now};
+use crate::data::{Data, Message, now};
 
 const POST_TIME: Duration = Duration::from_secs(10);
 /// After so long, a replica that has taken a message is thought to have died with it.
@@ -58,11 +57,11 @@ fn wait_after(fault: &Fault, attempts: u32) -> Option<Duration> {
 }
 
 /// A reminder of a request that no longer waits would be false.
-fn is_outdated(app: &App, message: &Message) -> Result<bool, Error> {
+fn is_outdated(data: &Data, message: &Message) -> Result<bool, Error> {
     if message.stage != Stage::Reminder.name() {
         return Ok(false);
     }
-    let request = app.data.request(&message.request)?;
+    let request = data.request(&message.request)?;
     Ok(request.is_none_or(|request| request.status != Status::Pending || request.expires_at.as_second() < now()))
 }
 
@@ -77,31 +76,29 @@ impl Courier {
         Self { destination, finished: None }
     }
 
-    /// Sends all that is due.
-    pub(crate) fn deliver(&mut self, app: &App) -> Result<(), Error> {
-        self.remove_finished(app)?;
-        while !app.is_stopping()
-            && let Some(message) = app.data.take_message(&self.destination.digest, LEASE)?
-        {
-            if !is_outdated(app, &message)?
+    /// Sends all that is due. `report` is told of each message that is dropped.
+    pub(crate) fn deliver(&mut self, data: &Data, report: impl Fn(&Error)) -> Result<(), Error> {
+        self.remove_finished(data)?;
+        while let Some(message) = data.take_message(&self.destination.digest, LEASE)? {
+            if !is_outdated(data, &message)?
                 && let Err(fault) = self.destination.post(&message.body)
             {
                 if let Some(wait) = wait_after(&fault, message.attempts) {
-                    app.data.postpone_message(message.id, wait)?;
+                    data.postpone_message(message.id, wait)?;
                     return Err(self.destination.failure(&fault, "The message is kept, and sent again"));
                 }
                 let outcome = format!("The message for request {} is dropped", message.request);
-                app.report(&self.destination.failure(&fault, &outcome));
+                report(&self.destination.failure(&fault, &outcome));
             }
             self.finished = Some(message.id);
-            self.remove_finished(app)?;
+            self.remove_finished(data)?;
         }
         Ok(())
     }
 
-    fn remove_finished(&mut self, app: &App) -> Result<(), Error> {
+    fn remove_finished(&mut self, data: &Data) -> Result<(), Error> {
         if let Some(id) = self.finished {
-            app.data.remove_message(id)?;
+            data.remove_message(id)?;
             self.finished = None;
         }
         Ok(())

@@ -47,7 +47,7 @@ fn unversioned(model: &str) -> &str {
 }
 
 /// The names that a table may list a model under, from the most exact to the most general.
-pub(super) fn spellings(model: &str) -> Vec<String> {
+pub(crate) fn spellings(model: &str) -> Vec<String> {
     // What comes before a slash is a router's prefix, or the start of an ARN.
     let hosted = without_context_size(model.rsplit_once('/').map_or(model, |(_, name)| name));
     let own = without_bedrock_prefix(hosted);
