@@ -68,6 +68,10 @@ impl State {
 
     fn switch_folder(&mut self, folder: String, time: u64) {
         self.source.folder = folder;
+        self.note_activity(time);
+    }
+
+    fn note_activity(&mut self, time: u64) {
         if self.source.session.is_some() {
             self.current(time);
         }
@@ -120,6 +124,7 @@ impl Reducer {
                 }
             }
             Event::Folder(folder) => state.switch_folder(folder, time),
+            Event::SameFolder => state.note_activity(time),
             Event::Model(model) => state.source.model = model,
             Event::Tier(tier) => state.source.tier = tier,
             Event::Thread(thread) => state.switch_thread(*thread, time),

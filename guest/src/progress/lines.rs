@@ -106,12 +106,11 @@ impl Reducer {
     /// Folds a line or a document, and says whether it could be read.
     fn take(&mut self, json: &[u8], now: u64) -> bool {
         let is_read = self.decoder.decode(&mut self.tape, json);
-        let mut events = std::mem::take(&mut self.decoder.events);
+        let events = self.decoder.drain();
         if has_unread(&events) {
             self.state.source.lines.note_unread();
         }
-        events.drain(..).for_each(|event| self.apply(event, now));
-        self.decoder.events = events;
+        events.into_iter().for_each(|event| self.apply(event, now));
         is_read
     }
 
@@ -150,7 +149,7 @@ impl Reducer {
             values += u64::from(!line.is_empty());
             line.is_empty() || self.decoder.decode(&mut self.tape, line)
         });
-        let events = std::mem::take(&mut self.decoder.events);
+        let events = self.decoder.drain();
         // Two whole values in a row cannot be inside a document. Anything else is left to `feed`, which alone
         // knows a line's number.
         let decoded = match is_sound && values > 1 && !has_unread(&events) {

@@ -103,7 +103,7 @@ impl Reducer {
             pricer: Pricer::new(options.prices.take()),
             zone: Zone { usual: options.utc_offset, offsets: Vec::new() },
             gating: Gating::read(options.approval.as_deref())?,
-            decoder: Decoder { events: Vec::new(), calls: options.calls, texts: options.texts },
+            decoder: Decoder::new(options.calls, options.texts),
             tape: Tape::default(),
             options,
         })

@@ -1,8 +1,8 @@
 //! Remembers requests and calls by their ids, since streams repeat them.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::usage::Charge;
 
@@ -23,9 +23,17 @@ pub(super) fn hash(seed: u64, bytes: &[u8]) -> u64 {
     rest.iter().fold(state, |state, &byte| mix(state, byte.into()))
 }
 
+/// Equal states give equal snapshots.
+fn in_order<S: Serializer>(keys: &HashSet<u64>, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut keys = Vec::from_iter(keys);
+    keys.sort_unstable();
+    keys.serialize(serializer)
+}
+
 #[derive(Default, Deserialize, Serialize)]
 pub(super) struct Seen {
-    all: BTreeSet<u64>,
+    #[serde(serialize_with = "in_order")]
+    all: HashSet<u64>,
     /// In place of `all`, the oldest first. As bytes, since a hook reads and writes them every time.
     window: VecDeque<[u8; 8]>,
     recent: VecDeque<(u64, Charge)>,

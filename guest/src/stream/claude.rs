@@ -52,8 +52,8 @@ fn counts(usage: Json) -> Counts {
 }
 
 fn tier(usage: Json) -> Tier {
-    let named = |key| Tier::named(&usage.get(key).name());
-    Some(named("speed")).filter(|speed| !speed.is_standard()).unwrap_or_else(|| named("service_tier"))
+    let stated = |key| Some(usage.get(key)).filter(|name| !matches!(name.word(), b"" | b"standard"));
+    stated("speed").or_else(|| stated("service_tier")).map(|name| Tier::named(&name.name())).unwrap_or_default()
 }
 
 /// The session that a fork has copied this line from.
@@ -82,7 +82,7 @@ fn requests(out: &mut Decoder, line: &Line, usage: Json, origin: Option<&String>
     for (index, step) in iterations.items().enumerate() {
         let model = step.get("model").or(|| answering);
         let counts = counts(step);
-        let is_same_model = undated(&model.name()) == undated(&answer.model);
+        let is_same_model = model.raw() == answering.raw() || undated(&model.name()) == undated(&answer.model);
         if is_same_model && matches!(step.get("type").word(), b"message" | b"fallback_message" | b"") {
             steps = steps.with(counts, u64::saturating_add);
             answer.context = answer.context.max(Some(counts.prompt));
@@ -111,7 +111,10 @@ fn message(out: &mut Decoder, line: &Line) {
     let usage = message.get("usage");
     let origin = if line.kind == b"assistant" { origin(line) } else { None };
     if line.kind == b"assistant" && usage.is_object() && message.get("model").word() != b"<synthetic>" {
-        requests(out, line, usage, origin.as_ref());
+        // Each block of a message has a line of its own, with the same usage.
+        if origin.is_some() || !out.repeats_request(message.get("id"), usage) {
+            requests(out, line, usage, origin.as_ref());
+        }
     }
     let actor = || match all.get("isSidechain").is_true() {
         true => Actor::SubAgent(all.get("agentId").name()),

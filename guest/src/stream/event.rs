@@ -229,7 +229,7 @@ pub(crate) enum Change {
     Hidden,
 }
 
-/// Lines are decoded one by one, with no memory, so what depends on earlier lines is left to the fold.
+/// A decoder can begin at any line, so what depends on earlier lines is left to the fold.
 #[derive(Deserialize, Serialize)]
 pub(crate) enum Event {
     /// Starts the events of a line that is in a known format.
@@ -242,6 +242,8 @@ pub(crate) enum Event {
     /// The session of the lines before.
     WasSession(String),
     Folder(String),
+    /// In place of the last of those, once more.
+    SameFolder,
     Model(String),
     Tier(Tier),
     Thread(Box<Thread>),
@@ -279,6 +281,10 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    pub(crate) fn changes_place(&self) -> bool {
+        matches!(self, Self::Session(_) | Self::WasSession(_) | Self::Folder(_) | Self::Thread(_))
+    }
+
     pub(crate) fn has_tokens(&self) -> bool {
         match self {
             Self::Request(Request { counts, .. }) | Self::Total(Total { counts, .. }) => counts.total() > 0,

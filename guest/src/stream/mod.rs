@@ -29,14 +29,34 @@ struct Line<'a> {
     cwd: Json<'a>,
 }
 
+/// A session and a folder, as a line wrote them.
+struct Place {
+    session: Vec<u8>,
+    folder: Vec<u8>,
+    /// The id and the usage of the last request there.
+    request: [Vec<u8>; 2],
+}
+
 /// Collects events. It leaves out the arguments and texts that nobody has asked for.
 pub(crate) struct Decoder {
-    pub(crate) events: Vec<Event>,
-    pub(crate) calls: bool,
-    pub(crate) texts: bool,
+    events: Vec<Event>,
+    calls: bool,
+    texts: bool,
+    /// Where the events so far have left off, if that is known. Most lines only say so again.
+    place: Option<Place>,
 }
 
 impl Decoder {
+    pub(crate) fn new(calls: bool, texts: bool) -> Self {
+        Self { events: Vec::new(), calls, texts, place: None }
+    }
+
+    /// Gives the events so far. Those that follow do not rely on them.
+    pub(crate) fn drain(&mut self) -> Vec<Event> {
+        self.place = None;
+        std::mem::take(&mut self.events)
+    }
+
     /// Decodes a line or a document, and says whether it is JSON of a shape that any stream has.
     pub(crate) fn decode(&mut self, tape: &mut Tape, bytes: &[u8]) -> bool {
         match tape.parse(bytes) {
@@ -99,6 +119,9 @@ impl Decoder {
     }
 
     fn push(&mut self, event: Event) {
+        if event.changes_place() {
+            self.place = None;
+        }
         self.events.push(event);
     }
 
@@ -116,7 +139,9 @@ impl Decoder {
 
     /// Pushes an event that holds a name, if there is one.
     fn named(&mut self, event: fn(String) -> Event, name: Json) {
-        self.events.extend(Some(name.name()).filter(|name| !name.is_empty()).map(event));
+        if !name.word().is_empty() {
+            self.push(event(name.name()));
+        }
     }
 
     fn at(&mut self, agent: Agent, time: Json) {
@@ -125,8 +150,27 @@ impl Decoder {
 
     fn begin(&mut self, agent: Agent, line: &Line) {
         self.at(agent, line.time);
-        self.named(Event::Session, line.session);
-        self.named(Event::Folder, line.cwd);
+        let (session, folder) = (line.session.word(), line.cwd.word());
+        if self.place.as_ref().is_none_or(|place| place.session != session || place.folder != folder) {
+            self.named(Event::Session, line.session);
+            self.named(Event::Folder, line.cwd);
+            self.place = Some(Place { session: session.into(), folder: folder.into(), request: Default::default() });
+        } else if !folder.is_empty() {
+            self.push(Event::SameFolder);
+        }
+    }
+
+    /// Whether a request is the last one again, and so adds nothing to what [`Self::begin`] has said of its line.
+    fn repeats_request(&mut self, id: Json, usage: Json) -> bool {
+        let Some(place) = self.place.as_mut().filter(|place| !place.folder.is_empty()) else { return false };
+        let request = [id.word(), usage.raw()];
+        if place.request == request && !id.word().is_empty() {
+            return true;
+        }
+        for (kept, new) in place.request.iter_mut().zip(request) {
+            new.clone_into(kept);
+        }
+        false
     }
 
     /// A call's arguments as JSON, if they are wanted and there are any.

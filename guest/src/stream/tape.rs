@@ -6,7 +6,12 @@
 
 use std::borrow::Cow;
 
+use wide::u8x16;
+
 use crate::limits;
+
+/// A string is searched so many bytes at a time.
+const BLOCK: usize = 16;
 
 /// A key or a value.
 #[derive(Clone, Copy)]
@@ -33,23 +38,27 @@ fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// The end of the string whose opening quote is at `at`. It looks at eight bytes at a time.
+/// A bit for each byte that is a quote, a backslash or a control character.
+#[inline(always)]
+fn special_in(block: [u8; BLOCK]) -> u32 {
+    let block = u8x16::from_array(block);
+    let is = |byte| block.simd_eq(u8x16::splat(byte));
+    let is_control = block.min(u8x16::splat(0x1f)).simd_eq(block);
+    (is(b'"') | is(b'\\') | is_control).to_bitmask()
+}
+
+/// The end of the string whose opening quote is at `at`.
 #[inline(always)]
 fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
     at += 1;
     loop {
-        if let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-            let word = u64::from_le_bytes(*word);
-            // Flipping one bit puts a quote just above the control characters.
-            let low = word ^ (ONES * 2);
-            let slash = word ^ (ONES * u64::from(b'\\'));
-            let found = (low.wrapping_sub(ONES * 0x21) | slash.wrapping_sub(ONES)) & !word & (ONES << 7);
-            if found == 0 {
-                at += 8;
+        if let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+            let special = special_in(*block);
+            if special == 0 {
+                at += BLOCK;
                 continue;
             }
-            at += found.trailing_zeros() as usize / 8;
+            at += special.trailing_zeros() as usize;
         }
         at += match *bytes.get(at)? {
             b'"' => return Some(at + 1),
@@ -258,7 +267,11 @@ impl<'a> Json<'a> {
 
     /// A number, rounded down into range, or a string of digits. Anything else is 0.
     pub(crate) fn count(self) -> u64 {
-        let digit = |sum: u64, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
+        // A checked multiplication of this width is slow in WebAssembly.
+        let digit = |sum: u64, byte: &u8| {
+            let digit = char::from(*byte).to_digit(10)?;
+            (sum <= u64::MAX / 10).then(|| sum * 10)?.checked_add(digit.into())
+        };
         let digits = if self.word().is_empty() { self.raw() } else { self.word() };
         digits.iter().try_fold(0, digit).unwrap_or_else(|| self.number().unwrap_or(0.0) as u64)
     }

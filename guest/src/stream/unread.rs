@@ -72,17 +72,16 @@ fn is_among(word: &[u8], names: &[&str]) -> bool {
 
 /// Whether a value says that there were some tokens, in whatever form.
 fn states_some(value: Json) -> bool {
-    value.exists() && value.number() != Some(0.0) && value.word() != b"0"
+    value.exists() && value.raw() != b"0" && value.word() != b"0"
 }
 
 fn holds_counts(value: Json, depth: usize) -> bool {
     let Some(deeper) = depth.checked_sub(1) else { return false };
     let is_sign = |(key, member): (Json, Json)| match key.word() {
-        name if is_among(name, &FOREIGN) => false,
         // Gemini's counts have plain names.
         b"tokens" if states_some(member.get("input")) || states_some(member.get("output")) => true,
-        _ if member.is_object() || member.is_array() => holds_counts(member, deeper),
-        name => is_among(name, &COUNTS) && states_some(member),
+        name if member.is_object() || member.is_array() => !is_among(name, &FOREIGN) && holds_counts(member, deeper),
+        name => states_some(member) && is_among(name, &COUNTS) && member.number() != Some(0.0),
     };
     value.members().any(is_sign) || value.items().any(|item| holds_counts(item, deeper))
 }
@@ -97,7 +96,7 @@ pub(super) fn in_usage(usage: Json) -> bool {
     usage.members().any(|(key, member)| match key.word() {
         b"iterations" if member.is_array() => member.items().any(in_usage),
         name if member.is_object() || member.is_array() => is_among(name, &COUNTS) || holds_counts(member, DEPTH),
-        name => member.count() == 0 && is_among(name, &COUNTS) && states_some(member),
+        name => states_some(member) && member.count() == 0 && is_among(name, &COUNTS) && member.number() != Some(0.0),
     })
 }
 

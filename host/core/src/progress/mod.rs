@@ -4,6 +4,7 @@ mod cursor;
 mod days;
 pub mod json;
 mod packed;
+mod pieces;
 mod prices;
 mod reader;
 mod reducer;

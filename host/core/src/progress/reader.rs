@@ -1,19 +1,17 @@
 //! Reads many files into one reducer. Each core decodes chunks, and they are folded in order.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::SystemTime;
-use std::{mem, thread};
+use std::sync::{Arc, Mutex};
+use std::{iter, thread};
 
-use super::cursor::{Cursor, check_encoding};
+use super::cursor::Cursor;
 use super::days::Days;
-use super::packed::{Unpacker, is_packed};
-use super::reducer::{CHUNK_BYTES, Options, Reducer, Setup};
+use super::pieces::{Grown, Piece, Pieces};
+use super::reducer::{Options, Reducer, Setup};
 use super::reducers::Reducers;
-use super::transcripts::{self, Found};
+use super::transcripts::Found;
 use crate::error::Error;
 use crate::wit::accounting::Omission;
 use crate::wit::progress::Reading;
@@ -22,31 +20,8 @@ pub(crate) const UNKNOWN_FORMAT: &str = "it is in no format that callgate knows"
 const THREADS: usize = 8;
 /// Less than this is read sooner than a second decoder starts.
 const SMALL_BYTES: u64 = 1 << 20;
-/// The most that a chunk is made longer by.
-const OVERRUN_BYTES: u64 = 768 << 10;
-
-/// A file that has gained something.
-struct Grown<'a> {
-    found: &'a Found,
-    cursor: Cursor,
-}
-
-enum Piece<'a> {
-    Begin {
-        found: &'a Found,
-        restart: bool,
-        changed: Option<SystemTime>,
-    },
-    /// The bytes are decoded on their way, and `size` is what they were in the file.
-    Bytes {
-        bytes: Vec<u8>,
-        size: u64,
-    },
-    End {
-        found: &'a Found,
-        outcome: io::Result<Cursor>,
-    },
-}
+/// The pieces that can wait to be folded. With few, a core idles whenever the fold is held up.
+const WAITING: usize = 64;
 
 pub struct Reader {
     reducers: Reducers,
@@ -57,84 +32,32 @@ pub struct Reader {
     pub readings: BTreeMap<PathBuf, Result<Reading, String>>,
 }
 
-/// A pipe has no folder to be opened through.
-fn open(path: &Path) -> io::Result<File> {
-    if path == Path::new("-") {
-        Ok(File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?))
-    } else if path.is_file() {
-        transcripts::open(path)
-    } else {
-        File::open(path)
+/// Where a piece will be, once it is decoded.
+type Promise<'a> = Receiver<Result<Piece<'a>, Error>>;
+
+/// Hands the pieces out, and promises them to the fold in the same order.
+struct Dealer<'a> {
+    pieces: Pieces<'a>,
+    promises: SyncSender<Promise<'a>>,
+}
+
+impl<'a> Dealer<'a> {
+    /// Absent at the end, or once the fold has stopped.
+    fn deal(&mut self) -> Option<(Piece<'a>, SyncSender<Result<Piece<'a>, Error>>)> {
+        let piece = self.pieces.next()?;
+        let (result, promise) = mpsc::sync_channel(1);
+        self.promises.send(promise).ok()?;
+        Some((piece, result))
     }
 }
 
-/// Sends what a file has gained, for as long as `send` says that anyone listens.
-fn send_file<'a>(grown: &Grown<'a>, send: &mut impl FnMut(Piece<'a>) -> bool) -> io::Result<Cursor> {
-    let Grown { found, cursor } = *grown;
-    let mut file = open(&found.path)?;
-    let about = file.metadata()?;
-    // A pipe has no place to go back to.
-    let is_regular = about.is_file() && found.path != Path::new("-");
-    let mut offset = 0;
-    if is_regular && cursor.fits(&file) {
-        offset = file.seek(SeekFrom::Start(cursor.offset))?;
-    }
-    let changed = about.modified().ok().filter(|_| is_regular);
-    send(Piece::Begin { found, restart: offset == 0, changed });
-    let mut start = Vec::new();
-    (&file).take(4).read_to_end(&mut start)?;
-    let rest = start.as_slice().chain(&file);
-    let text: Box<dyn Read> = if is_packed(&start) { Box::new(Unpacker::new(rest)) } else { Box::new(rest) };
-    let mut text = BufReader::new(text);
-    loop {
-        let bytes = next_chunk(&mut text)?;
-        if offset == 0 {
-            check_encoding(&bytes)?;
-        }
-        let is_last = bytes.len() < CHUNK_BYTES;
-        let end = if is_regular { (&file).stream_position()? } else { offset + bytes.len() as u64 };
-        let size = end - mem::replace(&mut offset, end);
-        if bytes.is_empty() || !send(Piece::Bytes { bytes, size }) || is_last {
-            break;
-        }
-    }
-    if is_regular { Cursor::at(&file, offset) } else { Ok(Cursor::default()) }
-}
-
-/// A line that is cut in two is left to the one thread that folds, so a chunk goes on to the end of its last line.
-fn next_chunk(text: &mut impl BufRead) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(CHUNK_BYTES + CHUNK_BYTES / 8);
-    if text.take(CHUNK_BYTES as u64).read_to_end(&mut bytes)? == CHUNK_BYTES {
-        text.take(OVERRUN_BYTES).read_until(b'\n', &mut bytes)?;
-    }
-    Ok(bytes)
-}
-
-/// Pieces go to the decoders in turn, and the turn moves on after each chunk.
-fn deal<'a>(files: &[Grown<'a>], decoders: &[SyncSender<Piece<'a>>]) {
-    let mut turn = 0;
-    let mut send = |piece: Piece<'a>| {
-        let decoder = &decoders[turn % decoders.len()];
-        turn += usize::from(matches!(piece, Piece::Bytes { .. }));
-        decoder.send(piece).is_ok()
-    };
-    for grown in files {
-        let outcome = send_file(grown, &mut send);
-        if !send(Piece::End { found: grown.found, outcome }) {
-            return;
-        }
-    }
-}
-
-fn decode<'a>(mut decoder: Reducer, pieces: Receiver<Piece<'a>>, results: &SyncSender<Result<Piece<'a>, Error>>) {
-    for piece in pieces {
-        let result = match piece {
+/// The thread that decodes a chunk also reads it, so the bytes are still in its core's cache.
+fn decode(mut decoder: Reducer, dealer: &Mutex<Dealer>) {
+    while let Some((piece, result)) = dealer.lock().ok().and_then(|mut dealer| dealer.deal()) {
+        let _ = result.send(match piece {
             Piece::Bytes { bytes, size } => decoder.decode(&bytes).map(|bytes| Piece::Bytes { bytes, size }),
             other => Ok(other),
-        };
-        if results.send(result).is_err() {
-            return;
-        }
+        });
     }
 }
 
@@ -169,26 +92,21 @@ impl Reader {
         let setup = self.setup.for_decoding();
         let decoders = (0..threads_for(&files)).map(|_| self.reducers.open(&setup, None));
         let decoders = decoders.collect::<Result<Vec<_>, _>>()?;
+        let (promises, promised) = mpsc::sync_channel(WAITING);
+        let dealer = Arc::new(Mutex::new(Dealer { pieces: Pieces::of(files), promises }));
         thread::scope(|scope| {
-            let mut inputs = Vec::new();
-            let mut outputs = Vec::new();
-            for decoder in decoders {
-                let (input, pieces) = mpsc::sync_channel(4);
-                let (results, output) = mpsc::sync_channel(4);
-                scope.spawn(move || decode(decoder, pieces, &results));
-                inputs.push(input);
-                outputs.push(output);
+            // The promises end with the last thread that holds the dealer.
+            for (dealer, decoder) in iter::repeat_n(dealer, decoders.len()).zip(decoders) {
+                scope.spawn(move || decode(decoder, &dealer));
             }
-            scope.spawn(move || deal(&files, &inputs));
-            self.fold(&outputs, advance)
+            self.fold(promised, advance)
         })?;
         Ok(true)
     }
 
-    /// Takes the pieces in the turns in which they were dealt.
-    fn fold(&mut self, decoders: &[Receiver<Result<Piece, Error>>], mut advance: impl FnMut(u64)) -> Result<(), Error> {
-        let mut turn = 0;
-        while let Ok(piece) = decoders[turn % decoders.len()].recv() {
+    fn fold(&mut self, promised: Receiver<Promise>, mut advance: impl FnMut(u64)) -> Result<(), Error> {
+        for promise in promised {
+            let piece = promise.recv().map_err(|_| Error::Engine("a decoder has stopped".into()))?;
             match piece? {
                 Piece::Begin { found, restart, changed } => {
                     let source = found.path.to_string_lossy();
@@ -198,7 +116,6 @@ impl Reader {
                 Piece::Bytes { bytes, size } => {
                     self.reducer.fold(&bytes)?;
                     advance(size);
-                    turn += 1;
                 }
                 Piece::End { found, outcome: Ok(cursor) } => {
                     self.cursors.insert(found.path.clone(), cursor);
