@@ -201,6 +201,38 @@ fn gemini_shows_only_a_refusal() {
 }
 
 #[test]
+fn codex_is_followed_only_where_it_announces_a_prompt() {
+    let event = |seconds, payload: Value| {
+        format!("{}\n", json!({"timestamp": in_seconds(seconds), "type": "event_msg", "payload": payload}))
+    };
+    let ended = |command: &str, status: &str, seconds| {
+        let item =
+            json!({"type": "CommandExecution", "id": "t1", "command": ["bash", "-lc", command], "status": status});
+        event(seconds, json!({"type": "item_completed", "item": item}))
+    };
+    let aborted = |seconds| event(seconds, json!({"type": "turn_aborted", "reason": "interrupted"}));
+    for (is_announced, lines, expected) in [
+        (true, ended("ls", "declined", 600) + &ended(PASSED, "failed", 600), json!([[[1], "approved", null]])),
+        (true, ended(PASSED, "declined", 600) + &aborted(600), json!([[[1], "denied", "person"]])),
+        (true, ended(PASSED, "declined", 600) + &aborted(700), json!([[[1], "denied", null]])),
+        (true, aborted(600) + &ended(PASSED, "completed", 700), json!([])),
+        (false, ended(PASSED, "completed", 600), json!([])),
+    ] {
+        let machine = machine();
+        let mut payload = claudes(&machine, "t1", PASSED);
+        payload["turn_id"] = "1".into();
+        machine.hook(&payload);
+        if is_announced {
+            payload["hook_event_name"] = "PermissionRequest".into();
+            payload.as_object_mut().unwrap().remove("tool_use_id");
+            machine.hook(&payload);
+        }
+        machine.append(TRANSCRIPT, &lines);
+        assert_eq!(endings(&machine), expected, "{lines}");
+    }
+}
+
+#[test]
 fn a_run_counts_the_answers_to_its_last_calls() {
     let machine = machine();
     let payload = machine.write("push.json", claudes(&machine, "t1", ASKED).to_string());

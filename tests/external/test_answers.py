@@ -7,6 +7,8 @@ import unittest
 from interactive import Session
 from machine import HEADLESS, Machine, shell
 from terminal import REPEAT_SECONDS
+from test_prompts import outside_sandbox, patch
+from test_skips import trust_codexs_hooks
 
 POLICY = 'default = "pass"\nrule = [{ verdict = "ask", run = "touch" }]'
 FIRST_CHOICE = r"1\. (Yes|Allow once)"
@@ -25,10 +27,10 @@ class Answers(unittest.TestCase):
         prompts = [entry for entry in entries.values() if entry["kind"] == "prompt"]
         return [(entries[it["decisions"][0]]["call"]["args"]["command"], it["status"], it["by"]) for it in prompts]
 
-    def answer(self, session, command, key):
+    def answer(self, session, command, key, call=None):
         """Presses the key again while it is ignored."""
         terminal = session.terminal
-        session.reply(shell(session.agent, command))
+        session.reply(call or shell(session.agent, command))
         terminal.wait(lambda: terminal.shows(FIRST_CHOICE) and terminal.shows(command))
         while terminal.shows(FIRST_CHOICE):
             terminal.press(key)
@@ -64,6 +66,29 @@ class Answers(unittest.TestCase):
         self.answer(session, "mkdir passed", "\r")
         self.answer(session, "mkdir refused", ESCAPE)
         self.expect(session, [("mkdir refused", "denied", "person")])
+
+    def test_codex_shows_what_went_ahead_and_who_refused(self):
+        self.install("codex")
+        trust_codexs_hooks(self.machine)
+        session = Session(self, self.machine, "codex")
+        session.say("Try these")
+        session.call("no prompt", shell("codex", "mkdir inside"))
+        session.call("command", outside_sandbox("mkdir passed"))
+        session.call("patch", patch(self.machine.home / "passed.txt"))
+        self.answer(session, "mkdir refused", ESCAPE, outside_sandbox("mkdir refused"))
+        session.terminal.wait_for("Conversation interrupted")
+        session.say("Try once more")
+        self.answer(session, "refused.txt", ESCAPE, patch(self.machine.home / "refused.txt"))
+
+        def endings():
+            prompts = [entry for entry in self.machine.ledger() if entry["kind"] == "prompt"]
+            return [(it["tool"], len(it["decisions"]), it["status"], it["by"]) for it in prompts]
+
+        session.terminal.wait(lambda: len(endings()) >= 4)
+        approved = [(tool, 1, "approved", None) for tool in ("Bash", "apply_patch")]
+        self.assertEqual(
+            endings(), [*approved, ("Bash", 1, "denied", "person"), ("apply_patch", 0, "denied", "person")]
+        )
 
     def test_with_nobody_to_ask_no_person_is_named(self):
         for agent in ("claude", "copilot"):

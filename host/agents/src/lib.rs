@@ -25,6 +25,7 @@ mod sender;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod witness;
 mod words;
 
 pub use agent::{Agent, transcript_folders};

@@ -10,7 +10,7 @@ use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::loading::{Layer, Loading, Obstacle, Owner};
 use crate::payload::Payload;
-use crate::prompts::witness::Witness;
+use crate::witness::Witness;
 
 /// The agent's timeout for the hook.
 pub(crate) const TIMEOUT_SECONDS: u32 = 300;

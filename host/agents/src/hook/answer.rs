@@ -14,7 +14,7 @@ use crate::agent::Agent;
 use crate::dialect::{Dialect, PromptAnswers, no_opinion};
 use crate::install::Kind;
 use crate::payload::Payload;
-use crate::prompts::{Open, Prompts};
+use crate::prompts::{Left, Open, Prompts};
 use crate::run::{Pointer, Runs};
 use crate::sender::Sender;
 
@@ -114,7 +114,10 @@ impl Hook {
             if dialect.is_answered_by_policy(&admission.decision, self.prompt_answers) {
                 let recorded = Ledger::new(context.state).append(&answer_of_policy(&call, &door, &admission.decision));
                 admission.decision.unrecorded = recorded.err().map(|error| error.to_string());
-            } else if let Some(open) = Open::of(&payload, &call, &door, &admission, began) {
+            }
+            let left = Left { payload: &payload, call: &call, door: &door, admission: &admission, time: began };
+            let is_announced = dialect.leaves_prompt(&admission.decision, self.prompt_answers);
+            if let Some(open) = if is_announced { Open::announced(left) } else { Open::of(left) } {
                 prompts.add(open);
             }
             admissions.push(admission);

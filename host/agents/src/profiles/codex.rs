@@ -1,5 +1,6 @@
 //! Codex. It takes an allow or an ask for a broken hook, and then runs the tool.
 
+mod answers;
 mod loading;
 mod prompt;
 
@@ -53,7 +54,7 @@ pub(super) static PROFILE: Profile = Profile {
         archived: &["archived_sessions"],
         former: &[],
         by_session: None,
-        prompts: None,
+        prompts: Some(answers::WITNESS),
     },
     guard: Guard {
         in_folder: &["hooks.json", "config.toml"],

@@ -4,27 +4,28 @@
 //! is noted as open, and is looked up later. None of this can change a verdict.
 
 mod open;
-pub(crate) mod witness;
 
 use std::io;
+use std::ops::ControlFlow;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use callgate_core::calendar::Calendar;
-use callgate_core::entry::{Event, PromptEnded};
+use callgate_core::entry::{Entry, Event, PromptEnded};
 use callgate_core::ledger::Ledger;
 use callgate_core::state::{Area, Folder};
 use callgate_core::{Error, State, files, text};
 use cap_std::fs::Dir;
 
-pub(crate) use self::open::Open;
-use self::witness::Seen;
+pub(crate) use self::open::{Left, Open};
+use crate::witness::Seen;
 
 /// For the lock, and for all that a hook does about earlier calls.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// In one session. Past that the oldest pass is given up, or else the oldest ask.
 const MOST_OPEN: usize = 32;
+const RECENT_ENTRIES: usize = 256;
 const KEPT_DAYS: u64 = 7;
 const FILE_END: &str = ".jsonl";
 
@@ -131,6 +132,23 @@ impl Prompts {
         failures.find(|unwritten| !unwritten.is_empty()).unwrap_or_default()
     }
 
+    /// An announced prompt has no entry of its own. That of its call is found by the id, if it is recent.
+    fn decision_on(&self, ended: &PromptEnded) -> Option<u64> {
+        let is_its_call = |entry: &Entry| {
+            let call = entry.event.decision().and_then(|decided| decided.call.as_ref());
+            entry.event.session() == ended.session.as_deref() && call.is_some_and(|call| call.id == ended.call_id)
+        };
+        ended.call_id.as_ref()?;
+        let mut seq = None;
+        let mut left = RECENT_ENTRIES;
+        let searched = self.ledger.read_backwards(|entry| {
+            seq = entry.filter(is_its_call).map(|entry| entry.seq);
+            left -= 1;
+            if seq.is_some() || left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        searched.ok().and(seq)
+    }
+
     /// The ledger is written first, so a crash can repeat an ending and cannot lose one.
     fn settle(&self, name: &str, has_run: Option<&str>) -> Result<Vec<Unwritten>, Error> {
         self.folder.within(|dir| {
@@ -139,7 +157,10 @@ impl Prompts {
             let before = to_lines(&calls)?;
             let (found, mut open) = sort_out(calls, has_run);
             let mut unwritten = Vec::new();
-            for Found { entry, calls } in found {
+            for Found { mut entry, calls } in found {
+                if entry.decisions.is_empty() {
+                    entry.decisions.extend(self.decision_on(&entry));
+                }
                 let event = Event::Prompt(entry);
                 if let Err(error) = self.ledger.try_append(&event) {
                     unwritten.push(Unwritten { event, error });
@@ -170,7 +191,7 @@ fn sort_out(calls: Vec<Open>, has_run: Option<&str>) -> (Vec<Found>, Vec<Open>) 
                 continue;
             }
         };
-        match found.iter_mut().find(|known| known.entry.call_id == entry.call_id) {
+        match found.iter_mut().find(|known| entry.call_id.is_some() && known.entry.call_id == entry.call_id) {
             Some(known) => {
                 known.entry.decisions.extend(call.decision);
                 known.calls.push(call);

@@ -10,9 +10,9 @@ use callgate_core::{Call, Verdict, text};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::witness::{Ending, Mark, Seen, Sought, Witness};
 use crate::agent::Agent;
 use crate::payload::Payload;
+use crate::witness::{Ending, Mark, Seen, Sought, Witness};
 
 pub(super) const VERSION: u32 = 1;
 /// The most of a transcript that one look reads.
@@ -47,36 +47,63 @@ fn name(text: &str) -> String {
     text::start(text, NAME_BYTES).into()
 }
 
+/// One call, as a hook has just decided it.
+#[derive(Clone, Copy)]
+pub(crate) struct Left<'a> {
+    pub(crate) payload: &'a Payload<'a>,
+    pub(crate) call: &'a Call,
+    pub(crate) door: &'a Door<'a>,
+    pub(crate) admission: &'a Admission,
+    /// When the hook began.
+    pub(crate) time: Timestamp,
+}
+
+impl Left<'_> {
+    fn witness(self) -> Option<&'static Witness> {
+        witness_of(&self.call.inner.agent)
+    }
+
+    fn file(self) -> Option<PathBuf> {
+        Some((self.witness()?.file)(self.payload, self.call.transcript.as_deref()?))
+    }
+}
+
 impl Open {
     /// Absent unless the call is left to the agent, and its ending could ever be seen.
-    pub(crate) fn of(
-        payload: &Payload,
-        call: &Call,
-        door: &Door,
-        admission: &Admission,
-        time: Timestamp,
-    ) -> Option<Self> {
+    pub(crate) fn of(left: Left) -> Option<Self> {
+        let Left { call, admission, time, .. } = left;
         let was_asked = match admission.decision.verdict {
+            _ if left.witness().is_some_and(|witness| witness.announced.is_some()) => return None,
             Verdict::Ask if admission.held.is_none() => true,
             Verdict::Pass => false,
             _ => return None,
         };
-        let witnessed = witness_of(&call.inner.agent).zip(call.transcript.as_deref());
-        let file = witnessed.map(|(witness, transcript)| (witness.file)(payload, transcript));
-        if file.is_none() && !(was_asked && call.id.is_some()) {
+        if left.file().is_none() && !(was_asked && call.id.is_some()) {
             return None;
         }
-        let size = file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |about| about.len());
-        let (mark, from) = match &call.id {
-            Some(id) => (Mark::Id(name(id)), size),
+        let (mark, look_back) = match &call.id {
+            Some(id) => (Mark::Id(name(id)), 0),
             None => {
                 let look_back = LOOK_BACK_BYTES + COPIES_OF_ARGS * call.inner.args.len() as u64;
-                (Mark::of_args(&serde_json::from_str(&call.inner.args).ok()?), size.saturating_sub(look_back))
+                (Mark::of_args(&serde_json::from_str(&call.inner.args).ok()?), look_back)
             }
         };
+        Self::new(left, Sought { mark, time, was_asked }, look_back)
+    }
+
+    /// The same for a prompt that the agent is about to show, and that the hook does not answer.
+    pub(crate) fn announced(left: Left) -> Option<Self> {
+        let mark = (left.witness()?.announced?)(left.payload)?;
+        Self::new(left, Sought { mark, time: left.time, was_asked: true }, 0)
+    }
+
+    fn new(left: Left, sought: Sought, look_back: u64) -> Option<Self> {
+        let Left { call, door, admission, .. } = left;
+        let file = left.file();
+        let size = file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |about| about.len());
         Some(Self {
             version: VERSION,
-            sought: Sought { mark, time, was_asked },
+            sought,
             decision: admission.seq,
             session: name(call.session.as_deref()?),
             agent: call.inner.agent.clone(),
@@ -85,7 +112,7 @@ impl Open {
             rule: admission.decision.rule.clone(),
             tool: name(&call.inner.tool),
             file,
-            from,
+            from: size.saturating_sub(look_back),
         })
     }
 
@@ -142,7 +169,7 @@ impl Open {
             run: self.run.clone(),
             rule: self.rule.clone(),
             tool: self.tool.clone(),
-            call_id: Some(name(&ending.call_id)),
+            call_id: ending.call_id.as_deref().map(name),
         }
     }
 }

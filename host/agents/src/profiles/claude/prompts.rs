@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::payload::Payload;
-use crate::prompts::witness::{Mark, Seen, Sought, Witness, lines_with};
+use crate::witness::{Mark, Seen, Sought, Witness, lines_with};
 
-pub(super) const WITNESS: Witness = Witness { file, find };
+pub(super) const WITNESS: Witness = Witness { file, find, announced: None };
 
 /// All that earlier versions say of a refusal, as JSON.
 const REJECTED: &str = "\"User rejected tool use\"";

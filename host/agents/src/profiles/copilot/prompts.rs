@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::prompts::witness::{Mark, Seen, Sought, Witness, lines_with};
+use crate::witness::{Mark, Seen, Sought, Witness, lines_with};
 
-pub(super) const WITNESS: Witness = Witness { file: |_, transcript| transcript.into(), find };
+pub(super) const WITNESS: Witness = Witness { file: |_, transcript| transcript.into(), find, announced: None };
 
 /// It comes just before the call's hook.
 const STARTED: &str = "tool.execution_start";

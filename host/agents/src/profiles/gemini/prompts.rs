@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::prompts::witness::{Mark, Seen, Sought, Witness, lines_with};
+use crate::witness::{Mark, Seen, Sought, Witness, lines_with};
 
-pub(super) const WITNESS: Witness = Witness { file: |_, transcript| transcript.into(), find };
+pub(super) const WITNESS: Witness = Witness { file: |_, transcript| transcript.into(), find, announced: None };
 
 const CANCELLED: &str = "cancelled";
 const ENDED: [&str; 3] = ["success", "error", CANCELLED];

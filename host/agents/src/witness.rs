@@ -17,6 +17,8 @@ pub(crate) struct Witness {
     pub(crate) file: fn(&Payload, &Path) -> PathBuf,
     /// Looks for the call in a part of that file, which can start and end within a line.
     pub(crate) find: fn(&str, &Sought) -> Seen,
+    /// For an agent that tells the hook of each prompt: the call that a payload announces one for. No other is sought.
+    pub(crate) announced: Option<fn(&Payload) -> Option<Mark>>,
 }
 
 /// A call that was left to the agent.
@@ -25,7 +27,7 @@ pub(crate) struct Sought {
     pub(crate) mark: Mark,
     /// When its hook ran.
     pub(crate) time: Timestamp,
-    /// The verdict was ask, so a prompt is certain. After a pass there may be none.
+    /// The verdict was ask, or the agent has announced it, so a prompt is certain. After a pass there may be none.
     pub(crate) was_asked: bool,
 }
 
@@ -36,9 +38,17 @@ pub(crate) enum Mark {
     Id(String),
     /// The digest of its arguments, where the hook is told no id.
     Args(String),
+    /// The digest of its command, where the hook is not told its other arguments either.
+    Command(String),
+    /// It is the next patch to end.
+    Patch,
 }
 
 impl Mark {
+    pub(crate) fn of_command(command: &str) -> Self {
+        Self::Command(text::sha256(command))
+    }
+
     pub(crate) fn of_args(args: &Value) -> Self {
         // Some payloads have the object as a string.
         let inner = args.as_str().and_then(|json| serde_json::from_str(json).ok());
@@ -58,14 +68,18 @@ pub(crate) enum Seen {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Ending {
-    pub(crate) call_id: String,
+    pub(crate) call_id: Option<String>,
     pub(crate) status: PromptStatus,
     pub(crate) by: Option<Answerer>,
 }
 
 impl Seen {
     pub(crate) fn ended(call_id: &str, status: PromptStatus, by: Option<Answerer>) -> Self {
-        Self::Ended(Ending { call_id: call_id.into(), status, by })
+        Self::Ended(Ending { call_id: Some(call_id.into()), status, by })
+    }
+
+    pub(crate) fn refused_with_no_id() -> Self {
+        Self::Ended(Ending { call_id: None, status: PromptStatus::Denied, by: Some(Answerer::Person) })
     }
 }
 
