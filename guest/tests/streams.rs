@@ -37,6 +37,15 @@ fn whole(bytes: &[u8]) -> Result<(Reading, Summary), String> {
     Ok((reducer.flush(0), reducer.summary()))
 }
 
+/// A chunk that cannot be decoded is passed on whole. The figures stay right, and only one core does all the work.
+#[test]
+fn a_sound_transcript_is_decoded_and_not_passed_on() {
+    for sample in &SAMPLES[..2] {
+        let decoded = open(None).unwrap().decode(sample.as_bytes());
+        assert!(decoded.len() < sample.len() / 2, "{} of {}", decoded.len(), sample.len());
+    }
+}
+
 proptest! {
     #![proptest_config(support::seeded(60))]
 

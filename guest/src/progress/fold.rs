@@ -131,6 +131,7 @@ impl Reducer {
             Event::Turn { began } => state.source.fork.iter_mut().for_each(|fork| fork.begin_turn(began)),
             // It is noted with its line.
             Event::Unread => {}
+            Event::SameRequest => {}
             Event::Request(request) => {
                 state.source.shows_requests = true;
                 self.request(request, time);

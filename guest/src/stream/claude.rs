@@ -112,7 +112,9 @@ fn message(out: &mut Decoder, line: &Line) {
     let origin = if line.kind == b"assistant" { origin(line) } else { None };
     if line.kind == b"assistant" && usage.is_object() && message.get("model").word() != b"<synthetic>" {
         // Each block of a message has a line of its own, with the same usage.
-        if origin.is_some() || !out.repeats_request(message.get("id"), usage) {
+        if origin.is_none() && out.repeats_request(message.get("id"), usage) {
+            out.push(Event::SameRequest);
+        } else {
             requests(out, line, usage, origin.as_ref());
         }
     }

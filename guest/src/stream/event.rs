@@ -255,6 +255,8 @@ pub(crate) enum Event {
     /// The line looks like usage, and some or all of that was not taken.
     Unread,
     Request(Request),
+    /// In place of the last of those, once more.
+    SameRequest,
     /// The sum of all requests so far, and the last alone. It counts only where no request is shown.
     Running {
         sum: Counts,
@@ -289,6 +291,7 @@ impl Event {
         match self {
             Self::Request(Request { counts, .. }) | Self::Total(Total { counts, .. }) => counts.total() > 0,
             Self::Running { sum, last } => sum.total() > 0 || last.total() > 0,
+            Self::SameRequest => true,
             _ => false,
         }
     }

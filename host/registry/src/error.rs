@@ -1,11 +1,19 @@
 //! What can go wrong with a registry.
 
 use std::io;
+use std::path::PathBuf;
 
 use callgate_core::sandbox::MODULE_MEBIBYTES;
+use callgate_core::text;
 use oci_client::errors::OciDistributionError;
 
-use crate::login::Unusable;
+/// Why a stored login, if there is one, cannot be used.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}: {}", file.display(), text::printable(why))]
+pub struct Unusable {
+    pub(crate) file: PathBuf,
+    pub(crate) why: String,
+}
 
 /// In these messages, "it" is the module that is pushed or pulled.
 #[derive(Debug, thiserror::Error)]

@@ -7,6 +7,7 @@ use callgate_core::text;
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::secrets::RegistryAuth;
 
+use crate::error::Unusable;
 use crate::reference::DOCKER_HUB;
 
 /// Docker keeps its own hub's login under this name.
@@ -15,14 +16,6 @@ const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
 const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 /// What the protocol of credential helpers has them print for a registry that they do not know.
 const NOT_STORED: &str = "credentials not found in native keychain";
-
-/// Why a stored login, if there is one, cannot be used.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}: {}", file.display(), text::printable(why))]
-pub struct Unusable {
-    file: PathBuf,
-    why: String,
-}
 
 pub(crate) fn find(host: &str) -> Result<RegistryAuth, Unusable> {
     if let (Ok(user), Ok(password)) = (env::var("CALLGATE_REGISTRY_USER"), env::var("CALLGATE_REGISTRY_PASSWORD")) {

@@ -13,9 +13,9 @@ use tokio::runtime::{self, Runtime};
 use tokio_stream::StreamExt;
 
 use crate::artifact::{self, Artifact};
-use crate::error::Error;
+use crate::error::{Error, Unusable};
 use crate::file::ModuleFile;
-use crate::login::{self, Unusable};
+use crate::login;
 use crate::reference;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

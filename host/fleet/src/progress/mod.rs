@@ -1,6 +1,7 @@
 //! Notes each session's turns and todos in the ledger, so that they travel with it.
 
 mod amount;
+mod followed;
 mod history;
 mod measured;
 mod noted;
@@ -17,12 +18,11 @@ use callgate_core::progress::Reducers;
 use callgate_core::progress::transcripts::{self, Found};
 use callgate_core::{Error, text};
 
+pub(crate) use self::followed::Followed;
 use self::history::History;
 use self::measured::Measured;
-pub(crate) use self::noted::Noted;
 use self::noted::Origin;
 use self::transcript::{Grown, Transcript};
-use crate::cursor::Followed;
 
 /// A request's counts can still rise while its transcript is being written.
 const SETTLING: Duration = Duration::from_secs(3);
