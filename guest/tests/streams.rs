@@ -79,4 +79,16 @@ proptest! {
         let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok();
         prop_assert_eq!(whole(line.as_bytes()).unwrap().0.broken, u64::from(!is_json), "{}", line);
     }
+
+    #[test]
+    fn escapes_are_read_alike_at_every_place_in_a_block(
+        pieces in prop::collection::vec(prop_oneof![
+            40 => select(&["a", "n", "é", "\\n", "\\\"", "\\\\", "\\t", "\\r", "\\u00e9"][..]),
+            1 => select(&["\"", "\\", "\t", "\",\""][..]),
+        ], 0..50),
+    ) {
+        let line = format!("{{\"x\":[\"{}\"],\"padding\":\"for a whole block\"}}\n", pieces.concat());
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok();
+        prop_assert_eq!(whole(line.as_bytes()).unwrap().0.broken, u64::from(!is_json), "{}", line);
+    }
 }
