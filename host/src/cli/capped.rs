@@ -4,10 +4,8 @@
 
 use std::sync::OnceLock;
 
+use callgate_agents::hook::BLOCKING_EXIT;
 use callgate_core::memory;
-
-/// With a message on stderr, this blocks a hook's call in every agent.
-const BLOCKING_EXIT: i32 = 2;
 
 static LAST_WORDS: OnceLock<String> = OnceLock::new();
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use callgate_core::entry::{Answerer, Decided, Event, PromptEnded, PromptStatus};
+use callgate_core::entry::{self, Answerer, Decided, Event, PromptEnded, PromptStatus};
 use callgate_core::gate::{Admission, Asks, Caller, Door};
 use callgate_core::ledger::Ledger;
 use callgate_core::{Call, Cause, Decision, Error, ErrorKind, Gate, State, Verdict, queue, text};
@@ -21,7 +21,6 @@ use crate::sender::Sender;
 /// The time left for recording and answering after a call has been held.
 pub(super) const MARGIN: Duration = Duration::from_secs(1);
 
-const TOOL_BYTES: usize = 4_096;
 /// The events that say that a call has run.
 const AFTER_TOOL: [&str; 2] = ["PostToolUse", "PostToolUseFailure"];
 
@@ -137,17 +136,16 @@ impl Hook {
 }
 
 fn answer_of_policy(call: &Call, door: &Door, decision: &Decision) -> Event {
-    let Decided { session, agent, .. } = Decided::new(call.session.as_deref(), &call.inner.agent);
     Event::Prompt(PromptEnded {
         decisions: Vec::new(),
         status: PromptStatus::Approved,
         by: Some(Answerer::Policy),
-        session,
-        agent,
+        session: call.session.as_deref().map(entry::name),
+        agent: entry::name(&call.inner.agent),
         task: door.task.clone(),
         run: door.run.clone(),
         rule: decision.rule.clone(),
-        tool: text::start(&call.inner.tool, TOOL_BYTES).into(),
+        tool: entry::name(&call.inner.tool),
         call_id: None,
     })
 }

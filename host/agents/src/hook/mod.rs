@@ -7,5 +7,5 @@ mod runner;
 mod watch;
 
 pub use self::answer::Hook;
-pub use self::process::{Mode, Process, serve};
+pub use self::process::{BLOCKING_EXIT, Mode, Process, serve};
 pub use self::runner::Runner;

@@ -25,7 +25,7 @@ use super::watch::{Known, Reply, Watch};
 use crate::run::{Pointer, Runs};
 
 /// With a message on stderr, this blocks in every agent.
-const BLOCKING_EXIT: i32 = 2;
+pub const BLOCKING_EXIT: i32 = 2;
 /// A refusal stands only once the process has ended, so the ledger may not hold it up for longer.
 const RECORDING_PATIENCE: Duration = Duration::from_millis(500);
 /// The time after that for telling the run.

@@ -3,10 +3,10 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use callgate_core::entry::{Answerer, PromptEnded, PromptStatus};
+use callgate_core::entry::{Answerer, PromptEnded, PromptStatus, name};
 use callgate_core::gate::{Admission, Door};
 use callgate_core::progress::transcripts;
-use callgate_core::{Call, Verdict, text};
+use callgate_core::{Call, Verdict};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,6 @@ const LOOK_BYTES: u64 = 16 << 20;
 /// A call with no id is known by its arguments, which may be written a few times, and this long, before its hook runs.
 const LOOK_BACK_BYTES: u64 = 64 << 10;
 const COPIES_OF_ARGS: u64 = 4;
-const NAME_BYTES: usize = 4_096;
 
 #[derive(Deserialize, Serialize)]
 pub(crate) struct Open {
@@ -41,10 +40,6 @@ pub(crate) struct Open {
 
 fn witness_of(agent: &str) -> Option<&'static Witness> {
     Agent::all().find(|known| known.name() == agent)?.profile().transcripts.prompts.as_ref()
-}
-
-fn name(text: &str) -> String {
-    text::start(text, NAME_BYTES).into()
 }
 
 /// One call, as a hook has just decided it.

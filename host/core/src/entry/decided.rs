@@ -97,7 +97,8 @@ fn verdict_or_deny<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Verdict
     Ok(Verdict::deserialize(value).unwrap_or(Verdict::Deny))
 }
 
-fn name(text: &str) -> String {
+/// As much of an agent's text as an entry keeps of a name.
+pub fn name(text: &str) -> String {
     text::start(text, NAME_BYTES).into()
 }
 

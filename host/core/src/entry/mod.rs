@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-pub use self::decided::{Decided, Described, Ruling};
+pub use self::decided::{Decided, Described, Ruling, name};
 pub use self::event::{Answered, Event, MaskedTodo, Other, Spent, SwapStatus, Swapped, TodoList};
 pub use self::prompt::{Answerer, PromptEnded, PromptStatus};
 pub use self::settlement::Settlement;

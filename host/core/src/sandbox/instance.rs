@@ -123,12 +123,22 @@ impl Instance {
     }
 
     /// An engine may lack this interface, but one that has it must have it whole.
-    pub(super) fn bind_amendments(&mut self) -> wasmtime::Result<Option<amendments::Guest>> {
+    fn bind_optional<G>(
+        &mut self,
+        name: &str,
+        bind: impl FnOnce(&InstancePre<Host>, &mut Store<Host>, &component::Instance) -> wasmtime::Result<G>,
+    ) -> wasmtime::Result<Option<G>> {
         let pre = self.instance.instance_pre(&self.store);
-        if pre.component().get_export_index(None, AMENDMENTS).is_none() {
-            return Ok(None);
-        }
-        amendments::GuestIndices::new(&pre)?.load(&mut self.store, &self.instance).map(Some)
+        let is_exported = pre.component().get_export_index(None, name).is_some();
+        is_exported.then(|| bind(&pre, &mut self.store, &self.instance)).transpose()
+    }
+
+    pub(super) fn bind_amendments(&mut self) -> wasmtime::Result<Option<amendments::Guest>> {
+        self.bind_optional(AMENDMENTS, |pre, store, instance| amendments::GuestIndices::new(pre)?.load(store, instance))
+    }
+
+    pub(super) fn bind_accounting(&mut self) -> wasmtime::Result<Option<accounting::Guest>> {
+        self.bind_optional(ACCOUNTING, |pre, store, instance| accounting::GuestIndices::new(pre)?.load(store, instance))
     }
 
     /// Absent if the engine lacks the interface.
@@ -139,15 +149,6 @@ impl Instance {
     ) -> Result<Option<T>, Error> {
         let Some(amendments) = self.bind_amendments().map_err(limits::stopped)? else { return Ok(None) };
         fuelled(&mut self.store, fuel, |store| call(&amendments, store)).map(Some)
-    }
-
-    /// An engine may lack this interface, but one that has it must have it whole.
-    pub(super) fn bind_accounting(&mut self) -> wasmtime::Result<Option<accounting::Guest>> {
-        let pre = self.instance.instance_pre(&self.store);
-        if pre.component().get_export_index(None, ACCOUNTING).is_none() {
-            return Ok(None);
-        }
-        accounting::GuestIndices::new(&pre)?.load(&mut self.store, &self.instance).map(Some)
     }
 
     /// Absent if the engine lacks the interface.
