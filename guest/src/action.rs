@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::invocation::{Gap, Invocation};
+use crate::invocation::{Confining, Gap, Invocation, Site};
 use crate::wild::WildString;
 use crate::wild::Wildcard::{Close, Digits, Open};
 use crate::wit::{self, Access, Reach};
@@ -35,6 +35,8 @@ pub(crate) enum Purpose {
     Seed,
     /// A new worktree is made there.
     Worktree,
+    /// A confined program is about to use it.
+    Confined,
 }
 
 impl PathUse {
@@ -98,6 +100,14 @@ impl Step {
             Weight::Remote => " (remote)",
         };
         self.action.summary() + remark
+    }
+
+    pub(crate) fn site(&self) -> Option<&Site> {
+        if let Action::Run(run) = &self.action { run.site.as_deref() } else { None }
+    }
+
+    pub(crate) fn confining(&self) -> Option<&Confining> {
+        if let Action::Run(run) = &self.action { run.confining.as_deref() } else { None }
     }
 }
 

@@ -1,11 +1,13 @@
-//! The exports of `world engine`, with `inquiry`, `amendments` and `accounting`.
+//! The exports of `world engine`, with `inquiry`, `amendments`, `accounting` and `confinement`.
 
 #![allow(unsafe_code, unreachable_pub, reason = "the generated exports")]
 
 use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
-use crate::wit::exports::callgate::policy::{accounting, amendments, approval, authoring, inquiry, progress, runner};
+use crate::wit::exports::callgate::policy::{
+    accounting, amendments, approval, authoring, confinement, inquiry, progress, runner,
+};
 use crate::wit::{
     Action, Activity, Amendment, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem,
     Redacted, Ruling, Source, Standing, Suggestion, TestReport, Turn,
@@ -111,6 +113,28 @@ impl amendments::Guest for Engine {
         times: u32,
     ) -> Vec<Amendment> {
         policy.get::<crate::Policy>().suggested(&approved, &refused, times, &resolve)
+    }
+}
+
+impl confinement::Guest for Engine {
+    type Plan = crate::Plan;
+
+    fn rewrite(policy: approval::PolicyBorrow<'_>, call: Call, wrapper: Vec<String>) -> Option<confinement::Rewritten> {
+        policy.get::<crate::Policy>().rewrite(&call, &wrapper, &resolve)
+    }
+
+    fn withheld(policy: approval::PolicyBorrow<'_>, names: Vec<String>) -> Vec<String> {
+        policy.get::<crate::Policy>().withheld(names, &resolve)
+    }
+}
+
+impl confinement::GuestPlan for crate::Plan {
+    fn derive(policy: approval::PolicyBorrow<'_>, call: Call) -> confinement::Plan {
+        confinement::Plan::new(Self::derive(policy.get(), call, &resolve))
+    }
+
+    fn judge(&self, policy: approval::PolicyBorrow<'_>, file: confinement::FileUse) -> confinement::Answer {
+        self.judge(policy.get(), &file, &resolve)
     }
 }
 

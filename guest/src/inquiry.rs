@@ -76,6 +76,11 @@ pub(crate) fn added_folders() -> Vec<String> {
     text_of(ask(question)).unwrap_or_default().lines().map(String::from).collect()
 }
 
+/// Whether the host enforces the results of the interface with this name.
+pub(crate) fn applies(interface: &str) -> bool {
+    ask(Question::Applies(interface.into())) == Answer::Yes
+}
+
 pub(crate) fn shell_may_be_zsh() -> bool {
     match ask(Question::Shell) {
         Answer::Text(path) => path.contains("zsh"),

@@ -20,6 +20,7 @@ mod preview;
 mod prices;
 mod progress;
 mod redact;
+mod rewrite;
 mod rules;
 pub mod runner;
 mod secrets;
@@ -40,6 +41,7 @@ pub mod wit {
                 export callgate:policy/inquiry@0.1.0;
                 export callgate:policy/amendments@0.1.0;
                 export callgate:policy/accounting@0.1.0;
+                export callgate:policy/confinement@0.1.0;
                 export parse-only: func(command: string) -> bool;
             }",
         world: "callgate:built-in/built-in",
@@ -55,13 +57,14 @@ pub mod wit {
         Cover, Decision, Facts, Finding, Grant, Identity, Layer, Machine, Mode, Needs, Problem, Redacted, Ruling,
         Settings, Source, Standing, Suggestion, TestReport,
     };
+    pub use self::exports::callgate::policy::confinement::{self, Level};
     pub use self::exports::callgate::policy::inquiry::{Answer, Fact, Question};
     pub use self::exports::callgate::policy::{accounting, progress};
     pub use self::exports::callgate::policy::{authoring::Demand, authoring::Imported, runner::Outcome, runner::Turn};
 }
 
 pub use import::convert;
-pub use policy::Policy;
+pub use policy::{Plan, Policy};
 pub use preview::preview;
 pub use prices::{compile_prices, price_source};
 pub use progress::Reducer;

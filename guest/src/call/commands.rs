@@ -65,7 +65,7 @@ impl Reader<'_> {
 pub(super) fn command_text(raw: &str) -> Option<Cow<'_, str>> {
     json::string(raw).or_else(|| {
         let words: Vec<String> = serde_json::from_str(raw).ok()?;
-        let quoted: Vec<String> = words.iter().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+        let quoted: Vec<String> = words.iter().map(|word| shell::in_single_quotes(word)).collect();
         Some(Cow::Owned(quoted.join(" ")))
     })
 }

@@ -1,5 +1,6 @@
 //! Turns a tool call into actions.
 
+mod command_argument;
 mod commands;
 mod gemini;
 pub(crate) mod mcp;
@@ -8,6 +9,7 @@ pub(crate) mod tools;
 
 use std::borrow::Cow;
 
+pub(crate) use self::command_argument::CommandArgument;
 use self::tools::Kind;
 use crate::action::{Action, PathUse, Step, Weight};
 use crate::json::{self, Object};

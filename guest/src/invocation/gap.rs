@@ -30,6 +30,8 @@ pub(crate) struct Suspect {
 pub(crate) enum Risk {
     /// It is a bare word, which is most often no file at all.
     Read,
+    /// It is in a folder that the program searches.
+    Search,
     /// It is a name within this folder, where the program runs. If the folder itself is out of bounds, that is no
     /// sign that the word names a file.
     WriteIn(WildString),

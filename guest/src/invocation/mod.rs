@@ -1,6 +1,7 @@
 //! A program's words, sorted into options and operands as the program itself would sort them.
 
 mod gap;
+mod site;
 pub(crate) mod table;
 
 use std::borrow::Cow;
@@ -8,9 +9,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub(crate) use self::gap::{Gap, Risk, Suspect};
+pub(crate) use self::site::{Confining, Site};
 use self::table::{Opt, Program, Role, Takes};
 use crate::wild::Wildcard::{Digits, Split};
 use crate::wild::{EMPTY, WildStr, WildString, plain};
+use crate::wit::Level;
 
 const SYSTEM_FOLDERS: &[&str] = &["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
 
@@ -85,12 +88,18 @@ enum NextWord {
 pub(crate) struct StandsFor {
     pub(crate) runs: Vec<Invocation>,
     /// Kept, since launchers nest and several rules can want to know.
-    pub(crate) are_allowed: OnceCell<bool>,
+    pub(crate) allowed: OnceCell<Option<Allowed>>,
+}
+
+/// Every one of some commands is allowed.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowed {
+    pub(crate) confine: Option<Level>,
 }
 
 impl StandsFor {
     pub(crate) fn new(runs: Vec<Invocation>) -> Rc<Self> {
-        Rc::new(Self { runs, are_allowed: OnceCell::new() })
+        Rc::new(Self { runs, allowed: OnceCell::new() })
     }
 }
 
@@ -131,6 +140,10 @@ pub(crate) struct Invocation {
     pub(crate) shows_secret: bool,
     pub(crate) stands_for: Option<Rc<StandsFor>>,
     pub(crate) pushes_to: Vec<Destination>,
+    /// Present if the command's own shell starts it.
+    pub(crate) site: Option<Rc<Site>>,
+    /// Present if it is `callgate exec`.
+    pub(crate) confining: Option<Rc<Confining>>,
 }
 
 impl Invocation {
@@ -155,6 +168,8 @@ impl Invocation {
             shows_secret: false,
             stands_for: None,
             pushes_to: Vec::new(),
+            site: None,
+            confining: None,
         };
         this.sort(&words);
         this.words = words;

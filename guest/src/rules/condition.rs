@@ -48,7 +48,7 @@ pub(super) const KEYS: &[&str] = &[
     "when",
 ];
 
-const ANCHORS: [(&str, Anchor); 7] = [
+const ANCHORS: [(&str, Anchor); 8] = [
     ("~", Anchor::Home),
     ("{workspace}", Anchor::Workspace),
     ("{tmp}", Anchor::Temp),
@@ -56,10 +56,15 @@ const ANCHORS: [(&str, Anchor); 7] = [
     ("{outside}", Anchor::Outside),
     ("{notes}", Anchor::Notes),
     ("{added}", Anchor::Added),
+    ("{caches}", Anchor::Caches),
 ];
 
-const PURPOSES: [(&str, Purpose); 3] =
-    [("load", Purpose::Load), ("seed", Purpose::Seed), ("worktree", Purpose::Worktree)];
+const PURPOSES: [(&str, Purpose); 4] = [
+    ("load", Purpose::Load),
+    ("seed", Purpose::Seed),
+    ("worktree", Purpose::Worktree),
+    ("confined", Purpose::Confined),
+];
 
 /// Reads the keys of [`KEYS`] from a table. `side` says where a bare file name is looked for.
 pub(super) fn read(file: &File, table: &DeTable, side: Side) -> Read<Condition> {

@@ -13,10 +13,16 @@ use super::{condition, lifts};
 use crate::shell::Wrapper;
 use crate::template;
 use crate::wild;
-use crate::wit::{Problem, Verdict};
+use crate::wit::{Level, Problem, Verdict};
 
 /// Ids that rulings use when no rule gave them.
 const RESERVED: &[&str] = &["default", "unknown", "budget", "error", "no-action", "observe"];
+
+/// Those that say nothing of what a rule matches.
+const RULE_KEYS: &[&str] = &[
+    "id", "verdict", "reason", "except", "observe", "certain", "doubt", "confine", "fallback", "lifts", "matches",
+    "misses",
+];
 
 pub(super) struct Document {
     /// Each preset's name, and the line that names it.
@@ -62,8 +68,13 @@ pub(super) struct Override {
     pub(super) verdict: Option<Verdict>,
     pub(super) observe: bool,
     pub(super) passes_doubt: Option<bool>,
+    pub(super) confine: Option<Confine>,
     pub(super) except: Vec<Condition>,
 }
+
+/// What `confine` says. It holds no level for `"none"`.
+#[derive(Clone, Copy)]
+pub(super) struct Confine(pub(super) Option<Level>);
 
 pub(super) fn parse<'a>(file: &File, text: &'a str) -> Read<DeTable<'a>> {
     let table = DeTable::parse(text).map_err(|error| Problem {
@@ -125,8 +136,7 @@ fn default(file: &File, table: &DeTable, source: usize) -> Read<Option<Fallback>
 
 fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
     let table = file.table("rule", value)?;
-    let own = ["id", "verdict", "reason", "except", "observe", "certain", "doubt", "lifts", "matches", "misses"];
-    file.check_keys(table, &[&own, condition::KEYS].concat())?;
+    file.check_keys(table, &[RULE_KEYS, condition::KEYS].concat())?;
     let line = file.line(value);
     let text = |key| table.get(key).map(|value| file.text(key, value)).transpose();
     let id = text("id")?.map_or_else(|| format!("line-{line}"), Into::into);
@@ -144,6 +154,11 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         );
     }
     condition::check_filter(file, table, &targets)?;
+    for key in ["confine", "fallback"] {
+        if let Some(value) = table.get(key).filter(|_| verdict != Verdict::Allow) {
+            return Err(file.problem(value, format!("`{key}` is only for a rule with `verdict = \"allow\"`")));
+        }
+    }
     let mut examples = Vec::new();
     for (key, matches) in [("matches", true), ("misses", false)] {
         for value in items(table.get(key)) {
@@ -158,6 +173,8 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         observe: file.switch(table, "observe")?.unwrap_or(false),
         certain: file.switch(table, "certain")?.unwrap_or(false),
         passes_doubt: passes_doubt(file, table)?.unwrap_or(false),
+        confine: confine(file, table)?.and_then(|Confine(level)| level),
+        is_fallback: file.switch(table, "fallback")?.unwrap_or(false),
         preset: false,
         reason: text("reason")?
             .unwrap_or_default()
@@ -180,6 +197,28 @@ fn passes_doubt(file: &File, table: &DeTable) -> Read<Option<bool>> {
         "ask" => Ok(Some(false)),
         _ => Err(file.problem(value, "`doubt` must be \"ask\" or \"pass\"")),
     }
+}
+
+fn confine(file: &File, table: &DeTable) -> Read<Option<Confine>> {
+    let Some(value) = table.get("confine") else { return Ok(None) };
+    match file.text("confine", value)? {
+        "files" => Ok(Some(Confine(Some(Level::Files)))),
+        "offline" => Ok(Some(Confine(Some(Level::Offline)))),
+        "none" => Ok(Some(Confine(None))),
+        _ => Err(file.problem(value, "`confine` must be \"files\", \"offline\" or \"none\"")),
+    }
+}
+
+/// A preset's own `[override.ID]` tables. They can only confine, and the layer need not have the rules.
+pub(super) fn confinements(file: &File, table: &DeTable) -> Read<Vec<(String, Confine)>> {
+    let Some(value) = table.get("override") else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for (id, value) in file.table("override", value)? {
+        let table = file.table("override", value)?;
+        file.check_keys(table, &["confine"])?;
+        found.extend(confine(file, table)?.map(|confine| (id.get_ref().to_string(), confine)));
+    }
+    Ok(found)
 }
 
 fn example(file: &File, key: &str, value: &Value, matches: bool) -> Read<Example> {
@@ -246,12 +285,13 @@ pub(super) fn overrides(file: &File, table: &DeTable, presets: &[Written]) -> Re
             ));
         };
         let table = file.table("override", value)?;
-        file.check_keys(table, &["enabled", "verdict", "observe", "doubt", "except"])?;
+        file.check_keys(table, &["enabled", "verdict", "observe", "doubt", "confine", "except"])?;
         let change = Override {
             enabled: file.switch(table, "enabled")?.unwrap_or(true),
             verdict: file.verdict(table, "verdict")?,
             observe: file.switch(table, "observe")?.unwrap_or(false),
             passes_doubt: passes_doubt(file, table)?,
+            confine: confine(file, table)?,
             except: condition::exceptions(file, table.get("except"), &presets[at].targets)?,
         };
         found.push((at, change));

@@ -1,11 +1,13 @@
 //! Runs the examples in a policy's rules, and gathers the warnings on them.
 
+use super::caches;
 use super::index::{Damaged, Index};
-use super::judge::{Judge, Request};
+use super::judge::Judge;
 use super::model::{Example, Target};
 use super::paths::Roots;
 use super::places::Aliases;
-use crate::action::{Action, McpName, PathUse};
+use super::request::{Confined, Heeded, Request};
+use crate::action::{Action, McpName, PathUse, Purpose};
 use crate::call;
 use crate::json::Object;
 use crate::path::{self, Folders};
@@ -99,7 +101,7 @@ pub(super) fn nowhere(_: &str) -> Location {
 
 impl Tester<'_> {
     pub(super) fn roots(&self) -> Roots<'_> {
-        Roots { folders: &self.folders, workspace: &self.workspace }
+        Roots { folders: &self.folders, workspace: &self.workspace, caches: &[] }
     }
 
     /// The rules that match an action, with their numbers.
@@ -110,7 +112,11 @@ impl Tester<'_> {
         read_only: bool,
     ) -> Result<Vec<(usize, Fit)>, Damaged> {
         let aliases = Aliases::default();
-        let request = Request { workspace: &self.workspace, args, read_only, activity: None };
+        let is_confined = matches!(action, Action::Path(used) if used.purpose == Some(Purpose::Confined));
+        let caches = is_confined.then(|| caches::find(HOME, &self.workspace, &nowhere));
+        let heeded = Heeded::Openings;
+        let confined = caches.as_deref().map(|cache| Confined { cache, heeded, is_own: false });
+        let request = Request { workspace: &self.workspace, args, read_only, activity: None, confined };
         let judge = Judge::new(self.index, &aliases, &self.folders, request, &nowhere);
         let mut found = Vec::new();
         judge.places(action, |place| judge.matches(action, place, |number, _, fit| found.push((number, fit))))?;
@@ -127,6 +133,14 @@ impl Tester<'_> {
         if example.tool.is_empty() && !example.text.contains(char::is_whitespace) {
             actions.retain(|action| !matches!(action, Action::Tool(_)));
             actions.extend(targets.iter().filter_map(|target| bare(target, &wild::literal(&example.text))));
+        }
+        // The examples of such a rule are what a confined program does.
+        if self.index.rule(number)?.is_opening() {
+            for action in &mut actions {
+                if let Action::Path(used) = action {
+                    used.purpose = Some(Purpose::Confined);
+                }
+            }
         }
         let mut best = Fit::No;
         for action in &actions {

@@ -9,7 +9,7 @@ use crate::invocation::{Gap, Invocation, Risk, Suspect};
 use crate::path::{is_hidden, join, normalize};
 use crate::template::quote;
 use crate::wild::{Fit, WildStr, plain};
-use crate::wit::{Access, Reach, Verdict};
+use crate::wit::{Access, Level, Reach, Verdict};
 
 /// A name that no rule singles out.
 const ORDINARY: &WildStr = plain("ordinary");
@@ -19,6 +19,9 @@ const ORDINARY: &WildStr = plain("ordinary");
 pub(super) enum Care {
     /// Whatever could. A rule has picked this command out as safe.
     Possible,
+    /// The same, but for what a search might find. Offline, it is also no matter what the program might run, or write
+    /// in the workspace.
+    Confined(Level),
     /// Only what surely meets an ask or a deny. The policy allows what it has never heard of.
     Sure,
 }
@@ -32,13 +35,15 @@ impl<'a> Judge<'a> {
     pub(super) fn first_gap(&self, run: &Invocation, care: Care, view: View) -> Result<Option<usize>, Damaged> {
         for (number, gap) in run.gaps.iter().enumerate() {
             let matters = match gap {
+                Gap::Path(Suspect { risk: Risk::Search, .. }) if matches!(care, Care::Confined(_)) => false,
                 Gap::Path(suspect) => {
                     self.is_off_limits(suspect, care, view)?
                         && !self.is_spelled_out(run, suspect)?
                         && !self.is_in_whole_command(run, &suspect.word)?
                 }
-                Gap::Word(word) => care == Care::Possible && !self.is_in_whole_command(run, word)?,
-                Gap::MayShowSecret(_) => care == Care::Possible,
+                Gap::Word(_) if matches!(care, Care::Sure | Care::Confined(Level::Offline)) => false,
+                Gap::Word(word) => !self.is_in_whole_command(run, word)?,
+                Gap::MayShowSecret(_) => care != Care::Sure,
                 Gap::ShowsSecret(_) | Gap::ShowsEnvironment => true,
             };
             if matters {
@@ -51,7 +56,7 @@ impl<'a> Judge<'a> {
     fn is_off_limits(&self, suspect: &Suspect, care: Care, view: View) -> Result<bool, Damaged> {
         let counts = |rule: &Rule, fit: Fit| match care {
             _ if rule.observe && view == View::Enforced => false,
-            Care::Possible => rule.verdict > Verdict::Allow,
+            Care::Possible | Care::Confined(_) => rule.verdict > Verdict::Allow,
             Care::Sure => rule.verdict >= Verdict::Ask && fit == Fit::Yes,
         };
         let workspace = self.workspace_root();
@@ -62,7 +67,8 @@ impl<'a> Judge<'a> {
         let reach = if is_hidden(&suspect.word) { Reach::Tree } else { Reach::One };
         let write = Action::Path(PathUse::new(Access::Write, suspect.path.clone(), reach));
         match &suspect.risk {
-            Risk::Read => Ok(false),
+            Risk::Read | Risk::Search => Ok(false),
+            _ if care == Care::Confined(Level::Offline) && self.stays_in_workspace(&write)? => Ok(false),
             Risk::WriteIn(folder) => self.is_singled_out(&write, Some(folder), counts),
             Risk::Write if self.is_singled_out(&write, workspace, counts)? => Ok(true),
             Risk::Write if care == Care::Sure || self.stays_in_workspace(&write)? => Ok(false),

@@ -38,6 +38,10 @@ impl Tester<'_> {
             let why = "this tool is judged by what it does. Allow that with `run`, `read`, `write` or `fetch`";
             return Ok(Some(why.into()));
         }
+        // These make an allow stricter, or bind confined programs alone.
+        if rule.confine.is_some() && rule.verdict == Verdict::Allow || rule.is_opening() {
+            return Ok(None);
+        }
         let subject = Subject { number, rule };
         let mut winners = Vec::new();
         let mut adds_nothing = true;
@@ -80,7 +84,8 @@ impl Tester<'_> {
     fn winner_over(&self, subject: Subject, target: &Target) -> Result<Option<&Rule>, Damaged> {
         let Subject { number, rule } = subject;
         // Where these are is known only when a call is made.
-        if matches!(target, Target::Path(_, PathPattern { anchor: Anchor::Notes | Anchor::Added, .. })) {
+        if matches!(target, Target::Path(_, PathPattern { anchor: Anchor::Notes | Anchor::Added | Anchor::Caches, .. }))
+        {
             return Ok(None);
         }
         let further = if rule.filter.exact { Further::Nothing } else { Further::Anything };
@@ -211,7 +216,9 @@ fn path_of(pattern: &PathPattern) -> WildString {
         Anchor::Workspace => WORKSPACE,
         Anchor::Temp => TEMP,
         Anchor::Gate => CONFIG,
-        Anchor::Outside | Anchor::Notes | Anchor::Added => &WildString::concat([plain("/elsewhere/"), DEEP]),
+        Anchor::Outside | Anchor::Notes | Anchor::Added | Anchor::Caches => {
+            &WildString::concat([plain("/elsewhere/"), DEEP])
+        }
     };
     WildString::concat([root, SLASH, &pattern.rest])
 }

@@ -4,22 +4,25 @@ use std::cell::OnceCell;
 
 use super::gaps::Care;
 use super::index::{Damaged, Index};
-use super::model::{Anchor, Fallback, Layer, PerLayer, PerView, Rule, View};
+use super::model::{Anchor, Fallback, Layer, PerView, Rule, View};
 use super::moved;
 use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
+use super::request::Request;
+use super::tally::Tally;
 use crate::Resolve;
 use crate::action::{Action, Step, Weight};
-use crate::invocation::{Invocation, StandsFor};
-use crate::json::Object;
+use crate::invocation::{Allowed, Gap, Invocation, StandsFor};
 use crate::path::Folders;
-use crate::wild::{Fit, WildString};
-use crate::wit::{Access, Activity, Reach, Verdict};
+use crate::wild::Fit;
+use crate::wit::{Access, Level, Reach, Verdict};
 
 /// A verdict on one action, and where it comes from.
 #[derive(Clone, Copy)]
 pub(crate) struct Hit<'a> {
     pub(crate) verdict: Verdict,
+    /// Present for an allow that holds only where the program is confined so.
+    pub(crate) confine: Option<Level>,
     pub(super) cause: Cause<'a>,
 }
 
@@ -38,9 +41,17 @@ pub(super) enum Cause<'a> {
     Rule(&'a Rule),
 }
 
-impl Hit<'_> {
-    /// Orders by verdict, and then by how much the cause explains.
-    pub(crate) fn rank(&self) -> (Verdict, u8) {
+impl<'a> Hit<'a> {
+    fn new(verdict: Verdict, cause: Cause<'a>) -> Self {
+        let confine = match cause {
+            Cause::Rule(rule) if verdict == Verdict::Allow => rule.confine,
+            _ => None,
+        };
+        Self { verdict, confine, cause }
+    }
+
+    /// Orders by verdict, then by confinement, and then by how much the cause explains.
+    pub(crate) fn rank(&self) -> (Verdict, Option<Level>, u8) {
         let clarity = match self.cause {
             Cause::Silence => 0,
             Cause::Default(_) => 1,
@@ -50,7 +61,7 @@ impl Hit<'_> {
             Cause::Unreadable(_) => 5,
             Cause::Rule(_) => 6,
         };
-        (self.verdict, clarity)
+        (self.verdict, self.confine, clarity)
     }
 
     /// The rule that surely gave it.
@@ -68,30 +79,6 @@ impl Hit<'_> {
     }
 }
 
-/// The strictest rules of each layer that match an action, surely and perhaps.
-#[derive(Default)]
-struct Tally<'a> {
-    sure: PerLayer<Option<&'a Rule>>,
-    doubtful: PerLayer<Option<&'a Rule>>,
-    /// Doubtful ones that give only a pass.
-    lowered: PerLayer<Option<&'a Rule>>,
-}
-
-impl<'a> Tally<'a> {
-    fn add(&mut self, rule: &'a Rule, fit: Fit, is_lowered: bool) {
-        let slot = match fit {
-            Fit::Yes => &mut self.sure[rule.layer],
-            _ if is_lowered => &mut self.lowered[rule.layer],
-            _ => &mut self.doubtful[rule.layer],
-        };
-        // Ties go to the user's own rule, and then by id, so that order never matters.
-        let rank = |rule: &'a Rule| (rule.verdict, !rule.preset, std::cmp::Reverse(rule.id.as_str()));
-        if slot.is_none_or(|held| rank(rule) > rank(held)) {
-            *slot = Some(rule);
-        }
-    }
-}
-
 /// Whether a rule that matches counts for a step of this weight.
 pub(super) fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
     match (step.weight, &step.action) {
@@ -103,16 +90,6 @@ pub(super) fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
         (Weight::Remote, _) => rule.verdict >= Verdict::Ask,
         (Weight::Guessed, _) => rule.verdict >= Verdict::Ask && fit == Fit::Yes,
     }
-}
-
-/// What rules can ask of a call, besides its actions.
-pub(crate) struct Request<'a> {
-    pub(crate) workspace: &'a [WildString],
-    pub(crate) args: &'a Object<'a>,
-    /// The call's tool is annotated as only reading.
-    pub(crate) read_only: bool,
-    /// Absent for a rule's examples, which are about what it matches and not when.
-    pub(crate) activity: Option<&'a Activity>,
 }
 
 /// Judges the actions of one call.
@@ -134,7 +111,8 @@ impl<'a> Judge<'a> {
         request: Request<'a>,
         resolve: Resolve<'a>,
     ) -> Self {
-        let roots = Roots { folders, workspace: request.workspace };
+        let caches = request.confined.map_or(&[][..], |confined| confined.cache);
+        let roots = Roots { folders, workspace: request.workspace, caches };
         Self {
             index,
             aliases,
@@ -177,16 +155,32 @@ impl<'a> Judge<'a> {
         Ok(hits)
     }
 
-    /// Whether the commands that a run stands for would be allowed by themselves.
-    pub(super) fn stands_for_allowed(&self, run: &Invocation) -> bool {
-        let Some(StandsFor { runs, are_allowed }) = run.stands_for.as_deref() else { return false };
-        let is_allowed = |inner: &Invocation| {
-            let hits = self.step(&Step::from(Action::Run(inner.clone())));
+    /// Present if the commands that a run stands for would be allowed by themselves.
+    pub(super) fn stands_for(&self, run: &Invocation) -> Option<Allowed> {
+        let StandsFor { runs, allowed } = run.stands_for.as_deref()?;
+        let with_inner = |so_far: Allowed, inner: &Invocation| {
+            let hits = self.step(&Step::from(Action::Run(inner.clone()))).ok()?;
             // Where every policy only observes, nothing is enforced and so nothing is allowed.
             let view = if self.index.header.enforces_nothing { View::Observed } else { View::Enforced };
-            hits.is_ok_and(|hits| hits.of(view).is_some_and(|hit| hit.verdict == Verdict::Allow))
+            let hit = hits.of(view).filter(|hit| hit.verdict == Verdict::Allow)?;
+            Some(Allowed { confine: so_far.confine.max(hit.confine) })
         };
-        *are_allowed.get_or_init(|| runs.iter().all(is_allowed))
+        *allowed.get_or_init(|| runs.iter().try_fold(Allowed { confine: None }, with_inner))
+    }
+
+    /// A launched program needs no allow, but takes an offline one if a word may make it run more than its name says.
+    fn offline_despite_words(&self, step: &Step, tally: &Tally<'a>, view: View) -> Option<Hit<'a>> {
+        let has_such_word =
+            step.weight == Weight::Named && step.action.gaps().iter().any(|gap| matches!(gap, Gap::Word(_)));
+        let hit = has_such_word.then(|| self.verdict(&step.action, Weight::Full, tally, view))??;
+        (hit.confine == Some(Level::Offline)).then_some(hit)
+    }
+
+    /// An allow that may lean on what a run stands for is confined as that would be.
+    fn inheriting(hit: Hit<'a>, action: &Action) -> Hit<'a> {
+        let Action::Run(Invocation { stands_for: Some(stands_for), .. }) = action else { return hit };
+        let inner = stands_for.allowed.get().copied().flatten().filter(|_| hit.verdict == Verdict::Allow);
+        Hit { confine: hit.confine.max(inner.and_then(|inner| inner.confine)), ..hit }
     }
 
     pub(super) fn moved_folders(&self) -> &[Alias] {
@@ -201,24 +195,34 @@ impl<'a> Judge<'a> {
         tally: &Tally<'a>,
         view: View,
     ) -> Result<Option<Hit<'a>>, Damaged> {
-        let hit = self.verdict(&step.action, step.weight, tally, view);
+        let hit = self
+            .offline_despite_words(step, tally, view)
+            .or_else(|| self.verdict(&step.action, step.weight, tally, view));
+        let hit = hit.map(|hit| Self::inheriting(hit, &step.action));
         let verdict = hit.map_or(Verdict::Allow, |hit| hit.verdict);
+        let is_own = self.request.confined.is_some_and(|confined| confined.is_own);
         let further = match (&step.action, place) {
             _ if matches!(step.weight, Weight::Remote | Weight::Guessed) => None,
             (Action::Run(run), _) if verdict == Verdict::Allow && !run.gaps.is_empty() => {
                 let default = self.verdict(&step.action, Weight::Full, &Tally::default(), view);
                 let default = default.map_or(Verdict::Pass, |hit| hit.verdict);
-                let care = if default == Verdict::Allow { Care::Sure } else { Care::Possible };
+                let care = match hit.and_then(|hit| hit.confine) {
+                    _ if default == Verdict::Allow => Care::Sure,
+                    Some(level) => Care::Confined(level),
+                    None => Care::Possible,
+                };
                 let gap = self.first_gap(run, care, view)?;
-                gap.map(|number| Hit { verdict: default.max(Verdict::Pass), cause: Cause::Gap(number) })
+                gap.map(|number| Hit::new(default.max(Verdict::Pass), Cause::Gap(number)))
             }
-            (Action::Path(change), Some(place)) if verdict < Verdict::Ask && change.access != Access::Read => {
+            (Action::Path(change), Some(place))
+                if verdict < Verdict::Ask && change.access != Access::Read && !is_own =>
+            {
                 let blind = self.blind_change(change, place, view)?;
-                blind.map(|(verdict, rule)| Hit { verdict, cause: Cause::Unreadable(rule) })
+                blind.map(|(verdict, rule)| Hit::new(verdict, Cause::Unreadable(rule)))
             }
             (Action::Path(_), Some(place)) if verdict == Verdict::Allow && !place.is_exact => {
                 let rule = self.aimed_at(&step.action, place, view)?;
-                rule.map(|rule| Hit { verdict: Verdict::Pass, cause: Cause::Doubt(rule) })
+                rule.map(|rule| Hit::new(Verdict::Pass, Cause::Doubt(rule)))
             }
             _ => None,
         };
@@ -228,6 +232,7 @@ impl<'a> Judge<'a> {
     /// Whether only a decision on this very call can let the action through.
     pub(crate) fn bars_lease(&self, step: &Step) -> Result<bool, Damaged> {
         let mut bars_lease = matches!(step.action, Action::Unknown(_));
+        bars_lease |= step.confining().is_some_and(|wrapper| wrapper.level.is_none());
         self.places(&step.action, |place| {
             let mut has_admin_rule = false;
             self.matches(&step.action, place, |_, rule, fit| {
@@ -285,11 +290,9 @@ impl<'a> Judge<'a> {
         let mut hit = None;
         // Of equal hits, the first is kept.
         for layer in Layer::ALL {
-            let own = match (tally.sure[layer], header.default_of(layer, view)) {
-                (Some(rule), _) => Hit { verdict: rule.verdict, cause: Cause::Rule(rule) },
-                (None, Some(default)) if needs_allow => {
-                    Hit { verdict: default.verdict, cause: Cause::Default(default) }
-                }
+            let own = match (tally.strictest(layer, weight), header.default_of(layer, view)) {
+                (Some(rule), _) => Hit::new(rule.verdict, Cause::Rule(rule)),
+                (None, Some(default)) if needs_allow => Hit::new(default.verdict, Cause::Default(default)),
                 _ => continue,
             };
             if layer.may_give(own.verdict) {
@@ -298,7 +301,7 @@ impl<'a> Judge<'a> {
         }
         if hit.is_none() && needs_allow {
             let is_lenient = view == View::Enforced && header.lenient_silence;
-            hit = Some(Hit { verdict: if is_lenient { Verdict::Pass } else { Verdict::Ask }, cause: Cause::Silence });
+            hit = Some(Hit::new(if is_lenient { Verdict::Pass } else { Verdict::Ask }, Cause::Silence));
         }
         for layer in Layer::ALL {
             for (rule, most) in [(tally.doubtful[layer], Verdict::Ask), (tally.lowered[layer], Verdict::Pass)] {
@@ -306,12 +309,12 @@ impl<'a> Judge<'a> {
                 let verdict = rule.verdict.min(most);
                 // An untrusted project's pass counts here, as a doubt that it lets go is still no allow.
                 if layer.may_give(rule.verdict) && !(only_observes && layer == Layer::Guard) {
-                    hit = Hit::stricter(hit, Some(Hit { verdict, cause: Cause::Doubt(rule) }));
+                    hit = Hit::stricter(hit, Some(Hit::new(verdict, Cause::Doubt(rule))));
                 }
             }
         }
         if matches!(action, Action::Unknown(_)) && !only_observes {
-            hit = Hit::stricter(hit, Some(Hit { verdict: Verdict::Ask, cause: Cause::Unknown }));
+            hit = Hit::stricter(hit, Some(Hit::new(Verdict::Ask, Cause::Unknown)));
         }
         let most = if matches!(weight, Weight::Tentative | Weight::Guessed) { Verdict::Ask } else { Verdict::Deny };
         hit.map(|hit| Hit { verdict: hit.verdict.min(most), ..hit })

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use toml::de::DeTable;
 
 use super::approvals::Approvals;
-use super::document::{self, Document, Written};
+use super::document::{self, Confine, Document, Written};
 use super::model::{Anchor, Fallback, Header, Layer, PathPattern, Side, Target, View};
 use super::reading::{File, Read};
 use super::{index, lifts, presets};
@@ -39,6 +39,7 @@ pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
         leaning.for_each(|written| written.examples.clear());
     }
     header.enforces_nothing = !enforces;
+    header.confines = rules.iter().any(|written| written.rule.confine.is_some());
     header.observes |= header.lenient_silence || rules.iter().any(|written| written.rule.observe);
     index::write(header, rules).map_err(|error| Problem { source: String::new(), line: 0, message: error.to_string() })
 }
@@ -74,6 +75,8 @@ struct Parsed<'a> {
 struct Preset {
     name: &'static str,
     document: Document,
+    /// By the ids of other presets' rules.
+    confinements: Vec<(String, Confine)>,
     /// A source names it directly, so its default stands beside the files' own.
     direct: bool,
     /// No other preset extends it, so its default can count.
@@ -93,9 +96,11 @@ impl Compiler {
         if !presets.iter().any(|preset| preset.name == name) {
             let file = File::new(name, text);
             let source = self.source(format!("preset {name}"));
-            let read = document::parse(&file, text).and_then(|table| document::read(&file, &table, source));
-            let document = read.map_err(|problem| format!("preset {name}:{}: {}", problem.line, problem.message))?;
-            presets.push(Preset { name, document: Document { observe, ..document }, direct: false, outer: false });
+            let at_fault = |problem: Problem| format!("preset {name}:{}: {}", problem.line, problem.message);
+            let table = document::parse(&file, text).map_err(at_fault)?;
+            let document = Document { observe, ..document::read(&file, &table, source).map_err(at_fault)? };
+            let confinements = document::confinements(&file, &table).map_err(at_fault)?;
+            presets.push(Preset { name, document, confinements, direct: false, outer: false });
         }
         let at = presets.iter().position(|preset| preset.name == name).unwrap_or(0);
         presets[at].document.observe &= observe;
@@ -155,15 +160,23 @@ impl Compiler {
         let mut rules = Vec::new();
         // The rules of a pack that is left out can still be named, as by an override from before.
         let mut disabled = BTreeSet::new();
-        for Preset { name, document, .. } in presets {
+        let mut confined = Vec::new();
+        for Preset { name, document, confinements, .. } in presets {
+            if !document.observe {
+                confined.extend(confinements);
+            }
             let first = rules.len();
             rules.extend(document.into_rules());
             disabled.extend((first..rules.len()).filter(|_| dropped.contains(&name)));
         }
-        for written in &mut rules {
-            written.rule.preset = true;
+        for Written { rule, .. } in &mut rules {
+            rule.preset = true;
+            if let Some((_, Confine(level))) = confined.iter().find(|(id, _)| *id == rule.id) {
+                rule.confine = *level;
+            }
         }
         let mut changed = BTreeSet::new();
+        let mut reconfined = BTreeSet::new();
         for Parsed { file, table, .. } in &files {
             // A project that is not trusted cannot change the user's presets, and that is no error.
             if layer == Layer::Project && rules.is_empty() {
@@ -176,6 +189,9 @@ impl Compiler {
                 for (at, Written { rule, examples, .. }) in parts {
                     if let Some(verdict) = change.verdict {
                         rule.verdict = if changed.insert(at) { verdict } else { verdict.max(rule.verdict) };
+                    }
+                    if let Some(Confine(level)) = change.confine {
+                        rule.confine = if reconfined.insert(at) { level } else { level.max(rule.confine) };
                     }
                     if !change.enabled {
                         disabled.insert(at);

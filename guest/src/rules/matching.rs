@@ -38,6 +38,9 @@ impl<'a> Judge<'a> {
                     continue;
                 }
                 let rule = index.rule(clause.rule)?;
+                if !self.request.heeds(rule) {
+                    continue;
+                }
                 let fit = match (rule.verdict, self.fit(rule, clause, action, place, Side::of(rule.verdict))) {
                     (Verdict::Allow, Fit::Maybe) => Fit::No,
                     // A pass is looser than some defaults and stricter than an allow, so it has both sides.
@@ -220,7 +223,9 @@ impl<'a> Judge<'a> {
         let mut fit = match action {
             Action::Run(run) => match commands::filter_fit(filter, run, with_late, side) {
                 Fit::No => Fit::No,
-                _ if filter.stands_for_allowed.is_some_and(|wanted| wanted != self.stands_for_allowed(run)) => Fit::No,
+                _ if filter.stands_for_allowed.is_some_and(|wanted| wanted != self.stands_for(run).is_some()) => {
+                    Fit::No
+                }
                 fit => fit,
             },
             Action::Path(used) => {

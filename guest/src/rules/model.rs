@@ -12,7 +12,7 @@ use super::query::Loss;
 use crate::action::Purpose;
 use crate::shell::Wrapper;
 use crate::wild::WildString;
-use crate::wit::{Access, Verdict};
+use crate::wit::{Access, Level, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 pub(super) enum Layer {
@@ -34,7 +34,7 @@ impl Layer {
     }
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub(super) struct PerLayer<T> {
     pub(super) guard: T,
     pub(super) admin: T,
@@ -132,6 +132,8 @@ pub(crate) struct Header {
     pub(super) observes: bool,
     /// A whole policy is only observed, so silence is not an ask.
     pub(super) lenient_silence: bool,
+    /// Some allow holds only for a program that is confined.
+    pub(super) confines: bool,
     /// Every policy is only observed.
     pub(super) enforces_nothing: bool,
     /// The folders that asks and denies name, which may be links to elsewhere.
@@ -162,10 +164,21 @@ pub(super) struct Rule {
     pub(super) certain: bool,
     /// What only might match it gets a pass in place of an ask, unless it seems aimed at the rule.
     pub(super) passes_doubt: bool,
+    /// An allow that holds only where the program is confined so.
+    pub(super) confine: Option<Level>,
+    /// An allow that counts only where the action needs one, and no preset of its layer gives one.
+    pub(super) is_fallback: bool,
     pub(super) preset: bool,
     pub(super) reason: String,
     pub(super) filter: Filter,
     pub(super) except: Vec<Condition>,
+}
+
+impl Rule {
+    /// Whether it is an allow for confined programs alone. For them it replaces the presets' rules of its layer.
+    pub(super) fn is_opening(&self) -> bool {
+        self.verdict == Verdict::Allow && self.filter.purpose.contains(&Purpose::Confined)
+    }
 }
 
 /// One target of a rule. A rule matches an action if any of its clauses does.
@@ -267,6 +280,8 @@ pub(super) enum Anchor {
     Notes,
     /// The folders that the user has added in an agent's settings.
     Added,
+    /// The caches of build tools. Only a confined program is ever in one.
+    Caches,
 }
 
 #[derive(Clone, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]

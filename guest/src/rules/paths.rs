@@ -12,6 +12,7 @@ use crate::wit::{Access, Reach};
 pub(super) struct Roots<'a> {
     pub(super) folders: &'a Folders,
     pub(super) workspace: &'a [WildString],
+    pub(super) caches: &'a [WildString],
 }
 
 /// Whether the pattern is `/**`.
@@ -94,6 +95,7 @@ impl Roots<'_> {
             Anchor::Workspace => self.workspace,
             Anchor::Temp => &self.folders.temp,
             Anchor::Gate => &self.folders.gate,
+            Anchor::Caches => self.caches,
             // Only a judge can find these.
             Anchor::Notes | Anchor::Added => &[],
         }

@@ -11,6 +11,7 @@ use crate::wit::Access;
 use crate::{Resolve, limits};
 
 /// A folder that is a link, or has been moved.
+#[derive(Clone)]
 pub(super) struct Alias {
     pub(super) name: WildString,
     pub(super) real: WildString,
@@ -23,7 +24,7 @@ pub(super) fn alias(folder: &WildStr, resolve: Resolve) -> Option<Alias> {
 }
 
 /// The folders of a machine that are links, found once when a policy is loaded.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Aliases {
     /// Either name is as good as the other, as with `/tmp` and `/private/tmp` on macOS.
     pub(super) system: Vec<Alias>,

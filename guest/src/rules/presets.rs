@@ -8,6 +8,7 @@ type Preset = (&'static str, &'static str);
 
 const PRESETS: &[Preset] = &[
     ("balanced", include_str!("../../../policies/balanced.toml")),
+    ("confined", include_str!("../../../policies/confined.toml")),
     ("quiet", include_str!("../../../policies/quiet.toml")),
     ("read-only", include_str!("../../../policies/read-only.toml")),
     ("unattended", include_str!("../../../policies/unattended.toml")),
@@ -43,6 +44,7 @@ const PACKS: &[Preset] = &[
     ("containers", include_str!("../../../policies/packs/containers.toml")),
     ("processes", include_str!("../../../policies/packs/processes.toml")),
     ("localhost", include_str!("../../../policies/packs/localhost.toml")),
+    ("build-files", include_str!("../../../policies/packs/build-files.toml")),
     ("cloud-reads", include_str!("../../../policies/packs/cloud-reads.toml")),
 ];
 

@@ -4,7 +4,15 @@ use std::collections::BTreeSet;
 
 use super::index::{Damaged, Index};
 use super::model::Layer;
-use crate::wit::{Ruling, Verdict};
+use crate::wit::{Level, Ruling, Verdict};
+
+/// What is added to the reason of an allow that holds only so.
+pub(crate) fn confined_as(level: Level) -> &'static str {
+    match level {
+        Level::Files => " It runs confined.",
+        Level::Offline => " It runs confined, offline.",
+    }
+}
 
 pub(crate) fn allows(index: &Index) -> Result<Vec<Ruling>, Damaged> {
     let allow = |rule: &str, reason: String| Ruling { verdict: Verdict::Allow, rule: rule.into(), reason };
@@ -20,10 +28,12 @@ pub(crate) fn allows(index: &Index) -> Result<Vec<Ruling>, Damaged> {
     // Several packs share an id.
     let mut listed = BTreeSet::new();
     for rule in rules {
-        let counts = rule.verdict == Verdict::Allow && !rule.observe && rule.layer != Layer::Project;
+        let counts =
+            rule.verdict == Verdict::Allow && !rule.observe && rule.layer != Layer::Project && !rule.is_opening();
         if counts && (!rule.preset || listed.insert(&rule.id)) {
             let place = || format!("See {}:{}.", index.header.source_of(rule.origin), rule.origin.line);
-            found.push(allow(&rule.id, if rule.reason.is_empty() { place() } else { rule.reason.clone() }));
+            let reason = if rule.reason.is_empty() { place() } else { rule.reason.clone() };
+            found.push(allow(&rule.id, reason + rule.confine.map_or("", confined_as)));
         }
     }
     Ok(found)

@@ -2,6 +2,7 @@
 
 use rable::ast::Node;
 
+use super::confining::WordStarts;
 use super::expand::Place;
 use super::walk::Failure;
 use super::{Reader, Stream, variables};
@@ -78,7 +79,9 @@ impl Reader<'_> {
         let is_redirected = redirects.iter().any(super::redirect::sends_output_to_file);
         self.has_users_folders_only =
             !is_function && words.iter().any(|word| word.may_be_option()) && self.are_plain_but_for_folders(nodes);
+        self.word_starts = (!self.is_in_program && !self.is_guessing).then(|| WordStarts::of(nodes));
         let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
+        self.word_starts = None;
         self.emptied = emptied;
         self.check_emptied(first_step);
         if is_redirected {
@@ -198,6 +201,10 @@ impl Reader<'_> {
         } else if first.starts_with('=') {
             self.unknown("zsh reads a word that starts with `=` as a program's path");
         }
+        if let Some(confining) = self.confining(&words) {
+            self.run_confined(confining, &words, weight);
+            return None;
+        }
         let mut invocation = Invocation::parse(words);
         if invocation.words[0] == "[" {
             let mut words = invocation.words;
@@ -222,10 +229,11 @@ impl Reader<'_> {
         let outer_gaps = std::mem::take(&mut self.gaps);
         let outer_started = self.started.take();
         let mut is_transparent = false;
+        let site = if is_builtin { None } else { self.open_site(None) };
         let failure = if is_builtin {
             self.builtin(&invocation, weight, &mut is_transparent)
         } else {
-            is_transparent = self.program(&mut invocation, weight);
+            is_transparent = self.in_program(|reader| reader.program(&mut invocation, weight));
             None
         };
         if !is_transparent {
@@ -239,6 +247,7 @@ impl Reader<'_> {
             _ if is_transparent && invocation.is_bare() => Weight::Named,
             weight => weight,
         };
+        invocation.site = self.close_site(site, slot);
         self.steps[slot] = Step { action: Action::Run(invocation), weight };
         failure
     }

@@ -7,6 +7,7 @@ mod arithmetic;
 mod braces;
 mod builtins;
 mod command;
+mod confining;
 mod expand;
 mod files;
 mod guard;
@@ -34,7 +35,9 @@ use std::rc::Rc;
 
 use rable::ast::Node;
 
+use self::confining::WordStarts;
 pub(crate) use self::guard::here_documents;
+pub(crate) use self::secret_names::is_secret;
 use self::secret_variables::Secret;
 use self::state::State;
 pub(crate) use self::url::{decode, fetch};
@@ -83,6 +86,11 @@ pub(crate) fn parse(text: &str) -> rable::Result<Vec<Node>> {
     rable::parse(text, extended_globs)
 }
 
+/// A word that means only itself to a shell.
+pub(crate) fn in_single_quotes(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
 /// Text from the syntax tree. The parser only cuts up a script, whose wildcards it takes for letters.
 fn parsed(text: &str) -> &WildStr {
     WildStr::from_marked(text)
@@ -113,6 +121,13 @@ struct Reader<'a> {
     steps: &'a mut Vec<Step>,
     shell: Shell,
     state: State,
+    /// The text that is being read.
+    script: Rc<WildString>,
+    /// Of the simple command that is being read, until its program has taken them.
+    word_starts: Option<WordStarts>,
+    /// What is being read is run by a program, and not by the command's own shell.
+    is_in_program: bool,
+    is_in_background: bool,
     input: Stream,
     /// The output of the command that was read last.
     output: Stream,
@@ -161,6 +176,10 @@ impl<'a> Reader<'a> {
             steps,
             shell,
             state: State::new(cwd),
+            script: Rc::default(),
+            word_starts: None,
+            is_in_program: false,
+            is_in_background: false,
             input: Stream::Inherited,
             output: Stream::Unknown,
             is_captured: false,

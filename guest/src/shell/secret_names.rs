@@ -23,7 +23,7 @@ fn is_in(list: &str, part: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == part)
 }
 
-pub(super) fn is_secret(name: &str) -> bool {
+pub(crate) fn is_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let mut parts: Vec<&str> = name.split('_').collect();
     while parts.len() > 1 && parts.last().is_some_and(|last| is_in(ENVIRONMENTS, last) || last.parse::<u32>().is_ok()) {

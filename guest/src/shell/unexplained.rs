@@ -267,7 +267,7 @@ impl Reader<'_> {
     }
 
     /// Adds a gap for each place that the path can be, through the links and folders of the command so far.
-    fn suspect(&mut self, word: &WildStr, path: &WildStr, risk: impl Fn() -> Risk) {
+    pub(super) fn suspect(&mut self, word: &WildStr, path: &WildStr, risk: impl Fn() -> Risk) {
         let first = self.steps.len();
         self.weighted_path(Access::Read, path, Reach::One, Weight::Full);
         for step in self.steps.split_off(first) {

@@ -1,5 +1,8 @@
 //! Walks the syntax tree: lists, pipelines and branches.
 
+use std::mem;
+use std::rc::Rc;
+
 use rable::ast::{CasePattern, ListItem, ListOperator, Node, NodeKind};
 
 use super::guard::Fault;
@@ -23,6 +26,7 @@ impl Reader<'_> {
             // It is still read, for its denials.
             Err(Fault::Misread(why)) => self.unknown(why),
         }
+        let outer = mem::replace(&mut self.script, Rc::new(text.into()));
         match parse(text) {
             Ok(nodes) => {
                 for node in &nodes {
@@ -37,6 +41,7 @@ impl Reader<'_> {
                 self.lines_before(text, error.line());
             }
         }
+        self.script = outer;
     }
 
     /// Bash runs the lines before a syntax error, so their denials count.
@@ -81,7 +86,7 @@ impl Reader<'_> {
             NodeKind::List { items } => return self.list(items),
             NodeKind::Negation { pipeline } => {
                 let failure = self.node(pipeline);
-                failure.map(|failure| std::mem::replace(&mut self.state, failure))
+                failure.map(|failure| mem::replace(&mut self.state, failure))
             }
             NodeKind::Function { name, body } => {
                 self.define(name, body);
@@ -179,7 +184,9 @@ impl Reader<'_> {
         for chain in flat.split_inclusive(|(_, operator)| !continues(*operator)) {
             self.merge(failure.take());
             if chain.last().is_some_and(|(_, operator)| *operator == Some(ListOperator::Background)) {
+                let was_in_background = mem::replace(&mut self.is_in_background, true);
                 self.subshell(|reader| drop(reader.chain(chain)));
+                self.is_in_background = was_in_background;
             } else {
                 failure = self.chain(chain);
             }
@@ -209,9 +216,9 @@ impl Reader<'_> {
                 }
                 Some(_) => {
                     let start = failure.unwrap_or_else(|| self.state.clone());
-                    let succeeded = std::mem::replace(&mut self.state, start);
+                    let succeeded = mem::replace(&mut self.state, start);
                     let failed = self.branch(node);
-                    let rescued = std::mem::replace(&mut self.state, succeeded);
+                    let rescued = mem::replace(&mut self.state, succeeded);
                     self.merge(Some(rescued));
                     Some(failed)
                 }
@@ -236,10 +243,10 @@ impl Reader<'_> {
             commands.iter().filter(|command| !matches!(command.kind, NodeKind::Redirect { .. })).peekable();
         while let Some(command) = commands.next() {
             if last.is_some() {
-                self.input = std::mem::replace(&mut self.output, Stream::Unknown);
+                self.input = mem::replace(&mut self.output, Stream::Unknown);
             }
             self.capturing(commands.peek().is_some(), |reader| reader.statement(command));
-            last = Some(std::mem::replace(&mut self.state, start.clone()));
+            last = Some(mem::replace(&mut self.state, start.clone()));
         }
         if ends_simply {
             self.check_emptied(first_step);
@@ -257,7 +264,7 @@ impl Reader<'_> {
         while let Some((condition, then, otherwise)) = branch.take() {
             let failed = self.branch(condition);
             self.statement(then);
-            ends.push(std::mem::replace(&mut self.state, failed));
+            ends.push(mem::replace(&mut self.state, failed));
             match otherwise.map(|node| (node, &node.kind)) {
                 Some((_, NodeKind::If { condition, then_body, else_body, redirects })) if redirects.is_empty() => {
                     branch = Some((condition, then_body, else_body.as_deref()));
@@ -287,7 +294,7 @@ impl Reader<'_> {
                 self.statement(body);
             }
             falls_through |= terminator.contains('&');
-            let this = std::mem::replace(&mut self.state, ended);
+            let this = mem::replace(&mut self.state, ended);
             self.merge(Some(this));
         }
     }

@@ -3,7 +3,7 @@
 use crate::action::{Purpose, Weight};
 use crate::inquiry;
 use crate::invocation::table::{Program, Role, Use};
-use crate::invocation::{Flag, Invocation};
+use crate::invocation::{Flag, Invocation, Risk};
 use crate::path::{is_hidden, join, normalize};
 use crate::shell::secret_names::is_secret;
 use crate::shell::{Reader, Stream};
@@ -84,7 +84,7 @@ impl Reader<'_> {
         let file = join(folder, plain(".env"));
         let path = normalize(&join(&self.state.cwd, &file)).into_owned();
         if path.is_exact() && inquiry::exists(&path) != Some(false) {
-            self.suspect_word(&file, &file, Access::Read);
+            self.suspect(&file, &file, || Risk::Search);
         }
     }
 

@@ -1,12 +1,17 @@
 //! A loaded policy, and the decisions that it gives.
 
+mod confinement;
+
 use std::collections::BTreeSet;
 
+pub use self::confinement::Plan;
+use self::confinement::{judge_all, judged};
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::path::{Folders, absolute_folders, beneath};
 use crate::rules::{self, Aliases, Answer, Damaged, Hit, Index, Judge, Proposals, Reached, Request, View};
 use crate::shell::Context;
+use crate::wild::WildString;
 use crate::wit::{
     self, Activity, Amendment, Call, Decision, Facts, Finding, Machine, Needs, Problem, Ruling, Spend, Standing,
     Suggestion, TestReport, Verdict,
@@ -83,6 +88,13 @@ impl Policy {
         Ok(Self { index, folders, aliases })
     }
 
+    fn workspace_of(&self, call: &Call) -> Vec<WildString> {
+        let mut workspace = absolute_folders(&call.workspace);
+        // Everything in a workspace may be edited, and not every host checks what it is given.
+        workspace.retain(|root| *root != "/" && beneath(&self.folders.home, root).is_none());
+        workspace
+    }
+
     fn with_steps<T>(
         &self,
         call: &Call,
@@ -98,11 +110,10 @@ impl Policy {
         })?;
         let context = Context { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
         let steps = call::actions(call, &args, &context);
-        let mut workspace = absolute_folders(&call.workspace);
-        // Everything in a workspace may be edited, and not every host checks what it is given.
-        workspace.retain(|root| *root != "/" && beneath(&self.folders.home, root).is_none());
+        let workspace = self.workspace_of(call);
+        let activity = Some(activity(call));
         let request =
-            Request { workspace: &workspace, args: &args, read_only: call.read_only, activity: Some(activity(call)) };
+            Request { workspace: &workspace, args: &args, read_only: call.read_only, activity, confined: None };
         let judging = Judge::new(&self.index, &self.aliases, &self.folders, request, resolve);
         Ok(judge(&judging, &steps)?)
     }
@@ -112,16 +123,21 @@ impl Policy {
         let decided = self.with_steps(call, resolve, |judge, steps| {
             let mut enforced = Strictest::default();
             let mut observed = Strictest::default();
+            let mut judged_steps = Vec::with_capacity(steps.len());
             for step in steps {
                 let hits = judge.step(step)?;
+                judged_steps.push(judged(step, hits.enforced));
                 enforced.add(hits.enforced, step);
                 observed.add(hits.observed, step);
             }
-            let ruling = within_budget(enforced.ruling(judge, &call.tool), self.budget(activity(call)));
+            let mut ruling = within_budget(enforced.ruling(judge, &call.tool), self.budget(activity(call)));
             let observed_budget = self.reached(activity(call), View::Observed).map(|reached| reached.ruling);
             let would_be = observed.verdict().max(observed_budget.as_ref().map(|budget| budget.verdict));
             let differs = would_be.is_some_and(|verdict| verdict != ruling.verdict);
             let observed = differs.then(|| within_budget(observed.ruling(judge, &call.tool), observed_budget));
+            if let Some(prospect) = self.prospect(call, &judged_steps, resolve) {
+                ruling = prospect.apply(ruling);
+            }
             Ok(Decision { ruling, observed })
         });
         decided.unwrap_or_else(|why| Decision { ruling: failure(why), observed: None })
@@ -132,12 +148,16 @@ impl Policy {
         let inspected = self.with_steps(call, resolve, |judge, steps| {
             let mut findings = Vec::new();
             let mut seen = BTreeSet::new();
+            let prospect = self.prospect(call, &judge_all(judge, steps)?, resolve);
             for step in steps {
                 let Some(hit) = judge.step(step)?.enforced else { continue };
                 let (source, line) = judge.origin(hit);
                 let summary = step.summary();
                 if seen.insert((summary.clone(), hit.verdict)) {
-                    let ruling = judge.ruling(hit, step, &call.tool);
+                    let mut ruling = judge.ruling(hit, step, &call.tool);
+                    if let Some(prospect) = prospect.filter(|_| hit.confine.is_some()) {
+                        ruling = prospect.apply(ruling);
+                    }
                     findings.push(Finding {
                         action: step.action.to_wit(),
                         summary,
