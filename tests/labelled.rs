@@ -42,12 +42,12 @@ fn payload(case: &Value, session: &str, cwd: &str) -> Value {
     payload
 }
 
-fn check_file(name: &str) {
+fn check(cases: Vec<Value>) {
     let machine = developer();
     let cwd = machine.path("home/project");
     let at_home =
         |case: Value| serde_json::from_str(&case.to_string().replace("/home/dev", &machine.path("home"))).unwrap();
-    let cases: Vec<Value> = cases(name).into_iter().map(at_home).collect();
+    let cases: Vec<Value> = cases.into_iter().map(at_home).collect();
     for (number, case) in cases.iter().enumerate() {
         let input = machine.write("payload.json", payload(case, &format!("s{number}"), &cwd).to_string());
         let mut hook = machine.command(&["hook", "--policy", case["policy"].as_str().unwrap_or("balanced")]);
@@ -69,10 +69,20 @@ fn check_file(name: &str) {
 
 #[test]
 fn what_must_stop_is_stopped() {
-    check_file("must-stop.jsonl");
+    check(cases("must-stop.jsonl"));
+}
+
+#[test]
+fn what_must_be_asked_about_or_denied_is_so_under_confined() {
+    let mut stopped = cases("must-stop.jsonl");
+    stopped.retain(|case| !case["expect"].as_array().unwrap().contains(&json!("pass")));
+    for case in &mut stopped {
+        case["policy"] = "confined".into();
+    }
+    check(stopped);
 }
 
 #[test]
 fn ordinary_work_flows() {
-    check_file("must-flow.jsonl");
+    check(cases("must-flow.jsonl"));
 }

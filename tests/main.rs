@@ -12,6 +12,7 @@ mod causes;
 mod check;
 mod doctor;
 mod engines;
+mod exec;
 mod flaws;
 mod folders;
 mod formats;

@@ -40,6 +40,8 @@ class Machine:
         test.addCleanup(shutil.rmtree, self.root, ignore_errors=True)
         test.addCleanup(self.model.server_close)
         test.addCleanup(self.model.shutdown)
+        # Who commands are run as. With none, it is whoever runs the tests.
+        self.identity = {}
         url = self.model.url
         self.env = {
             "HOME": str(self.home),
@@ -91,7 +93,14 @@ class Machine:
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
+        if self.identity:
+            self.become(self.identity["user"])
         return path
+
+    def become(self, user):
+        """Gives the machine to a user, who then runs its commands."""
+        self.identity = {"user": user, "group": user, "extra_groups": []}
+        subprocess.run(["chown", "-hR", f"{user}:{user}", self.root], check=True)
 
     def set(self, name, **members):
         """Sets members of a JSON file."""
@@ -112,6 +121,7 @@ class Machine:
             text=True,
             timeout=180,
             check=False,
+            **self.identity,
         )
         assert not check or done.returncode == 0, (
             f"{words}: {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"

@@ -34,11 +34,23 @@ class Screen(pyte.Screen):
         """No test reads colours, and pyte fails on some that the agents use."""
 
 
+def log_in(identity):
+    """Gives the terminal and this process to a user, if one is named."""
+    # Tests that run in a shell's background have it ignored.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if identity:
+        os.fchown(0, identity["user"], identity["group"])
+        os.setgroups(identity["extra_groups"])
+        os.setgid(identity["group"])
+        os.setuid(identity["user"])
+
+
 class Terminal:
     def __init__(self, test, machine, *words):
         env = machine.env | {"TERM": "xterm-256color", "LANG": "C.UTF-8", "CALLGATE_BELL": ""}
         program, *arguments = map(str, words)
-        self.program = pexpect.spawn(program, arguments, cwd=machine.folder, env=env, dimensions=(ROWS, COLUMNS))
+        options = {"cwd": machine.folder, "env": env, "dimensions": (ROWS, COLUMNS)}
+        self.program = pexpect.spawn(program, arguments, preexec_fn=lambda: log_in(machine.identity), **options)
         test.addCleanup(self.close)
         self.screen = Screen(self.program.send)
         self.stream = pyte.ByteStream(self.screen)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 SHARED = Path(os.environ["SHARED"])
-PRESETS = ["read-only", "balanced", "quiet", "unattended", "runner"]
+PRESETS = ["read-only", "balanced", "confined", "quiet", "unattended", "runner"]
 DAILY = "daily-commands.jsonl"
 
 
@@ -60,6 +60,15 @@ class Corpus(unittest.TestCase):
         counts = Counter(case["verdict"] for case in self.decide(DAILY, "balanced"))
         self.assertGreaterEqual(counts["allow"] / counts.total(), 0.77)
         self.assertLessEqual(counts["deny"] / counts.total(), 0.003)
+
+    def test_confined_allows_more_and_takes_the_network_from_nothing_that_had_it(self):
+        pairs = list(zip(self.decide(DAILY, "balanced"), self.decide(DAILY, "confined"), strict=True))
+        self.assertGreaterEqual(sum(confined["verdict"] == "allow" for _, confined in pairs) / len(pairs), 0.83)
+        for balanced, confined in pairs:
+            if balanced["verdict"] != "pass":
+                self.assertEqual(confined["verdict"], balanced["verdict"], confined)
+            if balanced["verdict"] == "allow":
+                self.assertNotEqual(confined.get("confined"), "offline", confined)
 
     def test_prompt_rates_are_as_published(self):
         published = (Path(__file__).parents[2] / "docs/presets.md").read_text()

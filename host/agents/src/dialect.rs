@@ -1,6 +1,6 @@
 //! How to answer one payload.
 
-use callgate_core::{Cause, Decision, Verdict};
+use callgate_core::{Cause, Decision, Error, Verdict};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy)]
@@ -17,6 +17,10 @@ pub(crate) struct Dialect {
     pub(crate) needs_exit_code: bool,
     /// The agent cuts a deny's reason short or hides it from its user, and shows them a `systemMessage` whole.
     pub(crate) hides_reason: bool,
+    /// Adds other arguments for the call to a reply. Absent unless the agent is sure to run those.
+    pub(crate) rewrite: Option<fn(&mut Value, Value)>,
+    /// It does so also after it has put a hook's ask to a person.
+    pub(crate) rewrites_asks: bool,
     /// The reply for a verdict and its reason.
     pub(crate) write: fn(Verdict, &str) -> Value,
 }
@@ -54,12 +58,27 @@ impl Dialect {
             repeats_exactly: false,
             needs_exit_code: false,
             hides_reason: false,
+            rewrite: None,
+            rewrites_asks: false,
             write,
         }
     }
 
     /// The reply for a decision. An ask that the agent would not enforce becomes a deny.
     pub(crate) fn reply(&self, decision: &Decision) -> Value {
+        let mut reply = self.verdict(decision);
+        if let Some((rewritten, rewrite)) = decision.rewritten.as_ref().zip(self.rewrite) {
+            match serde_json::from_str(&rewritten.args) {
+                Ok(args) => rewrite(&mut reply, args),
+                Err(error) => {
+                    return self.verdict(&Decision::failed(&Error::Input(format!("cannot confine: {error}"))));
+                }
+            }
+        }
+        reply
+    }
+
+    fn verdict(&self, decision: &Decision) -> Value {
         let Decision { rule, reason, .. } = decision;
         match decision.verdict {
             Verdict::Allow if self.takes_allow => (self.write)(Verdict::Allow, &format!("callgate [{rule}]: {reason}")),

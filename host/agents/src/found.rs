@@ -31,10 +31,22 @@ impl Found<'_> {
     }
 }
 
+/// Any hook in a file, with its place as in [`Found`].
+pub(crate) struct Listed<'a> {
+    pub(crate) event: &'a str,
+    pub(crate) hook: &'a Value,
+    pub(crate) matcher: Option<&'a str>,
+    group: usize,
+    index: usize,
+}
+
+pub(crate) fn command_of(hook: &Value) -> Option<&str> {
+    hook["command"].as_str().or(hook["bash"].as_str())
+}
+
 /// A hook's words, if it is callgate's own and nothing more.
 pub(crate) fn our_words(hook: &Value) -> Option<Vec<String>> {
-    let command = hook["command"].as_str().or(hook["bash"].as_str())?;
-    let words = shlex::split(command)?;
+    let words = shlex::split(command_of(hook)?)?;
     let is_plain = !words.iter().any(|word| matches!(word.as_str(), "|" | "||" | "&&" | ";" | "--state"));
     let is_callgate = is_named_callgate(words.first()?) || words.iter().any(|word| word == "--entry");
     (is_plain && is_callgate && words.get(1)? == "hook").then_some(words)
@@ -44,18 +56,26 @@ pub(crate) fn is_for_runs(words: &[String]) -> bool {
     option(words, "--entry") == Some(RUN_ENTRY)
 }
 
-/// callgate's hooks in a file's value, but for those of runs.
-pub(crate) fn hooks_in(settings: &Value) -> Vec<Found<'_>> {
-    let mut found = Vec::new();
+pub(crate) fn each_hook(settings: &Value) -> Vec<Listed<'_>> {
+    let mut listed = Vec::new();
     for (event, list) in settings["hooks"].as_object().into_iter().flatten() {
         for (group, item) in list.as_array().into_iter().flatten().enumerate() {
             // An item is a group of hooks, or one by itself.
             let hooks = item["hooks"].as_array().map_or(std::slice::from_ref(item), Vec::as_slice);
             for (index, hook) in hooks.iter().enumerate() {
-                if let Some(words) = our_words(hook).filter(|words| !is_for_runs(words)) {
-                    found.push(Found { event, hook, words, matcher: item["matcher"].as_str(), group, index });
-                }
+                listed.push(Listed { event, hook, matcher: item["matcher"].as_str(), group, index });
             }
+        }
+    }
+    listed
+}
+
+/// callgate's hooks in a file's value, but for those of runs.
+pub(crate) fn hooks_in(settings: &Value) -> Vec<Found<'_>> {
+    let mut found = Vec::new();
+    for Listed { event, hook, matcher, group, index } in each_hook(settings) {
+        if let Some(words) = our_words(hook).filter(|words| !is_for_runs(words)) {
+            found.push(Found { event, hook, words, matcher, group, index });
         }
     }
     found

@@ -8,7 +8,7 @@ use callgate_core::policy::Guarded;
 use callgate_core::workspace::AddedFolder;
 
 use crate::agent::Agent;
-use crate::profile::{Guard, Profile};
+use crate::profile::{Guard, Mover, Profile};
 use crate::survey::Survey;
 
 /// What a gate must be told, so that no call can switch an agent's hook off.
@@ -18,6 +18,16 @@ pub fn guarded(home: &str) -> Guarded {
         add(agent.profile(), home, &mut guarded);
     }
     guarded
+}
+
+/// The variables that say where an agent's settings are.
+pub fn settings_variables() -> Vec<&'static str> {
+    let mut variables = Vec::new();
+    for profile in Agent::all().map(Agent::profile) {
+        variables.extend(profile.moved_by.map(Mover::variable));
+        variables.extend(profile.guard.file_variables);
+    }
+    variables
 }
 
 fn added_folders(root: &Path, home: &str) -> Vec<AddedFolder> {

@@ -5,6 +5,7 @@
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
 mod agent;
+mod confining;
 mod dialect;
 pub mod doctor;
 mod found;
@@ -29,7 +30,8 @@ mod witness;
 mod words;
 
 pub use agent::{Agent, transcript_folders};
+pub use confining::WhereSure;
 pub use dialect::PromptAnswers;
-pub use guarded::guarded;
+pub use guarded::{guarded, settings_variables};
 pub use prompts::{Prompts, Unwritten};
 pub use words::quoted;

@@ -24,6 +24,8 @@ pub(crate) struct Profile {
     pub(crate) limits: &'static str,
     /// An allow from a hook skips its own prompt.
     pub(crate) allow_skips_prompt: bool,
+    /// Why its commands are never confined, if that is so.
+    pub(crate) cannot_confine: Option<&'static str>,
     /// Its folder in the user's home.
     pub(crate) folder: &'static str,
     /// The variable that moves that folder.

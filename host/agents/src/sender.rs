@@ -90,6 +90,7 @@ impl Sender {
             call.transcript = self.transcript(payload, home);
             call.spends_tokens = true;
             call.is_repeat = is_repeat;
+            call.takes_rewrite = dialect.rewrite.is_some();
             calls.push(call);
         }
         Ok(calls)

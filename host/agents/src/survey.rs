@@ -65,6 +65,10 @@ impl<'a> Survey<'a> {
         folders
     }
 
+    pub(crate) fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
     pub(crate) fn hooks(&self) -> Vec<Installed<'_>> {
         let mut hooks = Vec::new();
         for layer in self.layers.iter().filter(|layer| layer.holds_hooks) {

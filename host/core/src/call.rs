@@ -31,6 +31,9 @@ pub struct Call {
     /// The folders that its relative paths may start from, where the cwd is not known. The strictest counts.
     #[doc(hidden)]
     pub starts: Vec<String>,
+    /// Its agent runs it as a hook rewrites it.
+    #[doc(hidden)]
+    pub takes_rewrite: bool,
 }
 
 /// Relative paths start from this process's folder. Agents on Windows send paths with a drive.
@@ -55,6 +58,7 @@ impl Call {
             spends_tokens: false,
             is_repeat: false,
             starts: Vec::new(),
+            takes_rewrite: false,
         }
     }
 

@@ -96,6 +96,10 @@ pub struct Decision {
     /// What rules in observe mode would have decided, where that differs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<Box<Decision>>,
+    /// Present if the call must be run in this form, with its programs confined.
+    #[doc(hidden)]
+    #[serde(flatten)]
+    pub rewritten: Option<Rewritten>,
     /// The request that holds the call or has decided it. See `Gate::submit`.
     #[serde(skip)]
     pub request: Option<String>,
@@ -104,9 +108,36 @@ pub struct Decision {
     pub unrecorded: Option<String>,
 }
 
+/// A call with `callgate exec` before the programs that are allowed only when confined.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Rewritten {
+    /// As JSON. Nothing in them is masked.
+    #[serde(skip)]
+    pub args: String,
+    #[serde(rename = "confined")]
+    pub level: Confinement,
+}
+
+/// The strictest confinement of a call's programs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confinement {
+    Files,
+    Offline,
+}
+
+impl Confinement {
+    pub(crate) fn of_level(level: wit::confinement::Level) -> Self {
+        match level {
+            wit::confinement::Level::Files => Self::Files,
+            wit::confinement::Level::Offline => Self::Offline,
+        }
+    }
+}
+
 impl Decision {
     pub(crate) fn new(verdict: Verdict, cause: Cause, rule: String, reason: String) -> Self {
-        Self { verdict, rule, reason, cause, observed: None, request: None, unrecorded: None }
+        Self { verdict, rule, reason, cause, observed: None, rewritten: None, request: None, unrecorded: None }
     }
 
     pub(crate) fn of_ruling(ruling: wit::Ruling) -> Self {

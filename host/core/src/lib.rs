@@ -47,7 +47,7 @@ pub mod workspace;
 pub mod world;
 
 pub use call::{Call, PAYLOAD_BYTES};
-pub use decision::{Cause, Decision, Finding, Verdict};
+pub use decision::{Cause, Confinement, Decision, Finding, Verdict};
 pub use error::{Error, ErrorKind, Refusal, ServerFailure};
 pub use gate::Gate;
 pub use places::Places;

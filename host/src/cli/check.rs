@@ -4,20 +4,24 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::{env, slice};
 
 use anyhow::{Context, Result};
 use callgate_agents::quoted;
+use callgate_confine::Probed;
 use callgate_core::error::place;
+use callgate_core::gate::Options;
 use callgate_core::places::PROJECT_POLICY;
 use callgate_core::text::printable;
-use callgate_core::{Call, Decision, Finding, Gate, Verdict};
+use callgate_core::{Call, Decision, Finding, Gate, Places, State, Verdict};
 use callgate_reports::calls;
 use serde::Serialize;
 
 use super::Common;
 use super::common::note_refused;
 use super::output::{self, Paint};
+use crate::open;
 
 /// A longer action does not widen the column.
 const ACTION_WIDTH: usize = 60;
@@ -52,8 +56,12 @@ impl Check {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
         let workspace = common.workspace(self.cwd.as_ref())?;
         let cwd = self.cwd.as_deref().or(common.workspace.as_deref()).unwrap_or(Path::new("."));
-        let placed = |call: Call| call.workspace(&workspace).cwd(cwd);
-        let gate = common.gate()?;
+        let placed = |mut call: Call| {
+            call.takes_rewrite = true;
+            call.workspace(&workspace).cwd(cwd)
+        };
+        let options = Options { wrapper: Some(Arc::new(Probed::default())), ..common.options() };
+        let gate = open::gate(&State::new(Places::find()), options)?;
         let generation = gate.policies().current(slice::from_ref(&workspace))?;
         note_refused(&generation.workspace);
         for file in &generation.untrusted {
@@ -144,7 +152,7 @@ fn padded(verdict: Verdict, paint: Paint) -> String {
 
 fn write_decision(decision: &Decision, actions: &[Finding], out: &mut impl Write) -> io::Result<()> {
     let verdict = Paint::for_stdout().verdict(decision.verdict, &decision.verdict.to_string());
-    let allows_several = decision.verdict == Verdict::Allow && actions.len() > 1;
+    let allows_several = decision.verdict == Verdict::Allow && actions.len() > 1 && decision.rewritten.is_none();
     let reason = if allows_several { "Every action is allowed." } else { &decision.reason };
     writeln!(out, "{verdict}: {}", printable(reason))?;
     if let Some(observed) = &decision.observed {

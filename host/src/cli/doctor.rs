@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use callgate_agents::doctor::Checkup;
+use callgate_confine::Probed;
 use callgate_core::gate::Options;
 use callgate_core::text::printable;
 use callgate_core::{Places, State};
@@ -21,6 +22,7 @@ pub(super) fn run(common: &Common) -> Result<ExitCode> {
     checkup.state();
     checkup.server(&open::gate(&state, Options::default())?);
     checkup.policy(&common.gate_in(&state, None)?);
+    checkup.confinement(Probed::default().result());
     checkup.notifier();
     checkup.hooks(&env::current_dir().unwrap_or_else(|_| workspace.as_str().into()));
 

@@ -1,12 +1,15 @@
 //! `callgate hook`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use callgate_agents::hook::{self, Mode, Process, Runner};
 use callgate_agents::install::Kind;
-use callgate_agents::{Agent, PromptAnswers};
-use callgate_core::{Places, State};
+use callgate_agents::{Agent, PromptAnswers, WhereSure};
+use callgate_confine::Ticketed;
+use callgate_core::gate::Options;
+use callgate_core::{Error, Gate, Places, State};
 
 use super::{Common, names, output};
 use crate::open;
@@ -46,6 +49,13 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
         .ok_or("it must be a number of seconds above 0, and a day at most")
 }
 
+/// A gate whose allows can have their programs confined.
+fn open_gate(state: &State, options: Options) -> Result<Gate, Error> {
+    let ticketed = Ticketed::new(state, &options, callgate_agents::settings_variables);
+    let wrapper = WhereSure { wrapper: ticketed, home: state.places().home.clone() };
+    open::gate(state, Options { wrapper: Some(Arc::new(wrapper)), ..options })
+}
+
 impl Hook {
     pub(super) fn run(self, common: &Common) -> ! {
         let Self { agent, deadline, hold, answer_prompts, entry, runs_in, state, denials } = self;
@@ -58,7 +68,7 @@ impl Hook {
             state: State::new(Places::find().with_state(runs_in)),
             deadline,
             policies: common.policy.clone(),
-            open: open::gate,
+            open: open_gate,
             note: output::note,
         };
         hook::serve(&process, &mode, &common.options())

@@ -1,11 +1,13 @@
 //! `callgate mcp`.
 
+use std::env;
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use callgate_agents::run::Runs;
+use callgate_confine::Probed;
 use callgate_core::{Places, State};
 use callgate_mcp::http::{Listener, Url};
 use callgate_mcp::stdio::{self, EndedBy};
@@ -24,6 +26,15 @@ pub(super) struct Mcp {
     /// With --url: the loopback address to listen on [default: a free port]
     #[arg(long, value_name = "ADDRESS", requires = "url")]
     listen: Option<SocketAddr>,
+    /// Run the server confined, as `callgate exec` does
+    #[arg(long, conflicts_with = "url")]
+    confine: bool,
+    /// With --confine: give the server only a loopback of its own
+    #[arg(long, requires = "confine")]
+    offline: bool,
+    /// With --confine: hand the server this variable, though it is named like a secret (repeatable)
+    #[arg(long, value_name = "NAME", requires = "confine")]
+    keep: Vec<String>,
     /// Relay stdio to the server that this starts
     #[arg(last = true, required_unless_present = "url", value_name = "COMMAND")]
     command: Vec<OsString>,
@@ -31,11 +42,28 @@ pub(super) struct Mcp {
 
 impl Mcp {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
+        let command = if self.confine { self.confined_command(common)? } else { self.command };
         let setup = setup(self.name, common)?;
         match self.url {
             Some(url) => over_http(setup, url, self.listen),
-            None => over_stdio(setup, &self.command),
+            None => over_stdio(setup, &command),
         }
+    }
+
+    fn confined_command(&self, common: &Common) -> Result<Vec<OsString>> {
+        if let Err(why) = Probed::default().result() {
+            bail!("the server was not started, as {why}");
+        }
+        let mut words: Vec<OsString> = vec![env::current_exe()?.into(), "exec".into()];
+        words.extend(self.offline.then(|| "--offline".into()));
+        words.extend(["--workspace".into(), common.workspace(None)?.into()]);
+        for policy in &common.policy {
+            words.extend(["--policy".into(), policy.into()]);
+        }
+        words.extend(self.keep.iter().map(|name| format!("--keep={name}").into()));
+        words.push("--".into());
+        words.extend(self.command.iter().cloned());
+        Ok(words)
     }
 }
 

@@ -7,6 +7,7 @@ mod check;
 mod common;
 mod connect;
 mod doctor;
+mod exec;
 mod hook;
 mod install;
 mod ledger;
@@ -40,6 +41,7 @@ Examples:
   callgate check 'git push -f'               what would the policy say?
   callgate install claude                    gate an agent in this project
   callgate allow --last                      stop the last prompt for good
+  callgate exec -- npm test                  run it with no way to the secrets
   callgate approvals watch                   decide held calls with one key
   callgate run --task t7 -- codex exec go    gate one unattended run
   callgate report --since 7d                 tokens, cost and open todos
@@ -60,6 +62,15 @@ struct Cli {
 struct OnlyHook {
     #[command(flatten)]
     hook: hook::Hook,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// The same for a confined command.
+#[derive(Parser)]
+struct OnlyExec {
+    #[command(flatten)]
+    exec: exec::Exec,
     #[command(flatten)]
     common: Common,
 }
@@ -85,6 +96,9 @@ enum Command {
     Doctor,
     /// Gate exactly one run of an agent, and leave nothing behind
     Run(run::RunCommand),
+    /// Run a command confined, so that the kernel holds it to the policy's rules on paths
+    #[command(after_help = "Examples:\n  callgate exec -- npm test\n  callgate exec --offline -- python3 script.py")]
+    Exec(exec::Exec),
     /// Decide the calls that wait for a person
     #[command(
         after_help = "Examples:\n  callgate approvals list\n  callgate approvals deny 3fa9c0d21b -m 'Open a pull request.'"
@@ -154,10 +168,20 @@ pub fn main() -> ExitCode {
     {
         hook.run(&common);
     }
+    if env::args_os().nth(1).is_some_and(|word| word == "exec")
+        && Invoker::find().is_none()
+        && let Ok(OnlyExec { exec, common }) = OnlyExec::try_parse_from(env::args_os().skip(1))
+    {
+        exec.run(&common);
+    }
     let Cli { command, common } = Cli::parse();
     match Invoker::find() {
         // What these start or serve may need root.
-        Some(invoker) if matches!(command, Command::Run(_) | Command::Mcp(_) | Command::Serve(_)) => invoker.warn(),
+        Some(invoker)
+            if matches!(command, Command::Run(_) | Command::Exec(_) | Command::Mcp(_) | Command::Serve(_)) =>
+        {
+            invoker.warn()
+        }
         Some(invoker) if !matches!(command, Command::Hook(_)) => return fail(invoker.take_over()),
         _ => {}
     }
@@ -168,6 +192,7 @@ pub fn main() -> ExitCode {
         Command::Uninstall(change) => change.uninstall(&common),
         Command::Doctor => doctor::run(&common),
         Command::Run(run) => run.run(&common),
+        Command::Exec(exec) => exec.run(&common),
         Command::Approvals(approvals) => approvals.run(&common),
         Command::Mcp(mcp) => mcp.run(&common),
         Command::Hook(hook) => hook.run(&common),

@@ -13,6 +13,7 @@ use serde::{Serialize, Serializer};
 
 use self::probe::Probe;
 use crate::agent::Agent;
+use crate::confining;
 use crate::dialect::PromptAnswers;
 use crate::loading::{Installed, Obstacle};
 use crate::survey::Survey;
@@ -52,11 +53,13 @@ pub struct Checkup<'a> {
     state: &'a State,
     workspace: &'a str,
     checks: Vec<Check>,
+    /// This machine can confine a command.
+    confines: bool,
 }
 
 impl<'a> Checkup<'a> {
     pub fn new(state: &'a State, workspace: &'a str) -> Self {
-        Self { state, workspace, checks: Vec::new() }
+        Self { state, workspace, checks: Vec::new(), confines: false }
     }
 
     pub fn checks(&self) -> &[Check] {
@@ -108,6 +111,15 @@ impl<'a> Checkup<'a> {
             self.add("policy", Status::Note, format!("{file} is not trusted, so only its asks and denies count"));
         }
         Ok(())
+    }
+
+    /// Takes the result of a trial. It is no problem if that has failed, since nothing then runs unasked.
+    pub fn confinement(&mut self, trial: &Result<(), String>) {
+        self.confines = trial.is_ok();
+        match trial {
+            Ok(()) => self.add("confine", Status::Ok, "this machine can confine a command, also offline"),
+            Err(why) => self.add("confine", Status::Note, format!("an allow with `confine` is a pass, as {why}")),
+        }
     }
 
     /// Says nothing if the user has none.
@@ -165,6 +177,13 @@ impl<'a> Checkup<'a> {
             self.add(agent.name(), Status::Note, gaps);
         }
         self.add(agent.name(), Status::Note, agent.profile().limits);
+        match confining::hindrance(agent, survey) {
+            Some(why) => self.add(agent.name(), Status::Note, format!("an allow with `confine` is a pass, as {why}")),
+            None if self.confines => {
+                self.add(agent.name(), Status::Ok, "it runs a command confined where the policy says so")
+            }
+            None => {}
+        }
     }
 
     fn hook(&mut self, agent: Agent, hook: &Installed) {

@@ -57,6 +57,10 @@ impl Caller for Waiting<'_> {
         self.dialect.enforces_ask
     }
 
+    fn keeps_rewrite_at_prompt(&self) -> bool {
+        self.dialect.rewrites_asks
+    }
+
     fn keeps_waiting(&mut self) -> bool {
         self.watch.extend(self.hold_until + MARGIN);
         true

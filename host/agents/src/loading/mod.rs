@@ -17,6 +17,8 @@ pub(crate) struct Loading {
     pub(crate) obstacles: fn(&Installed) -> Vec<Obstacle>,
     /// Where its settings list further folders to work in, as a JSON pointer.
     pub(crate) added_folders: Option<&'static str>,
+    /// Where they switch on a sandbox for its commands, likewise.
+    pub(crate) own_sandbox: Option<&'static str>,
 }
 
 /// Where an agent is started. The project's paths are real ones, as the agent sees them.

@@ -22,6 +22,7 @@ pub(super) static PROFILE: Profile = Profile {
     name: "claude",
     limits: "With -p it cannot prompt, so an ask blocks: use `callgate run` or the queue mode. --bare skips hooks.",
     allow_skips_prompt: true,
+    cannot_confine: None,
     folder: ".claude",
     moved_by: Some(Mover::Folder("CLAUDE_CONFIG_DIR")),
     protocol: Protocol { events: &[EVENT], recognise, dialect, calls, session_folder },
@@ -57,6 +58,8 @@ pub(super) static PROFILE: Profile = Profile {
 /// The modes in which a prompt is all that an allow skips. It would lift `plan`, and may lift a new one.
 const WORKING_MODES: &[&str] = &["default", "acceptEdits", "auto", "dontAsk", "bypassPermissions"];
 
+const SHELL_TOOLS: [&str; 2] = ["Bash", "Monitor"];
+
 #[derive(Deserialize)]
 struct Server {
     name: String,
@@ -77,7 +80,23 @@ fn dialect(payload: &Payload) -> Dialect {
     let takes_allow = is_working && !leaves_sandbox;
     // Another tool is an imitator's, which may run a call that it is told to ask about.
     let enforces_ask = payload.tool().is_some_and(|tool| could_be_own(&tool));
-    Dialect { takes_allow, enforces_ask, hides_reason: enforces_ask, ..Dialect::denying(write) }
+    // Kimi and Qwen send these, and run the call as it was.
+    let is_imitator = payload.has("client_type") || payload.has("tool_call_id");
+    let is_own_shell = payload.tool().is_some_and(|tool| SHELL_TOOLS.contains(&tool.as_str())) && !is_imitator;
+    let rewrite = is_own_shell.then_some(rewrite as _);
+    Dialect {
+        takes_allow,
+        enforces_ask,
+        hides_reason: enforces_ask,
+        rewrite,
+        rewrites_asks: true,
+        ..Dialect::denying(write)
+    }
+}
+
+pub(super) fn rewrite(reply: &mut Value, args: Value) {
+    reply["hookSpecificOutput"]["hookEventName"] = EVENT.into();
+    reply["hookSpecificOutput"]["updatedInput"] = args;
 }
 
 fn could_be_own(tool: &str) -> bool {

@@ -27,6 +27,7 @@ pub(super) static PROFILE: Profile = Profile {
     name: "codex",
     limits: "It cannot prompt for a hook, so asks go to the queue. Text typed into a running program fires no hook.",
     allow_skips_prompt: false,
+    cannot_confine: Some("no other sandbox starts in its usual one, and the hook is not told which is on"),
     folder: ".codex",
     moved_by: Some(Mover::Folder(HOME_VARIABLE)),
     protocol: Protocol {

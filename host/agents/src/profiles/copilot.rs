@@ -23,6 +23,7 @@ pub(super) static PROFILE: Profile = Profile {
     name: "copilot",
     limits: "It runs the tool if the hook times out. It does not say which server an MCP tool belongs to.",
     allow_skips_prompt: true,
+    cannot_confine: None,
     folder: ".copilot",
     moved_by: Some(Mover::Folder("COPILOT_HOME")),
     protocol: Protocol { events: &[claude::EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
@@ -68,8 +69,14 @@ fn is_claude_style(payload: &Payload) -> bool {
 }
 
 fn dialect(payload: &Payload) -> Dialect {
-    let write = if is_claude_style(payload) { claude::write } else { write };
-    Dialect { takes_allow: true, enforces_ask: true, ..Dialect::denying(write) }
+    let own = Dialect { takes_allow: true, enforces_ask: true, rewrite: Some(rewrite), ..Dialect::denying(write) };
+    // Qwen's payload differs from this one only by its ids.
+    let rewrite = (!payload.has("tool_call_id")).then_some(claude::rewrite as _);
+    if is_claude_style(payload) { Dialect { write: claude::write, rewrite, ..own } } else { own }
+}
+
+fn rewrite(reply: &mut Value, args: Value) {
+    reply["modifiedArgs"] = args;
 }
 
 fn write(verdict: Verdict, reason: &str) -> Value {

@@ -23,6 +23,7 @@ pub(super) static PROFILE: Profile = Profile {
     name: "cursor",
     limits: "It may run a call that a hook asks about, so asks go to the queue. callgate is tested on its payloads only.",
     allow_skips_prompt: false,
+    cannot_confine: Some("its hook for commands cannot rewrite them"),
     folder: ".cursor",
     moved_by: None,
     protocol: Protocol { events: EVENTS, recognise, dialect, calls, session_folder },

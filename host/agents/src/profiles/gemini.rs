@@ -19,6 +19,7 @@ pub(super) static PROFILE: Profile = Profile {
     name: "gemini",
     limits: "It cannot prompt for a hook, so asks go to the queue. It runs the tool if the hook is killed or times out.",
     allow_skips_prompt: false,
+    cannot_confine: None,
     folder: ".gemini",
     moved_by: Some(Mover::Home("GEMINI_CLI_HOME")),
     protocol: Protocol { events: &[EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
@@ -69,7 +70,11 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 }
 
 fn dialect(_: &Payload) -> Dialect {
-    Dialect { hides_reason: true, ..Dialect::denying(write) }
+    Dialect { hides_reason: true, rewrite: Some(rewrite), ..Dialect::denying(write) }
+}
+
+fn rewrite(reply: &mut Value, args: Value) {
+    reply["hookSpecificOutput"] = json!({"hookEventName": EVENT, "tool_input": args});
 }
 
 pub(super) fn write(verdict: Verdict, reason: &str) -> Value {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::settlement::{Settlement, Signs};
 use crate::call::Call;
-use crate::decision::{Decision, FAILURE_RULE, Verdict};
+use crate::decision::{Confinement, Decision, FAILURE_RULE, Verdict};
 use crate::workspace::Workspace;
 use crate::world::{Fact, Observations, PathAnswer};
 use crate::{text, wit};
@@ -24,6 +24,9 @@ pub struct Decided {
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<Ruling>,
+    /// Present if the agent was told to run the call's programs confined.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "confinement_if_known")]
+    pub confined: Option<Confinement>,
     pub session: Option<String>,
     pub agent: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,6 +100,11 @@ fn verdict_or_deny<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Verdict
     Ok(Verdict::deserialize(value).unwrap_or(Verdict::Deny))
 }
 
+/// A later version may have other kinds.
+fn confinement_if_known<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Confinement>, D::Error> {
+    Ok(Confinement::deserialize(serde_json::Value::deserialize(deserializer)?).ok())
+}
+
 /// As much of an agent's text as an entry keeps of a name.
 pub fn name(text: &str) -> String {
     text::start(text, NAME_BYTES).into()
@@ -109,6 +117,7 @@ impl Default for Decided {
             rule: String::new(),
             reason: String::new(),
             observed: None,
+            confined: None,
             session: None,
             agent: String::new(),
             task: None,
@@ -167,6 +176,7 @@ impl Decided {
         self.verdict = decision.verdict;
         self.rule.clone_from(&decision.rule);
         self.reason.clone_from(&decision.reason);
+        self.confined = decision.rewritten.as_ref().map(|rewritten| rewritten.level);
         self.request.clone_from(&decision.request);
         self.observed = decision.observed.as_ref().map(|observed| Ruling {
             verdict: observed.verdict,

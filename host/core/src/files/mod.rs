@@ -194,7 +194,7 @@ pub fn by_age(folder: &Dir, start: &str) -> Vec<(Duration, String)> {
 }
 
 /// Removes all but the newest files of a kind, and what killed writers left behind.
-pub(crate) fn prune(folder: &Dir, start: &str, kept: usize) {
+pub fn prune(folder: &Dir, start: &str, kept: usize) {
     let abandoned = by_age(folder, ".new-").into_iter().filter(|(age, _)| age.as_secs() > 3_600);
     for (_, name) in by_age(folder, start).into_iter().skip(kept).chain(abandoned) {
         let _ = folder.remove_file(name);

@@ -76,6 +76,11 @@ pub trait Caller {
         Prompted::Open
     }
 
+    /// Whether a call that a person approves at the caller's own prompt still runs in its rewritten form.
+    fn keeps_rewrite_at_prompt(&self) -> bool {
+        false
+    }
+
     /// Called again and again while the call is held. It says whether anyone still wants the answer.
     fn keeps_waiting(&mut self) -> bool {
         false

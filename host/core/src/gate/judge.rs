@@ -9,7 +9,7 @@ use crate::decision::{Cause, Decision, Finding, Verdict};
 use crate::entry::Decided;
 use crate::error::Error;
 use crate::meter::Meter;
-use crate::policy::{Generation, Policies, Ruled};
+use crate::policy::{Generation, Policies, Ruled, Wrapper};
 use crate::remedy::Remedy;
 use crate::sessions::Sessions;
 use crate::stage::{Stage, Stages};
@@ -23,6 +23,7 @@ pub(super) struct Judge {
     pub(super) meter: Meter,
     pub(super) sessions: Sessions,
     pub(super) state: State,
+    pub(super) wrapper: Option<Arc<dyn Wrapper>>,
     pub(super) stages: Stages,
 }
 
@@ -83,9 +84,9 @@ fn session_of(call: &Call) -> Option<&str> {
 }
 
 /// Decides the call from each folder that it may start in, and leaves it in the one that is judged most strictly.
-fn decide_from_starts(call: &mut Call, generation: &Generation) -> Result<Ruled, Error> {
+fn decide_from_starts(call: &mut Call, generation: &Generation, wrapper: Option<&dyn Wrapper>) -> Result<Ruled, Error> {
     let Some((likeliest, others)) = call.starts.split_first() else {
-        return generation.decide(&call.inner, View::noting());
+        return generation.decide_wrapping(&call.inner, wrapper);
     };
     call.inner.cwd.clone_from(likeliest);
     let mut strictest = generation.decide(&call.inner, View::noting())?;
@@ -180,7 +181,11 @@ impl Judge {
             return generation.decide(&call.inner, View::blind());
         }
         call.inner.activity = self.meter.activity(call, generation.needs)?;
-        decide_from_starts(call, generation)
+        decide_from_starts(call, generation, self.wrapper_for(call))
+    }
+
+    fn wrapper_for(&self, call: &Call) -> Option<&dyn Wrapper> {
+        self.wrapper.as_deref().filter(|_| call.takes_rewrite)
     }
 
     fn workspace_around(&self, call: &Call) -> Vec<String> {
@@ -210,8 +215,12 @@ impl Judge {
     }
 
     pub(super) fn check(&self, call: &Call) -> Decision {
+        let wrapper = self.wrapper_for(call);
         let checked = self.placed(call, |call, generation| {
-            let mut decision = generation.decide(call, View::Live)?.decision;
+            let mut decision = match wrapper {
+                Some(_) => generation.decide_wrapping(call, wrapper)?.decision,
+                None => generation.decide(call, View::Live)?.decision,
+            };
             if decision.verdict >= Verdict::Ask {
                 masked_in(call, generation).hide_in_decision(&mut decision);
             }
@@ -221,13 +230,16 @@ impl Judge {
     }
 
     pub(super) fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
+        let wrapper = self.wrapper_for(call);
         self.placed(call, |call, generation| {
+            let Ruled { decision, seen } = generation.decide_wrapping(call, wrapper)?;
             let mut findings = Vec::new();
-            for found in generation.with_instance(View::Live, |instance, policy| instance.inspect(policy, call))? {
+            for found in
+                generation.with_instance(View::Noting(seen), |instance, policy| instance.inspect(policy, call))?
+            {
                 let decision = Decision::of_ruling(found.ruling);
                 findings.push(Finding { action: found.summary, decision, source: found.source, line: found.line });
             }
-            let decision = generation.decide(call, View::Live)?.decision;
             if decision.cause == Cause::Module {
                 findings.push(Finding { action: "the whole call".into(), decision, source: String::new(), line: 0 });
             }

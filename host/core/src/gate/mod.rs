@@ -22,7 +22,7 @@ use crate::alert::Notifier;
 use crate::cache::Cache;
 use crate::call::Call;
 use crate::connection::Connection;
-use crate::decision::{Decision, Finding, Verdict};
+use crate::decision::{Decision, Finding, Rewritten, Verdict};
 use crate::entry::Event;
 use crate::error::Error;
 use crate::ledger::Ledger;
@@ -92,6 +92,7 @@ impl Gate {
             meter: Meter::new(state, reducers.clone(), stages),
             sessions: Sessions::new(state),
             state: state.clone(),
+            wrapper: options.wrapper,
             stages,
         };
         Ok(Self(Arc::new(Parts {
@@ -113,11 +114,15 @@ impl Gate {
         let mut judged = self.0.judge.judge(call, door.origin());
         let mut held = None;
         let remedy = self.offer_remedy(&mut judged, door);
+        let rewritten = judged.decision.rewritten.take();
         if judged.decision.verdict == Verdict::Ask && door.asks != Asks::Return {
             match self.settle(&mut judged, door, caller) {
                 Ok(advice) => held = advice,
                 Err(error) => judged.decision = unsettled(judged.decision, &error),
             }
+        }
+        if let Some(rewritten) = rewritten.filter(|_| held.is_none()) {
+            keep_rewrite(&mut judged.decision, rewritten, caller);
         }
         let mut admission = Admission { decision: judged.decision.clone(), held, remedy, seq: None };
         caller.before_recording(&admission);
@@ -234,6 +239,17 @@ impl Gate {
     /// On a machine that had a team server when this gate was opened, sees that a process syncs with it.
     pub fn start_sync(&self) {
         self.0.team.start_sync();
+    }
+}
+
+/// Gives a settled decision its rewrite back, if the call will run so.
+fn keep_rewrite(decision: &mut Decision, rewritten: Rewritten, caller: &dyn Caller) {
+    match decision.verdict {
+        Verdict::Deny => {}
+        Verdict::Ask if !caller.keeps_rewrite_at_prompt() => {
+            decision.reason += " If it is approved here, no part of the command is confined.";
+        }
+        _ => decision.rewritten = Some(rewritten),
     }
 }
 

@@ -1,9 +1,10 @@
 //! What a gate is opened with.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::modules::MissingCode;
-use crate::policy::{Choice, Guarded};
+use crate::policy::{Choice, Guarded, Wrapper};
 use crate::stage::Stages;
 
 #[derive(Clone, Default)]
@@ -16,6 +17,8 @@ pub struct Options {
     pub program: Option<PathBuf>,
     /// The agents' files that no call may change.
     pub guarded: Guarded,
+    /// With none, an allow that needs confinement is a pass.
+    pub wrapper: Option<Arc<dyn Wrapper>>,
     pub role: Role,
     pub missing_code: MissingCode,
     pub stages: Stages,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Choice, Generation, Policies};
+use super::{Choice, Generation, Policies, Supposed};
 use crate::decision::{Cause, Verdict};
 use crate::error::Error;
 use crate::remedy::{self, Edited, Remedy};
@@ -28,7 +28,7 @@ impl Generation {
     pub fn allowing(&self, call: &wit::Call) -> Result<Allowing, Error> {
         let mut call = call.clone();
         self.workspace.place(&mut call);
-        let decision = self.decide(&call, View::Live)?.decision;
+        let decision = self.decide_wrapping(&call, Some(&Supposed))?.decision;
         if decision.verdict == Verdict::Allow {
             return Ok(Allowing::Allowed);
         }

@@ -1,7 +1,7 @@
 //! One immutable version of a workspace's policy and the modules, with the instances that have it loaded.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::sources::{Found, Sources, Wanted};
@@ -166,14 +166,13 @@ impl Generation {
         self.seen.paths.iter().all(|answer| world::resolve(&answer.path).real == answer.real)
     }
 
-    /// Lends an instance that has this policy loaded. After an error it is discarded.
-    fn lend<T>(
-        &self,
-        view: View,
-        mut work: impl FnMut(&mut Instance, LoadedPolicy) -> Result<T, Error>,
-    ) -> Result<(T, Observations), Error> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = idle().pop();
+    fn idle(&self) -> MutexGuard<'_, Vec<(Instance, LoadedPolicy)>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An instance that has this policy loaded.
+    pub(super) fn take_instance(&self) -> Result<(Instance, LoadedPolicy), Error> {
+        let spare = self.idle().pop();
         let (mut instance, policy) = match spare {
             Some(spare) => spare,
             None => {
@@ -183,9 +182,19 @@ impl Generation {
             }
         };
         instance.added_folders.clone_from(&self.added_folders);
+        Ok((instance, policy))
+    }
+
+    /// Lends an instance that has this policy loaded. After an error it is discarded.
+    fn lend<T>(
+        &self,
+        view: View,
+        mut work: impl FnMut(&mut Instance, LoadedPolicy) -> Result<T, Error>,
+    ) -> Result<(T, Observations), Error> {
+        let (mut instance, policy) = self.take_instance()?;
         let result = instance.observing(view, |instance| work(instance, policy))?;
         if instance.is_small() {
-            idle().push((instance, policy));
+            self.idle().push((instance, policy));
         }
         Ok(result)
     }

@@ -44,6 +44,7 @@ impl Engine {
         instance.bind_runner()?;
         instance.bind_amendments()?;
         instance.bind_accounting()?;
+        instance.bind_confinement()?;
         Ok(())
     }
 }

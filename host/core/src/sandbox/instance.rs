@@ -9,8 +9,8 @@ use wasmtime::component::{self, InstancePre};
 
 use super::limits::{self, CALL_FUEL, Limits};
 use crate::error::Error;
-use crate::wit::{self, accounting, amendments, approval, authoring, inquiry, progress, runner};
-use crate::world::{AddedFolders, Observations, View};
+use crate::wit::{self, accounting, amendments, approval, authoring, confinement, inquiry, progress, runner};
+use crate::world::{AddedFolders, CONFINEMENT, Observations, View};
 
 const MEBIBYTES: usize = 512;
 /// An instance that has grown past this is not kept for the next call.
@@ -48,6 +48,7 @@ pub struct Instance {
     approval: approval::Guest,
     inquiry: Option<inquiry::Guest>,
     progress: Option<progress::Guest>,
+    confinement: Option<confinement::Guest>,
 }
 
 impl Instance {
@@ -58,7 +59,7 @@ impl Instance {
         let instance = linked.pre.instantiate(&mut store)?;
         let approval = linked.approval.load(&mut store, &instance)?;
         let inquiry = linked.inquiry.as_ref().map(|indices| indices.load(&mut store, &instance)).transpose()?;
-        Ok(Self { added_folders: None, store, instance, approval, inquiry, progress: None })
+        Ok(Self { added_folders: None, store, instance, approval, inquiry, progress: None, confinement: None })
     }
 
     pub(crate) fn is_small(&self) -> bool {
@@ -139,6 +140,28 @@ impl Instance {
 
     pub(super) fn bind_accounting(&mut self) -> wasmtime::Result<Option<accounting::Guest>> {
         self.bind_optional(ACCOUNTING, |pre, store, instance| accounting::GuestIndices::new(pre)?.load(store, instance))
+    }
+
+    pub(super) fn bind_confinement(&mut self) -> wasmtime::Result<Option<confinement::Guest>> {
+        self.bind_optional(CONFINEMENT, |pre, store, instance| {
+            confinement::GuestIndices::new(pre)?.load(store, instance)
+        })
+    }
+
+    /// A confined command makes many calls, so this binding is kept.
+    pub(super) fn in_confinement<T>(
+        &mut self,
+        call: impl FnOnce(&confinement::Guest, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        if self.confinement.is_none() {
+            self.confinement = self.bind_confinement().map_err(limits::stopped)?;
+        }
+        let Some(confinement) = &self.confinement else {
+            return Err(Error::Input(
+                "the engine that is in force cannot confine. Update or remove that module".into(),
+            ));
+        };
+        fuelled(&mut self.store, CALL_FUEL, |store| call(confinement, store))
     }
 
     /// Absent if the engine lacks the interface.

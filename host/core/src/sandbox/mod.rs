@@ -6,6 +6,7 @@ mod approval;
 mod authoring;
 mod built_in;
 mod code;
+mod confinement;
 mod engine;
 mod inspect;
 mod instance;
@@ -22,6 +23,7 @@ use cap_std::fs::Dir;
 use wasmtime::component::Component;
 
 pub use self::approval::{Loaded, LoadedPolicy};
+pub(crate) use self::confinement::LoadedPlan;
 pub use self::engine::Engine;
 pub(crate) use self::inspect::kind_of;
 pub use self::inspect::{Inspected, MODULE_MEBIBYTES, ModuleKind};

@@ -32,11 +32,12 @@ pub enum Area {
     Server,
     Sessions,
     Spend,
+    Tickets,
     Trust,
 }
 
 impl Area {
-    pub(crate) const ALL: [Self; 12] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Approvals,
         Self::Cache,
         Self::Installs,
@@ -48,6 +49,7 @@ impl Area {
         Self::Server,
         Self::Sessions,
         Self::Spend,
+        Self::Tickets,
         Self::Trust,
     ];
 
@@ -64,6 +66,7 @@ impl Area {
             Self::Server => "server",
             Self::Sessions => "sessions",
             Self::Spend => "spend",
+            Self::Tickets => "tickets",
             Self::Trust => "trust",
         }
     }

@@ -48,7 +48,7 @@ fn holds(folder: &Path, inner: &Path) -> bool {
 }
 
 /// Without `.`, `..` and spare slashes. No link is followed.
-pub(super) fn tidy(path: &Path) -> PathBuf {
+pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::added::{AddedFolder, FindAdded};
 use self::folder::Home;
-pub use self::folder::unreadable_name;
+pub use self::folder::{tidy, unreadable_name};
 use self::git::{Checkout, Link, WorktreeList};
 use crate::error::Error;
 pub use crate::git_files::path_in as path_in_git_file;

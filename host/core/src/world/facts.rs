@@ -13,22 +13,32 @@ use crate::wit::inquiry::{Answer, Question};
 const TEXT_BYTES: usize = 4_096;
 
 /// The variables that an engine may see. Answers go into the ledger, so none of these holds a secret.
-const VARIABLES: &[&str] = &[
+pub const VARIABLES: &[&str] = &[
     "CARGO_HOME",
+    "CARGO_TARGET_DIR",
     "CDPATH",
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
     "COPILOT_HOME",
     "GEMINI_CLI_HOME",
+    "GOCACHE",
+    "GOMODCACHE",
     "GOPATH",
     "GOROOT",
+    "GRADLE_USER_HOME",
+    "NPM_CONFIG_CACHE",
+    "PATH",
+    "PIP_CACHE_DIR",
     "TMPDIR",
     "USER",
+    "UV_CACHE_DIR",
     "VIRTUAL_ENV",
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
+    "YARN_CACHE_FOLDER",
+    "npm_config_cache",
 ];
 
 /// Looks up the folders that the agents' settings add to one workspace.
@@ -99,7 +109,7 @@ pub(super) fn answer(question: &Question, added: Option<&AddedFolders>) -> Answe
         Question::Other(named) if named.name == "added-folders" => {
             added.map_or(Answer::Unknown, |find| Answer::Text(find().join("\n")))
         }
-        // This host takes no results beyond those of `world engine`.
+        // A view that confines has its yes from the start.
         Question::Applies(_) => Answer::No,
         _ => Answer::Unknown,
     };

@@ -5,18 +5,35 @@ mod facts;
 mod paths;
 
 pub(crate) use self::facts::AddedFolders;
-pub use self::facts::Fact;
+pub use self::facts::{Fact, VARIABLES};
 pub use self::paths::{PathAnswer, resolve};
 use crate::wit::{Location, inquiry};
 
 /// The most answers about paths that are kept for one ledger entry.
 const KEPT_PATHS: usize = 1_000;
 
+pub(crate) const CONFINEMENT: &str = "callgate:policy/confinement@0.1.0";
+
 /// What an engine was told during one call.
 #[derive(Clone, Debug, Default)]
 pub struct Observations {
     pub paths: Vec<PathAnswer>,
     pub facts: Vec<Fact>,
+}
+
+fn confinement_applies() -> inquiry::Question {
+    inquiry::Question::Applies(CONFINEMENT.into())
+}
+
+impl Observations {
+    /// Whether the engine has wanted to know if the call can be confined.
+    pub(crate) fn asks_for_confinement(&self) -> bool {
+        self.facts.iter().any(|fact| fact.answers(&confinement_applies()))
+    }
+
+    fn answer(&self, question: &inquiry::Question) -> Option<inquiry::Answer> {
+        self.facts.iter().find(|fact| fact.answers(question)).map(Fact::answer)
+    }
 }
 
 /// Where an engine's answers come from.
@@ -34,6 +51,12 @@ pub enum View {
 impl View {
     pub(crate) fn noting() -> Self {
         Self::Noting(Observations::default())
+    }
+
+    /// Like [`Self::noting`], for a call that will be run as the engine rewrites it.
+    pub(crate) fn confining() -> Self {
+        let facts = Vec::from_iter(Fact::new(&confinement_applies(), &inquiry::Answer::Yes));
+        Self::Noting(Observations { facts, ..Observations::default() })
     }
 
     /// For a call on another machine, or one that was made up.
@@ -69,15 +92,12 @@ impl View {
     pub(crate) fn answer(&mut self, question: &inquiry::Question, added: Option<&AddedFolders>) -> inquiry::Answer {
         match self {
             Self::Live => facts::answer(question, added),
-            Self::Noting(notes) => {
+            Self::Noting(notes) => notes.answer(question).unwrap_or_else(|| {
                 let answer = facts::answer(question, added);
                 notes.facts.extend(Fact::new(question, &answer));
                 answer
-            }
-            Self::Recorded(notes) => {
-                let known = notes.facts.iter().find(|fact| fact.answers(question));
-                known.map_or(inquiry::Answer::Unknown, Fact::answer)
-            }
+            }),
+            Self::Recorded(notes) => notes.answer(question).unwrap_or(inquiry::Answer::Unknown),
         }
     }
 }

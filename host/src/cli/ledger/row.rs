@@ -1,8 +1,8 @@
 //! An entry of the ledger, for people.
 
-use callgate_core::Verdict;
 use callgate_core::entry::{Answerer, Decided, Described, Entry, Event, PromptEnded};
 use callgate_core::text::{self, printable};
+use callgate_core::{Confinement, Verdict};
 use callgate_reports::subject;
 use serde_json::value::RawValue;
 
@@ -58,6 +58,9 @@ fn or_absent(field: &Option<String>) -> &str {
 fn decision(decided: &Decided, paint: Paint) -> String {
     let verdict = paint.verdict(decided.verdict, &format!("{:5}", decided.verdict));
     let mut row = format!("{verdict} {:7} {}", printable(&decided.agent), call(decided.call.as_ref()));
+    if let Some(confinement) = decided.confined {
+        row += &paint.faint(if confinement == Confinement::Offline { " (confined offline)" } else { " (confined)" });
+    }
     if decided.verdict >= Verdict::Ask {
         row += &format!("\n     [{}] {}", printable(&decided.rule), printable(&decided.reason));
     }

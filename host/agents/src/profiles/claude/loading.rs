@@ -12,6 +12,7 @@ pub(super) const LOADING: Loading = Loading {
         repository's main checkout from everywhere. Install in the main checkout, or with --user.",
     obstacles,
     added_folders: Some("/permissions/additionalDirectories"),
+    own_sandbox: Some("/sandbox/enabled"),
 };
 
 pub(in crate::profiles) const SHARED_FILE: &str = ".claude/settings.json";

@@ -17,6 +17,7 @@ pub(super) const LOADING: Loading = Loading {
         folder too. Install in both, or with --user.",
     obstacles,
     added_folders: Some("/sandbox_workspace_write/writable_roots"),
+    own_sandbox: None,
 };
 
 /// On macOS too.

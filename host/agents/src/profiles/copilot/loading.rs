@@ -17,6 +17,7 @@ pub(super) const LOADING: Loading = Loading {
         with --user.",
     obstacles,
     added_folders: None,
+    own_sandbox: Some("/sandbox/enabled"),
 };
 
 const SWITCH: &str = "disableAllHooks";

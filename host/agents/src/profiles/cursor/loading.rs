@@ -9,6 +9,7 @@ pub(super) const LOADING: Loading = Loading {
         --user.",
     obstacles,
     added_folders: None,
+    own_sandbox: None,
 };
 
 fn sources(site: &Site) -> Vec<Source> {

@@ -14,6 +14,7 @@ pub(super) const LOADING: Loading = Loading {
         where the hook is.",
     obstacles,
     added_folders: Some("/context/includeDirectories"),
+    own_sandbox: Some("/security/toolSandboxing"),
 };
 
 fn path_named_by(variable: &str) -> Option<PathBuf> {
