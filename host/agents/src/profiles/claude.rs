@@ -78,11 +78,12 @@ fn dialect(payload: &Payload) -> Dialect {
     // Leaving the agent's sandbox is the user's to approve.
     let leaves_sandbox = payload.raw("tool_input").is_some_and(|input| input.contains("\"dangerouslyDisableSandbox\""));
     let takes_allow = is_working && !leaves_sandbox;
+    let tool = payload.tool();
     // Another tool is an imitator's, which may run a call that it is told to ask about.
-    let enforces_ask = payload.tool().is_some_and(|tool| could_be_own(&tool));
+    let enforces_ask = tool.as_deref().is_some_and(could_be_own);
     // Kimi and Qwen send these, and run the call as it was.
     let is_imitator = payload.has("client_type") || payload.has("tool_call_id");
-    let is_own_shell = payload.tool().is_some_and(|tool| SHELL_TOOLS.contains(&tool.as_str())) && !is_imitator;
+    let is_own_shell = tool.as_deref().is_some_and(|tool| SHELL_TOOLS.contains(&tool)) && !is_imitator;
     let rewrite = is_own_shell.then_some(rewrite as _);
     Dialect {
         takes_allow,

@@ -7,10 +7,11 @@ use std::fs;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
 
-use rustix::fs::{Mode, OFlags, open};
+use rustix::fs::{Mode, open};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open, umask};
 
+use super::files::NAMING;
 use crate::linux::system::{checked, errno_of};
 
 /// A read that ends on such a boundary never runs into a page that is not mapped.
@@ -78,7 +79,7 @@ impl Caller {
     /// Names the file behind one of its descriptors, or for `AT_FDCWD` its current folder.
     pub(super) fn file(&self, number: RawFd) -> Result<OwnedFd, Errno> {
         let link = if number == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{number}") };
-        let named = open(format!("/proc/{}/{link}", self.thread), OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        let named = open(format!("/proc/{}/{link}", self.thread), NAMING, Mode::empty());
         named.map_err(|errno| if errno == Errno::NOENT { Errno::BADF } else { errno })
     }
 

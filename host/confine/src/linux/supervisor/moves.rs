@@ -7,7 +7,7 @@ use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, RenameFlags, linkat,
 use rustix::io::Errno;
 
 use super::caller::Caller;
-use super::files::{File, Name};
+use super::files::{File, NAMING, Name};
 use super::locate::Named;
 use super::permits::Intent;
 use super::requests::Target;
@@ -74,7 +74,7 @@ impl Supervisor<'_> {
             let entry = entry?;
             let name = OsStr::from_bytes(entry.file_name().to_bytes());
             if name != "." && name != ".." {
-                let handle = openat(folder, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+                let handle = openat(folder, name, NAMING | OFlags::NOFOLLOW, Mode::empty())?;
                 let within = Move { file: &File::of(handle)?, from: &moved.from.join(name), to: &moved.to.join(name) };
                 self.require_move(&within, depth + 1)?;
             }

@@ -5,10 +5,10 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use callgate_core::wit::confinement::{Answer, FileUse, Operation};
-use rustix::fs::{Mode, OFlags, open};
+use rustix::fs::{Mode, open};
 use rustix::io::Errno;
 
-use super::files::{File, FileId, Name, Realm};
+use super::files::{File, FileId, NAMING, Name, Realm};
 use super::{Fault, Served};
 use crate::cell::Judge;
 use crate::refusals::{Refusal, Refusals};
@@ -71,7 +71,7 @@ impl<'a> Permits<'a> {
     pub(super) fn adopt(&mut self, file: &File, name: &Name) -> Served<()> {
         if self.own_files.len() < OWN_FILES && !self.permits(Intent::READ, name)? {
             // A copy of the program's descriptor would keep its locks alive.
-            self.own_files.insert(file.id(), open(file.pinned(), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?);
+            self.own_files.insert(file.id(), open(file.pinned(), NAMING, Mode::empty())?);
         }
         Ok(())
     }
