@@ -1,5 +1,6 @@
 """A mock model for the four agents. It makes the tool calls that it is given, one a turn."""
 
+import itertools
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -91,7 +92,10 @@ class Model(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.steps, self.requests = [], []
+        self.steps = []
+        # The turns of the conversation. An agent also asks for such things as a title, at any moment and with no tools.
+        self.requests = []
+        self.numbers = itertools.count(1)
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -107,12 +111,14 @@ class Handler(BaseHTTPRequestHandler):
         write = next((write for route, write in ROUTES.items() if self.path.startswith(route)), None)
         if not write:
             return self.send_error(404)
-        self.server.requests.append(body)
-        call = self.server.next_call() if declarations(json.loads(body)) else None
+        call = None
+        if declarations(json.loads(body)):
+            self.server.requests.append(body)
+            call = self.server.next_call()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for event in write(call, len(self.server.requests)):
+        for event in write(call, next(self.server.numbers)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         if write is chat:
