@@ -9,6 +9,7 @@ use crate::{text, wit};
 
 /// What is to happen to a call, from the loosest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Run it without a prompt.
@@ -82,6 +83,7 @@ pub(crate) const FAILURE_RULE: &str = "error";
 
 /// The verdict on a call or on one of its actions, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Decision {
     /// What is to happen.
@@ -110,6 +112,7 @@ pub struct Decision {
 
 /// A call with `callgate exec` before the programs that are allowed only when confined.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Rewritten {
     /// As JSON. Nothing in them is masked.
     #[serde(skip)]
@@ -120,6 +123,7 @@ pub struct Rewritten {
 
 /// The strictest confinement of a call's programs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Confinement {
     Files,

@@ -8,6 +8,7 @@ use crate::decision::Verdict;
 use crate::entry::{Answerer, PromptEnded, PromptStatus};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tally {
     allow: u64,
     pass: u64,

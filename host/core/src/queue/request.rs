@@ -40,6 +40,7 @@ pub enum Change {
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Lease {
     Category(String),
@@ -72,6 +73,7 @@ impl Lease {
 
 /// What helps a person to decide. A part that could not be found is empty.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Context {
     /// The end of the agent's last message.
     pub message: String,
@@ -81,6 +83,7 @@ pub struct Context {
 
 /// A call that waits for a person. As JSON it has every field of `callgate approvals list --json`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Request {
     pub(crate) version: u32,
     /// For `Gate::answer`.
@@ -88,9 +91,11 @@ pub struct Request {
     #[doc(hidden)]
     pub status: Status,
     #[doc(hidden)]
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub created_at: Timestamp,
     /// Of the request while it is pending, and then of the decision.
     #[doc(hidden)]
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     pub expires_at: Timestamp,
     /// Who makes the call.
     pub agent: String,
@@ -127,6 +132,7 @@ pub struct Request {
     #[doc(hidden)]
     pub decided_by: Option<String>,
     #[doc(hidden)]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub decided_at: Option<Timestamp>,
     #[doc(hidden)]
     pub note: Option<String>,
@@ -146,6 +152,7 @@ pub struct Request {
     /// In this machine's own queue: how `callgate allow` can end its ask.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(skip))]
     pub remedy: Option<Box<Remedy>>,
 }
 
