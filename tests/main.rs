@@ -5,11 +5,13 @@
 mod allow;
 mod allow_files;
 mod approvals;
+mod attribution;
 mod borrowers;
 mod budgets;
 mod cache;
 mod causes;
 mod check;
+mod cursors;
 mod doctor;
 mod engines;
 mod exec;

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::doctor::run_in;
 use crate::support::Machine;
 
-fn git(machine: &Machine, folder: &str, words: &[&str]) -> String {
+pub(crate) fn git(machine: &Machine, folder: &str, words: &[&str]) -> String {
     let mut git = Command::new("git");
     git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
     git.args(["-c", "user.name=t", "-c", "user.email=", "-c", "protocol.file.allow=always"]);
@@ -16,7 +16,7 @@ fn git(machine: &Machine, folder: &str, words: &[&str]) -> String {
 }
 
 /// `hotfix` is a linked worktree of `project`.
-fn with_worktree() -> Machine {
+pub(crate) fn with_worktree() -> Machine {
     let machine = Machine::new();
     git(&machine, "project", &["init"]);
     git(&machine, "project", &["commit", "--allow-empty", "-m", "Start"]);

@@ -39,6 +39,20 @@ fn without_system_links(line: &str) -> String {
     line.replace(&format!(",\"paths\":{}", json!(paths)), &kept)
 }
 
+/// Takes out the fields that have been added since, and no other byte. `tests/attribution.rs` has their values.
+fn without_added_fields(line: &str) -> String {
+    let entry: Value = serde_json::from_str(line).unwrap();
+    let mut added = vec!["person", "repository"];
+    if entry["kind"] == "approval" {
+        added.extend(["tool", "subject"]);
+    }
+    let mut line = line.to_owned();
+    for field in added {
+        line = line.replacen(&format!(",\"{field}\":{}", entry[field]), "", 1);
+    }
+    line
+}
+
 fn hook(machine: &Machine, flags: &[&str], payload: &Value) {
     machine.feed(&[&["hook", "--deadline", "600"], flags].concat(), payload.to_string()).ok();
 }
@@ -134,7 +148,8 @@ fn a_scenario_writes_the_released_bytes() {
 
     assert_eq!(machine.run(&["ledger", "verify", "--json"]).json()["ok"], true);
     let written = machine.read("state/ledger/ledger.jsonl").replace(machine.root.to_str().unwrap(), "{root}");
-    let written: Vec<_> = written.split_inclusive('\n').map(|line| steadied(&without_system_links(line))).collect();
+    let as_released = |line| steadied(&without_system_links(&without_added_fields(line)));
+    let written: Vec<_> = written.split_inclusive('\n').map(as_released).collect();
     let released = fixture_text("ledger.jsonl");
     let released: Vec<_> = released.split_inclusive('\n').collect();
     for (written, released) in written.iter().zip(&released) {

@@ -139,6 +139,8 @@ pub enum Refusal {
     Spent,
     /// A team server refused for one of these reasons, and does not say which.
     Conflict,
+    /// Its rule names who may approve it, and only a team server can tell who that is.
+    NeedsApprover,
 }
 
 /// A file, with the line if there is one.

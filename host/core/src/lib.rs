@@ -7,6 +7,7 @@
 
 pub mod alert;
 pub mod answer;
+pub mod attribution;
 mod cache;
 pub mod calendar;
 mod call;
@@ -38,6 +39,7 @@ mod sessions;
 mod spend;
 pub mod stage;
 pub mod state;
+pub mod subject;
 pub mod swap;
 pub mod tally;
 pub mod text;

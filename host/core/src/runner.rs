@@ -1,5 +1,6 @@
 //! Runner mode, in which a state file decides and no policy applies. `docs/runner.md` describes it.
 
+use crate::attribution::{self, Attribution};
 use crate::call::Call;
 use crate::decision::{Cause, Decision, Verdict};
 use crate::entry::Decided;
@@ -15,6 +16,7 @@ pub fn decide(
     state: Option<&[u8]>,
     request: &str,
     call: Option<&Call>,
+    home: &str,
     entry: &mut Decided,
 ) -> Result<Outcome, Error> {
     let unreadable = |why| Error::Input(format!("the state file cannot be read: {why}"));
@@ -22,7 +24,9 @@ pub fn decide(
     let mut instance = engine.instance()?;
     let outcome = instance.decide_as_runner(state_text, request)?;
     entry.policy = state.map(text::sha256);
+    entry.person = attribution::this_person();
     if let Some(call) = call {
+        entry.set_attribution(Attribution::local(&call.inner, home));
         entry.set_call(call, instance.redact(&call.inner).ok());
     }
     let verdict = if outcome.allowed { Verdict::Allow } else { Verdict::Deny };

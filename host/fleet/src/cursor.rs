@@ -62,6 +62,8 @@ impl Cursor {
             let followed = self.sessions.entry(session.clone()).or_default();
             followed.transcript = transcript.into();
             followed.agent.clone_from(&decided.agent);
+            followed.person = decided.person.clone().or(followed.person.take());
+            followed.repository = decided.repository.clone().or(followed.repository.take());
             followed.last_call = Timestamp::now().as_second();
         }
     }

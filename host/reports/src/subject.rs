@@ -1,10 +1,9 @@
 //! A call in a few words.
 
+use callgate_core::subject::target;
 use callgate_core::text::{self, printable};
 use serde_json::Value;
 
-/// The arguments that say the most about a call, best first.
-const TELLING_KEYS: [&str; 5] = ["command", "cmd", "file_path", "path", "url"];
 const SHOWN_BYTES: usize = 160;
 
 /// The tool and what it acts on, safe to print.
@@ -21,12 +20,4 @@ pub fn of(server: Option<&str>, tool: &str, args: &Value) -> String {
 /// The same, for arguments that are JSON text.
 pub fn of_json(server: Option<&str>, tool: &str, args: &str) -> String {
     of(server, tool, &serde_json::from_str(args).unwrap_or_default())
-}
-
-fn target(args: &Value) -> String {
-    match TELLING_KEYS.iter().find_map(|key| args[key].as_str()) {
-        Some(telling) => telling.into(),
-        None if args.is_null() => String::new(),
-        None => args.to_string(),
-    }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use callgate_core::entry::{self, Answerer, Decided, Event, PromptEnded, PromptStatus};
 use callgate_core::gate::{Admission, Asks, Caller, Door};
 use callgate_core::ledger::Ledger;
-use callgate_core::{Call, Cause, Decision, Error, ErrorKind, Gate, State, Verdict, queue, text};
+use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, Verdict, queue, text};
 use jiff::Timestamp;
 
 use super::watch::{Reply, Watch};
@@ -115,7 +115,7 @@ impl Hook {
             door.name = self.door_name(&payload, &call);
             let mut admission = gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until });
             if dialect.is_answered_by_policy(&admission.decision, self.prompt_answers) {
-                let recorded = Ledger::new(context.state).append(&answer_of_policy(&call, &door, &admission.decision));
+                let recorded = Ledger::new(context.state).append(&answer_of_policy(&call, &door, &admission));
                 admission.decision.unrecorded = recorded.err().map(|error| error.to_string());
             }
             let left = Left { payload: &payload, call: &call, door: &door, admission: &admission, time: began };
@@ -139,16 +139,18 @@ impl Hook {
     }
 }
 
-fn answer_of_policy(call: &Call, door: &Door, decision: &Decision) -> Event {
+fn answer_of_policy(call: &Call, door: &Door, admission: &Admission) -> Event {
     Event::Prompt(PromptEnded {
         decisions: Vec::new(),
         status: PromptStatus::Approved,
         by: Some(Answerer::Policy),
         session: call.session.as_deref().map(entry::name),
         agent: entry::name(&call.inner.agent),
+        person: admission.attribution.person.clone(),
+        repository: admission.attribution.repository.clone(),
         task: door.task.clone(),
         run: door.run.clone(),
-        rule: decision.rule.clone(),
+        rule: admission.decision.rule.clone(),
         tool: entry::name(&call.inner.tool),
         call_id: None,
     })

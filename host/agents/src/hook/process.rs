@@ -16,7 +16,7 @@ use callgate_core::ledger::Ledger;
 use callgate_core::losses::Losses;
 use callgate_core::modules::MissingCode;
 use callgate_core::stage::Stages;
-use callgate_core::{Decision, Error, Gate, PAYLOAD_BYTES, State, files, memory, text};
+use callgate_core::{Decision, Error, Gate, PAYLOAD_BYTES, State, attribution, files, memory, text};
 
 use super::answer::{Context, Hook, MARGIN};
 use super::late::Phase;
@@ -181,6 +181,7 @@ impl Process {
             process::exit(code)
         });
         let mut entry = known.entry.take().unwrap_or_else(|| self.entry_without_payload());
+        entry.person = attribution::this_person();
         entry.set_decision(&decision);
         self.record_refusal(&Event::Decision(Box::new(entry)), code);
         process::exit(code)

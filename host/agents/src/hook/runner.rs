@@ -42,9 +42,10 @@ impl Runner {
         context.watch.record_as(entry.clone());
 
         let state = files::read_ambient(&self.state_file, STATE_MEBIBYTES).map_err(Error::file(&self.state_file))?;
-        let call = payload.and_then(|payload| sender.calls(&payload, &context.state.places().home).ok()?.pop());
+        let home = &context.state.places().home;
+        let call = payload.and_then(|payload| sender.calls(&payload, home).ok()?.pop());
         let engine = (context.open)(None)?.policies().engine()?;
-        let outcome = runner::decide(&engine, state.as_deref(), request, call.as_ref(), &mut entry)?;
+        let outcome = runner::decide(&engine, state.as_deref(), request, call.as_ref(), home, &mut entry)?;
         if let Some(line) = &outcome.denial {
             self.add_denial(line, note);
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::settlement::{Settlement, Signs};
+use crate::attribution::Attribution;
 use crate::call::Call;
 use crate::decision::{Confinement, Decision, FAILURE_RULE, Verdict};
 use crate::workspace::Workspace;
@@ -29,6 +30,10 @@ pub struct Decided {
     pub confined: Option<Confinement>,
     pub session: Option<String>,
     pub agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -120,6 +125,8 @@ impl Default for Decided {
             confined: None,
             session: None,
             agent: String::new(),
+            person: None,
+            repository: None,
             task: None,
             run: None,
             request: None,
@@ -142,6 +149,15 @@ impl Decided {
     /// An entry that says only whose call it is, so far.
     pub fn new(session: Option<&str>, agent: &str) -> Self {
         Self { session: session.map(name), agent: name(agent), ..Self::default() }
+    }
+
+    pub(crate) fn set_attribution(&mut self, attribution: Attribution) {
+        self.person = attribution.person;
+        self.repository = attribution.repository;
+    }
+
+    pub(crate) fn attribution(&self) -> Attribution {
+        Attribution { person: self.person.clone(), repository: self.repository.clone() }
     }
 
     /// Adds the call. Its arguments are kept only as the engine has redacted them.

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::decided::Decided;
-use super::prompt::PromptEnded;
+use super::prompt::{PromptEnded, PromptStatus};
 use crate::answer::{Extent, Status};
+use crate::decision::Verdict;
 use crate::wit::progress::Usage;
 
 /// As JSON, it is an entry without its kind, its time and its place in the chain.
@@ -34,6 +35,16 @@ pub struct Answered {
     pub run: Option<String>,
     pub agent: String,
     pub rule: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// What the call acts on, with its secrets masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// Whose call it is. `by` is who answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
 }
 
 /// The modules in force have changed.
@@ -71,6 +82,10 @@ pub struct Spent {
     pub id: String,
     pub session: String,
     pub agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     /// When the request was made.
     pub at: String,
     pub model: String,
@@ -82,6 +97,10 @@ pub struct Spent {
 pub struct TodoList {
     pub session: String,
     pub agent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     pub todos: Vec<MaskedTodo>,
 }
 
@@ -103,6 +122,10 @@ pub struct Other {
     pub by: Option<String>,
     pub session: Option<String>,
     pub agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     pub task: Option<String>,
     pub run: Option<String>,
     pub rule: Option<String>,
@@ -167,6 +190,32 @@ impl Event {
         }
     }
 
+    /// Whose agent it was, and not who answered for it.
+    pub fn person(&self) -> Option<&str> {
+        match self {
+            Self::Decision(decided) => decided.person.as_deref(),
+            Self::Approval(Answered { person, .. })
+            | Self::Prompt(PromptEnded { person, .. })
+            | Self::Usage(Spent { person, .. })
+            | Self::Todos(TodoList { person, .. })
+            | Self::Other(Other { person, .. }) => person.as_deref(),
+            Self::Module(_) => None,
+        }
+    }
+
+    /// Where the agent worked.
+    pub fn repository(&self) -> Option<&str> {
+        match self {
+            Self::Decision(decided) => decided.repository.as_deref(),
+            Self::Approval(Answered { repository, .. })
+            | Self::Prompt(PromptEnded { repository, .. })
+            | Self::Usage(Spent { repository, .. })
+            | Self::Todos(TodoList { repository, .. })
+            | Self::Other(Other { repository, .. }) => repository.as_deref(),
+            Self::Module(_) => None,
+        }
+    }
+
     pub fn task(&self) -> Option<&str> {
         match self {
             Self::Decision(decided) => decided.task.as_deref(),
@@ -200,7 +249,18 @@ impl Event {
     pub fn tool(&self) -> Option<&str> {
         match self {
             Self::Decision(decided) => decided.call.as_ref().map(|call| call.tool.as_str()),
+            Self::Approval(answered) => answered.tool.as_deref(),
             Self::Prompt(ended) => Some(&ended.tool),
+            _ => None,
+        }
+    }
+
+    /// A decision's verdict. A person's denial or skip, and a refusal at the agent's own prompt, count as a deny.
+    pub fn verdict(&self) -> Option<Verdict> {
+        match self {
+            Self::Decision(decided) => Some(decided.verdict),
+            Self::Approval(Answered { status: Status::Denied | Status::Skipped, .. })
+            | Self::Prompt(PromptEnded { status: PromptStatus::Denied, .. }) => Some(Verdict::Deny),
             _ => None,
         }
     }

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::judge::Origin;
 use super::preview::{Detail, Previewer};
+use crate::attribution::Attribution;
 use crate::decision::Decision;
 use crate::entry::Event;
 use crate::error::Error;
@@ -32,11 +33,23 @@ pub struct Door<'a> {
     /// Present if the call is made on another machine. No file of this one is looked at, and the call brings its
     /// own activity.
     pub remote: Option<Remote<'a>>,
+    /// Whose call it is, as the other machine says. It is read only with `remote`.
+    pub person: Option<String>,
+    /// In which repository, likewise.
+    pub repository: Option<String>,
 }
 
 impl Door<'_> {
     pub(super) fn origin(&self) -> Origin {
         if self.remote.is_some() { Origin::Remote } else { Origin::Local }
+    }
+
+    /// The call has its workspace by now.
+    pub(super) fn attribution(&self, call: &wit::Call, home: &str) -> Attribution {
+        match self.origin() {
+            Origin::Local => Attribution::local(call, home),
+            Origin::Remote => Attribution::stated(self.person.as_deref(), self.repository.as_deref()),
+        }
     }
 }
 
@@ -131,6 +144,8 @@ pub struct Admission {
     pub held: Option<String>,
     /// Present if the call was an ask that `callgate allow` can end.
     pub remedy: Option<Remedy>,
+    /// As its entry has it.
+    pub attribution: Attribution,
     /// The number of its entry, once that is in this machine's ledger.
     pub seq: Option<u64>,
 }

@@ -14,9 +14,9 @@ use crate::remedy::Remedy;
 use crate::sessions::Sessions;
 use crate::stage::{Stage, Stages};
 use crate::state::{self, State};
-use crate::wit;
 use crate::workspace::{self, Workspace};
 use crate::world::View;
+use crate::{subject, wit};
 
 pub(super) struct Judge {
     pub(super) policies: Policies,
@@ -65,6 +65,11 @@ impl Judged {
             redacted: None,
             remedy: None,
         }
+    }
+
+    /// Absent if the arguments could not be masked.
+    pub(super) fn subject(&self) -> Option<String> {
+        subject::of_masked(&self.redacted.as_ref()?.args)
     }
 
     pub(super) fn generation(&self) -> Result<&Generation, Error> {
@@ -130,7 +135,7 @@ impl Judge {
         judged
     }
 
-    fn home(&self) -> &str {
+    pub(super) fn home(&self) -> &str {
         &self.state.places().home
     }
 

@@ -112,6 +112,7 @@ impl Gate {
     /// Any failure gives a deny that says why, but for a failure to record, which changes no verdict.
     pub fn admit(&self, call: &Call, door: &Door, caller: &mut dyn Caller) -> Admission {
         let mut judged = self.0.judge.judge(call, door.origin());
+        judged.entry.set_attribution(door.attribution(&judged.call.inner, self.0.judge.home()));
         let mut held = None;
         let remedy = self.offer_remedy(&mut judged, door);
         let rewritten = judged.decision.rewritten.take();
@@ -124,7 +125,8 @@ impl Gate {
         if let Some(rewritten) = rewritten.filter(|_| held.is_none()) {
             keep_rewrite(&mut judged.decision, rewritten, caller);
         }
-        let mut admission = Admission { decision: judged.decision.clone(), held, remedy, seq: None };
+        let attribution = judged.entry.attribution();
+        let mut admission = Admission { decision: judged.decision.clone(), held, remedy, attribution, seq: None };
         caller.before_recording(&admission);
         if door.asks != Asks::OnlyGrants || !judged.call.is_repeat {
             match self.record(judged, door) {

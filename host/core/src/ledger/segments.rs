@@ -12,6 +12,7 @@ pub(super) const CURRENT: &str = "ledger.jsonl";
 
 /// Less than a hook's deadline, so that a stuck lock changes no verdict.
 const PATIENCE: Duration = Duration::from_secs(3);
+const UNLOCKED_LOOKS: usize = 100;
 
 pub(super) fn lock(dir: &Dir) -> io::Result<File> {
     files::lock(dir, "lock", PATIENCE)
@@ -53,7 +54,25 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub(super) fn take(dir: &Dir) -> io::Result<Self> {
         // A ledger that cannot be locked, such as a read-only copy, is still worth reading.
-        let _lock = lock(dir);
+        match lock(dir) {
+            Ok(_lock) => Self::look(dir),
+            Err(_) => Self::look_between_rollovers(dir),
+        }
+    }
+
+    /// A file that fills during a look would be in it twice, or not at all.
+    fn look_between_rollovers(dir: &Dir) -> io::Result<Self> {
+        for _ in 0..UNLOCKED_LOOKS {
+            let before = full(dir)?;
+            let snapshot = Self::look(dir)?;
+            if snapshot.full == before {
+                return Ok(snapshot);
+            }
+        }
+        Err(io::Error::other("it cannot be locked, and its files keep changing. Try again"))
+    }
+
+    fn look(dir: &Dir) -> io::Result<Self> {
         let mut current = None;
         if let Some(file) = files::if_present(dir.open(CURRENT))? {
             let size = file.metadata()?.len();

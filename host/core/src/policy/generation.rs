@@ -227,6 +227,12 @@ impl Generation {
         Ok(Ruled { decision: Decision { reason, observed, ..objection }, seen })
     }
 
+    /// Who may approve what the rule with this id asks about. Empty if anyone may.
+    pub fn approvers_of(&self, _rule_id: &str) -> Result<Vec<String>, Error> {
+        // The policy language has no key that names approvers.
+        Ok(Vec::new())
+    }
+
     /// Runs the examples in the rules.
     pub fn test(&self) -> Result<wit::TestReport, Error> {
         self.with_instance(View::Live, |instance, policy| instance.test(policy))

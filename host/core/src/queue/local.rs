@@ -12,7 +12,7 @@ use super::request::{Change, Request};
 use super::stopwatch::uptime;
 use super::stored::{self, Concern, Subject, Unreadable, is_id};
 use super::{Changed, Queue};
-use crate::answer::Extent;
+use crate::answer::{Answer, Extent};
 use crate::error::{Error, Refusal};
 use crate::files::{self, Turn};
 use crate::ledger::Ledger;
@@ -32,6 +32,8 @@ const RELEASED_LOCK: &str = "lock";
 pub struct LocalQueue {
     folder: Folder,
     ledger: Ledger,
+    /// Whoever changes a request has been checked against its approvers.
+    is_servers: bool,
 }
 
 /// Keeps a process of the first release from spending the same grant. Those of this one do not wait for each other.
@@ -52,6 +54,19 @@ fn narrow_leases(requests: &mut [Request], doubts: &[&Unreadable]) {
     }
 }
 
+/// A machine cannot tell who is at its keyboard, so it takes nobody for a named approver.
+fn check_anyone_may_make(change: &Change, request: &Request) -> Result<(), Error> {
+    let is_approval = matches!(change, Change::Answer { answer: Answer::Approve(_), .. });
+    let Some(who) = request.who_may_approve().filter(|_| is_approval) else { return Ok(()) };
+    let message = format!(
+        "request {} needs a team server's approver: {}. It can be denied or skipped here, but not approved. \
+        See: callgate connect --help",
+        request.id,
+        text::printable(&who)
+    );
+    Err(Error::request(Refusal::NeedsApprover, message))
+}
+
 fn is_own_file(name: &str) -> bool {
     let is_passing = name.ends_with(".lock") || name.starts_with(".new-");
     stored::id_in(name).is_some() || is_passing || [RELEASED_LOCK, index::FILE].contains(&name)
@@ -59,7 +74,12 @@ fn is_own_file(name: &str) -> bool {
 
 impl LocalQueue {
     pub fn new(state: &State) -> Self {
-        Self { folder: state.folder(Area::Approvals), ledger: Ledger::new(state) }
+        Self { folder: state.folder(Area::Approvals), ledger: Ledger::new(state), is_servers: false }
+    }
+
+    /// For a team server, which checks each approver's token against a request's approvers itself.
+    pub fn for_server(state: &State) -> Self {
+        Self { is_servers: true, ..Self::new(state) }
     }
 
     /// A request, even one that has just expired.
@@ -106,6 +126,9 @@ impl LocalQueue {
         let _turn = Turn::take(&dir, id, PATIENCE).map_err(failed)?;
         let mut request = self.request(id)?.ok_or_else(unknown)?;
         request.apply(change, clock())?;
+        if !self.is_servers {
+            check_anyone_may_make(change, &request)?;
+        }
         Index::load(&dir, uptime()).write(&request).map_err(failed)?;
         Ok(request)
     }

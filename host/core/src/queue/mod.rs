@@ -1,5 +1,6 @@
 //! Where requests wait for a person.
 
+mod approvers;
 mod index;
 #[cfg(test)]
 mod jumps;
@@ -15,6 +16,7 @@ use std::{env, thread};
 
 use jiff::Timestamp;
 
+pub use self::approvers::Approvers;
 pub use self::local::LocalQueue;
 pub(crate) use self::request::VERSION;
 pub use self::request::{Change, Context, Lease, PROXY_DOOR, Request, after};

@@ -3,10 +3,13 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::approvers::{self, Approvers};
 use crate::answer::{Answer, Extent, Status};
-use crate::entry::{Answered, Event};
+use crate::attribution::Attribution;
+use crate::entry::{self, Answered, Event};
 use crate::error::{Error, Refusal};
 use crate::remedy::Remedy;
+use crate::subject;
 use crate::wit::{Cover, Grant, Identity};
 
 pub(crate) const VERSION: u32 = 1;
@@ -141,6 +144,22 @@ pub struct Request {
     /// The id of each of those claims, after its runner's name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) attempts: Vec<String>,
+    /// Whose call it is.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
+    /// In which repository it is made.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
+    /// What the call acts on, in one line and with its secrets masked.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// Whoever approves it must satisfy each of these. With none, any approver may.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<Approvers>,
     /// On a server: the token that asked.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -175,7 +194,18 @@ impl Request {
     pub fn stands_for(&self, other: &Self) -> bool {
         let is_unused = self.status != Status::Revoked && !self.is_claimed();
         let is_same_call = self.key == other.key && self.server == other.server;
-        is_unused && is_same_call && self.scope == other.scope && self.owner == other.owner
+        let is_same_asker = self.scope == other.scope && self.owner == other.owner;
+        is_unused && is_same_call && is_same_asker && self.binds(&other.approvers)
+    }
+
+    /// Whether it is refused already, or only someone who satisfies `needed` can have approved it or can still do so.
+    pub(crate) fn binds(&self, needed: &[Approvers]) -> bool {
+        matches!(self.status, Status::Denied | Status::Skipped) || approvers::covers(&self.approvers, needed)
+    }
+
+    /// Who may approve it, in words. Absent if any approver may.
+    pub fn who_may_approve(&self) -> Option<String> {
+        (!self.approvers.is_empty()).then(|| approvers::describe(&self.approvers))
     }
 
     pub fn apply(&mut self, change: &Change, now: Timestamp) -> Result<(), Error> {
@@ -191,6 +221,9 @@ impl Request {
         if matches!(change, Change::Claim { .. }) {
             return None;
         }
+        // On a server, all of these are a runner's word.
+        let Attribution { person, repository } =
+            Attribution::stated(self.person.as_deref(), self.repository.as_deref());
         Some(Event::Approval(Answered {
             request: self.id.clone(),
             status: self.status,
@@ -202,6 +235,10 @@ impl Request {
             run: self.run.clone(),
             agent: self.agent.clone(),
             rule: self.rule.clone(),
+            tool: Some(entry::name(&self.tool)),
+            subject: self.subject.as_deref().map(subject::one_line),
+            person,
+            repository,
         }))
     }
 }
@@ -227,6 +264,10 @@ impl Request {
         }
         self.check_live(now)?;
         match answer {
+            Answer::Approve(Extent::Lease) if !self.approvers.is_empty() => {
+                let message = format!("no lease can cover request {}: its rule names who may approve it", self.id);
+                return Err(Error::request(Refusal::NoLease, message));
+            }
             Answer::Approve(Extent::Lease) if self.lease.is_none() => {
                 let why = "it has no category or server, or is an admin's ask, or has a part that callgate cannot read";
                 return Err(Error::request(Refusal::NoLease, format!("no lease can cover request {}: {why}", self.id)));

@@ -95,7 +95,7 @@ fn named_worktree(entry: &Path) -> Option<PathBuf> {
 }
 
 /// A bare repository has none.
-fn main_checkout(repository: &Path) -> Option<PathBuf> {
+pub(super) fn main_checkout(repository: &Path) -> Option<PathBuf> {
     let parent = repository.parent()?;
     if repository.ends_with(GIT) {
         return Some(parent.into());

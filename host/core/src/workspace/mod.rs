@@ -3,6 +3,7 @@
 pub(crate) mod added;
 mod folder;
 mod git;
+mod repository;
 
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,7 @@ pub use self::added::{AddedFolder, FindAdded};
 use self::folder::Home;
 pub use self::folder::{tidy, unreadable_name};
 use self::git::{Checkout, Link, WorktreeList};
+pub(crate) use self::repository::Repository;
 use crate::error::Error;
 pub use crate::git_files::path_in as path_in_git_file;
 use crate::wit;

@@ -12,6 +12,9 @@ use super::noted::Noted;
 pub(crate) struct Followed {
     pub(crate) transcript: PathBuf,
     pub(crate) agent: String,
+    /// As the latest of its decisions that has one names them.
+    pub(crate) person: Option<String>,
+    pub(crate) repository: Option<String>,
     pub(crate) last_call: i64,
     /// Its transcript, and those of its sub-agents.
     pub(crate) files: BTreeMap<PathBuf, Position>,

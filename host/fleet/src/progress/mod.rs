@@ -142,7 +142,13 @@ impl Follower {
 
     fn note_usage(&self, session: &str, followed: &Followed, measured: &Measured) -> Result<Gained, Error> {
         let digest = text::sha256(format!("{session} {}", followed.transcript.display()));
-        let origin = Origin { session, agent: &followed.agent, prefix: &digest[..24] };
+        let origin = Origin {
+            session,
+            agent: &followed.agent,
+            person: followed.person.as_deref(),
+            repository: followed.repository.as_deref(),
+            prefix: &digest[..24],
+        };
         let mut gained = Gained::Bytes;
         for spent in followed.noted.iter().flat_map(|noted| noted.missing(measured, &origin)) {
             self.ledger.append(&Event::Usage(spent))?;
@@ -160,7 +166,13 @@ impl Follower {
             return Ok(Gained::Bytes);
         }
         let todos = self.reducers.mask(todos)?;
-        let list = TodoList { session: session.into(), agent: followed.agent.clone(), todos };
+        let list = TodoList {
+            session: session.into(),
+            agent: followed.agent.clone(),
+            person: followed.person.clone(),
+            repository: followed.repository.clone(),
+            todos,
+        };
         self.ledger.append(&Event::Todos(list))?;
         followed.todos = digest;
         Ok(Gained::Entries)

@@ -28,6 +28,8 @@ struct Part<'a> {
 pub(super) struct Origin<'a> {
     pub(super) session: &'a str,
     pub(super) agent: &'a str,
+    pub(super) person: Option<&'a str>,
+    pub(super) repository: Option<&'a str>,
     /// What each id starts with.
     pub(super) prefix: &'a str,
 }
@@ -53,6 +55,8 @@ impl Noted {
                 id: format!("{}:{}", origin.prefix, place(sum, amount)),
                 session: origin.session.into(),
                 agent: origin.agent.into(),
+                person: origin.person.map(Into::into),
+                repository: origin.repository.map(Into::into),
                 at: json::time(part.time),
                 model: part.model.into(),
                 usage: amount.as_part_of(part.whole),

@@ -104,13 +104,9 @@ impl Show {
         let follower = self.follow.then(|| Follower::from_now(ledger)).transpose()?;
         let mut filter = self.filter(common);
         let paint = Paint::for_stdout();
-        let damaged = listing::each(ledger, &filter, |listed| {
-            match listed {
-                Listed::Entry(entry) if follower.as_ref().is_some_and(|follower| follower.awaits(entry)) => {}
-                Listed::Entry(entry) => write_entry(entry, common, paint, out)?,
-                Listed::Unreadable(line) => note_unreadable(line),
-            }
-            anyhow::Ok(())
+        let damaged = listing::each(ledger, &filter, |listed| match listed {
+            Listed::Entry(entry) if follower.as_ref().is_some_and(|follower| follower.awaits(entry)) => Ok(()),
+            listed => write_listed(&listed, common, paint, out),
         })?;
         let Some(mut follower) = follower else {
             return Ok(if damaged == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
@@ -119,9 +115,7 @@ impl Show {
             out.flush()?;
             thread::sleep(POLL);
             prompts.catch_up();
-            for entry in follower.gained(&mut filter)? {
-                write_entry(&entry, common, paint, out)?;
-            }
+            follower.gained(&mut filter, |listed| write_listed(&listed, common, paint, out))?;
         }
     }
 
@@ -129,6 +123,8 @@ impl Show {
         Filter {
             verdicts: self.verdict,
             agent: self.agent,
+            person: None,
+            repository: None,
             session: self.session,
             task: self.task,
             rule: self.rule,
@@ -141,6 +137,15 @@ impl Show {
             last: self.last,
         }
     }
+}
+
+fn write_listed(listed: &Listed, common: &Common, paint: Paint, out: &mut impl Write) -> Result<()> {
+    match listed {
+        Listed::Entry(entry) => write_entry(entry, common, paint, out)?,
+        Listed::Unreadable(line) => note_unreadable(line),
+        Listed::Gap(gap) => output::note(&gap.to_string()),
+    }
+    Ok(())
 }
 
 fn write_entry(entry: &Entry, common: &Common, paint: Paint, out: &mut impl Write) -> io::Result<()> {
