@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 use std::time::UNIX_EPOCH;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::call::Call;
 use crate::decision::{Decision, Verdict};
-use crate::entry::{Entry, Event, Settlement};
+use crate::entry::{Decided, Entry, Event, Settlement};
 use crate::error::Error;
 use crate::ledger::Ledger;
 use crate::policy::Policies;
@@ -35,7 +35,8 @@ pub struct Past {
     related: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Ruled {
     pub verdict: Verdict,
     pub rule: String,
@@ -82,7 +83,13 @@ impl Past {
     /// Absent unless the entry is of a call that a policy decided.
     fn recorded(entry: Entry) -> Option<Self> {
         let Event::Decision(decided) = entry.event else { return None };
-        if decided.policy.is_none() || decided.is_failure() {
+        decided.policy.as_ref()?;
+        Some(Self { seq: Some(entry.seq), time: format!("{:.3}", entry.time?), ..Self::decided(*decided)? })
+    }
+
+    /// It has no number or time yet. Absent if the call could not be judged.
+    pub fn decided(decided: Decided) -> Option<Self> {
+        if decided.is_failure() {
             return None;
         }
         let settlement = decided.settlement();
@@ -103,8 +110,8 @@ impl Past {
         call.transcript = decided.transcript.map(Into::into);
         let verdict = if settlement == Settlement::Policy { decided.verdict } else { Verdict::Ask };
         Some(Self {
-            seq: Some(entry.seq),
-            time: format!("{:.3}", entry.time?),
+            seq: None,
+            time: String::new(),
             call,
             ruled: Some(Ruled { verdict, rule: decided.rule }),
             request: decided.request,
@@ -122,7 +129,15 @@ impl Past {
         Ok(self.try_replay(policies)?.unwrap_or_else(|error| Decision::failed(&error)))
     }
 
-    /// The same, where the inner error is the failure on this call.
+    /// The same for a call of another machine, whose paths mean nothing on this one. No project's policy applies.
+    pub fn replay_remote(&self, policies: &Policies) -> Result<Decision, Error> {
+        let mut call = self.call.inner.clone();
+        call.workspace.extend(self.related.iter().flatten().cloned());
+        let ruled = policies.current(&[])?.decide(&call, self.view.clone());
+        Ok(ruled.map_or_else(|error| Decision::failed(&error), |ruled| ruled.decision))
+    }
+
+    /// The same as [`Self::replay`], where the inner error is the failure on this call.
     pub(crate) fn try_replay(&self, policies: &Policies) -> Result<Result<Decision, Error>, Error> {
         let generation = policies.current(&self.call.inner.workspace)?;
         let mut call = self.call.inner.clone();

@@ -7,12 +7,15 @@ use std::time::{Duration, Instant};
 use callgate_core::connection::ServerSettings;
 use callgate_core::gate::Exchange;
 use callgate_core::{Error, ServerFailure, files, text};
-use reqwest::{RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::http::Http;
+use crate::retry::Fault;
 use crate::wire::{RUN_HEADER, RUNNER_HEADER};
+
+const CHANGE_TIME: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
 pub(crate) struct Api {
@@ -26,6 +29,12 @@ pub(crate) struct Api {
 
 pub(crate) fn bad_response(detail: &str) -> Error {
     Error::server(ServerFailure::BadResponse, None, detail)
+}
+
+fn read<T: DeserializeOwned>(answer: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(answer).map_err(|error| {
+        bad_response(if error.is_data() { "its answer has the wrong shape" } else { "its answer is not JSON" })
+    })
 }
 
 fn is_plain(url: &Url) -> bool {
@@ -67,6 +76,18 @@ impl Api {
         self.call(|client| client.post(url.clone()).header("content-type", "application/json").body(json.clone()))
     }
 
+    /// Sends it once, and waits long: for a change that a person makes, which may have a module to compile.
+    pub(crate) fn change<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        segments: &[&str],
+        build: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<T, Error> {
+        let token = self.token()?;
+        let request = |client: &reqwest::Client| build(client.request(method, self.url(segments))).bearer_auth(token);
+        read(&self.http.send_once(|client| request(client).timeout(CHANGE_TIME)).map_err(Fault::into_error)?)
+    }
+
     /// `/v1/` and these segments. Each is only ever a segment, whatever it holds.
     fn url(&self, segments: &[&str]) -> Url {
         let mut url = self.base.clone();
@@ -77,10 +98,7 @@ impl Api {
     }
 
     fn call<T: DeserializeOwned>(&self, build: impl Fn(&reqwest::Client) -> RequestBuilder) -> Result<T, Error> {
-        let answer = self.http.send(self.deadline(), |client| self.identify(build(client)))?;
-        serde_json::from_slice(&answer).map_err(|error| {
-            bad_response(if error.is_data() { "its answer has the wrong shape" } else { "its answer is not JSON" })
-        })
+        read(&self.http.send(self.deadline(), |client| self.identify(build(client)))?)
     }
 
     /// For a request that begins now.

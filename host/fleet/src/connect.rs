@@ -1,5 +1,6 @@
 //! What a person does with a machine's connection: makes it, syncs over it, and ends it.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::{fs, io};
 
@@ -7,6 +8,8 @@ use callgate_core::connection::ServerSettings;
 use callgate_core::gate::{Exchange, TeamClient};
 use callgate_core::places::SERVER_FILE;
 use callgate_core::{Error, Gate, files};
+use jiff::Timestamp;
+use serde::Serialize;
 
 use crate::client::Client;
 use crate::cursor::Cursor;
@@ -28,6 +31,22 @@ pub enum ConnectError {
     Failed(#[from] Error),
 }
 
+/// The entries of this machine's ledger that a server has yet to get.
+#[derive(Default, Serialize)]
+pub struct Backlog {
+    pub entries: u64,
+    pub bytes: u64,
+    /// The time of the oldest.
+    pub since: Option<Timestamp>,
+}
+
+/// What becomes of the entries from before a connection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Past {
+    Upload,
+    KeepBack,
+}
+
 fn write_settings(path: &Path, server: &ServerSettings) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;
@@ -38,11 +57,29 @@ fn write_settings(path: &Path, server: &ServerSettings) -> io::Result<()> {
 
 /// Each `gate` here must be on this client's state folder.
 impl Client {
+    /// What connecting to this server would upload of the ledger as it is now. Nothing is sent.
+    pub fn backlog(&self, server: &ServerSettings) -> Result<Backlog, Error> {
+        let is_connected = self.is_connected_to(server).unwrap_or(false);
+        let shipped = if is_connected { Cursor::load(&self.store.folder()).seq } else { 0 };
+        let mut backlog = Backlog::default();
+        self.ledger.read_after(shipped, |line| {
+            if let Some(entry) = line.entry().filter(|entry| entry.seq > shipped) {
+                backlog.entries += 1;
+                backlog.bytes += line.bytes.len() as u64;
+                backlog.since = backlog.since.or(entry.time);
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(backlog)
+    }
+
     /// Keeps the settings only once the server's policy is taken on. Gives this machine's name as a runner.
-    pub fn connect(&self, gate: &Gate, server: &ServerSettings) -> Result<String, ConnectError> {
+    pub fn connect(&self, gate: &Gate, server: &ServerSettings, past: Past) -> Result<String, ConnectError> {
         let path = self.settings_file.as_ref().ok_or(ConnectError::NoPlace)?;
         self.fetch_policy(server.clone(), Exchange::default(), gate.policies(), gate.swapper())?;
-        if !self.is_connected_to(server).unwrap_or(false) {
+        if past == Past::KeepBack {
+            self.skip_to_the_end()?;
+        } else if !self.is_connected_to(server).unwrap_or(false) {
             self.rewind()?;
         }
         write_settings(path, server).map_err(Error::file(path))?;
@@ -94,7 +131,18 @@ impl Client {
     fn rewind(&self) -> Result<(), Error> {
         let folder = self.store.folder();
         let mut cursor = Cursor::load(&folder);
+        cursor.kept_back = None;
         cursor.rewind();
+        cursor.save(&folder)
+    }
+
+    fn skip_to_the_end(&self) -> Result<(), Error> {
+        let _lock = self.store.lock_shipping()?;
+        let folder = self.store.folder();
+        let mut cursor = Cursor::load(&folder);
+        if let Some(newest) = self.ledger.newest()? {
+            cursor.keep_back(&newest);
+        }
         cursor.save(&folder)
     }
 }

@@ -21,7 +21,22 @@ pub(crate) struct Cursor {
     /// The last entry that the other side has acknowledged.
     pub(crate) seq: u64,
     pub(crate) hash: String,
+    /// The entries of its chain up to this one are never sent, even if the cursor loses its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kept_back: Option<Place>,
     pub(crate) sessions: BTreeMap<String, Followed>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct Place {
+    chain: String,
+    seq: u64,
+}
+
+impl Place {
+    fn of(entry: &Entry) -> Option<Self> {
+        serde_json::from_str(entry.line()).ok()
+    }
 }
 
 impl Cursor {
@@ -46,10 +61,26 @@ impl Cursor {
         }
     }
 
+    /// Moves past an entry, and all before it, without sending them.
+    pub(crate) fn keep_back(&mut self, newest: &Entry) {
+        self.seq = newest.seq;
+        self.hash.clone_from(&newest.hash);
+        self.kept_back = Place::of(newest);
+        self.sessions.clear();
+    }
+
+    pub(crate) fn is_kept_back(&self, entry: &Entry) -> bool {
+        let Some(last) = &self.kept_back else { return false };
+        entry.seq <= last.seq && Place::of(entry).is_some_and(|place| place.chain == last.chain)
+    }
+
     /// Moves past an entry that was acknowledged, and follows its session if it names a transcript.
     pub(crate) fn pass(&mut self, entry: &Entry) {
         self.seq = entry.seq;
         self.hash.clone_from(&entry.hash);
+        if self.is_kept_back(entry) {
+            return;
+        }
         if let Event::Usage(spent) = &entry.event
             && let Some(noted) = self.sessions.get_mut(&spent.session).and_then(|followed| followed.noted.as_mut())
         {

@@ -5,11 +5,11 @@ use callgate_core::{Error, text};
 use crate::adopt::Adopter;
 use crate::api::{Api, bad_response};
 use crate::store::RunnerStore;
-use crate::wire::{Handout, Heartbeat, HeartbeatReply, ModuleFile, RUNNER_ROLE};
+use crate::wire::{Handout, Heartbeat, HeartbeatReply, ModuleFile, Role};
 
 pub(crate) fn exchange(api: &Api, store: &RunnerStore, adopter: &Adopter) -> Result<HeartbeatReply, Error> {
     let reply = send(api, store)?;
-    if reply.role != RUNNER_ROLE {
+    if reply.role != Role::Runner.name() {
         let role = text::start(&reply.role, 20);
         return Err(Error::Input(format!("the token is an {role}'s. Agents can read it, so it must be a runner's")));
     }

@@ -116,7 +116,7 @@ async fn exchange(request: RequestBuilder) -> Result<Vec<u8>, Fault> {
     };
     body.truncate(REFUSAL_BYTES);
     let detail = match serde_json::from_slice(&body) {
-        Ok(ErrorBody { error }) => error,
+        Ok(ErrorBody { error, .. }) => error,
         Err(_) => format!("HTTP {status}"),
     };
     Err(Fault { failure, status: Some(status), detail, retry_after: retry_after(&response) })

@@ -13,6 +13,7 @@ mod connect;
 mod cursor;
 mod heartbeat;
 mod http;
+mod operator;
 mod progress;
 mod queue;
 mod retry;
@@ -23,8 +24,9 @@ pub mod wire;
 
 pub use adopt::Adopter;
 pub use client::Client;
-pub use connect::ConnectError;
+pub use connect::{Backlog, ConnectError, Past};
 pub use http::Http;
+pub use operator::{Draft, Operator, Start, Wanted};
 pub use progress::Turns;
 pub use queue::RemoteQueue;
 pub use retry::Fault;

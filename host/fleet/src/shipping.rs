@@ -50,7 +50,8 @@ impl Shipper {
             if batch.is_empty() {
                 return Ok(sent);
             }
-            let readable: Vec<Entry> = batch.iter().filter(|entry| is_readable(entry)).cloned().collect();
+            let is_sent = |entry: &&Entry| is_readable(entry) && !self.cursor.is_kept_back(entry);
+            let readable: Vec<Entry> = batch.iter().filter(is_sent).cloned().collect();
             if !readable.is_empty() {
                 send(&readable)?;
             }

@@ -13,6 +13,7 @@ pub mod prices;
 pub mod reading;
 pub mod replay;
 pub mod report;
+pub mod sheet;
 pub mod subject;
 pub mod suggest;
 pub mod time;

@@ -12,6 +12,7 @@ use callgate_core::{Error, Verdict};
 use jiff::Timestamp;
 
 /// An entry must meet each part that is given.
+#[derive(Default)]
 pub struct Filter {
     /// Any one of these, as [`Event::verdict`] gives it.
     pub verdicts: Vec<Verdict>,
@@ -77,7 +78,7 @@ fn fits(wanted: Option<&str>, found: Option<&str>) -> bool {
 }
 
 impl Filter {
-    fn admits(&self, entry: &Entry) -> bool {
+    pub fn admits(&self, entry: &Entry) -> bool {
         (self.after == 0 || entry.seq > self.after)
             && self.admits_time(entry.time)
             && self.admits_verdict(entry.event.verdict())

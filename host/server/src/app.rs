@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use callgate_core::{Error, Gate, text};
+use axum::extract::State;
+use callgate_core::{Error, Gate};
 use tokio::sync::{Semaphore, watch};
 
 use crate::changes::Changes;
-use crate::data::{Data, now};
+use crate::data::{Data, Record, now};
 use crate::engines::Engines;
 use crate::guard::Guard;
 use crate::metrics::Metrics;
@@ -14,6 +15,9 @@ use crate::publisher::Publisher;
 use crate::readiness::Readiness;
 use crate::refusal::Refusal;
 use crate::webhook::Webhooks;
+use crate::who::Who;
+
+pub(crate) type Shared = State<Arc<App>>;
 
 pub(crate) struct App {
     pub(crate) gate: Gate,
@@ -25,17 +29,21 @@ pub(crate) struct App {
     pub(crate) metrics: Metrics,
     pub(crate) changes: Changes,
     pub(crate) readiness: Readiness,
-    /// The turns of the routes that take bulk.
+    /// See [`Self::in_turn`].
     pub(crate) bulk_turns: Arc<Semaphore>,
     pub(crate) stopping: watch::Sender<bool>,
     /// In seconds.
     pub(crate) dead_after: i64,
-    pub(crate) note: fn(&str),
 }
 
 impl App {
-    pub(crate) fn report(&self, error: &Error) {
-        (self.note)(&text::printable(&error.to_string()));
+    /// Stores and counts the records that are new, and gives how many those are.
+    pub(crate) fn append(&self, who: &Who, records: &[Record]) -> Result<usize, Error> {
+        let new = self.data.append(who, records)?;
+        for verdict in new.iter().filter_map(|record| record.verdict()) {
+            self.metrics.count_decision(verdict);
+        }
+        Ok(new.len())
     }
 
     /// Whether a runner that was last heard from at this second still counts as there.
@@ -59,5 +67,18 @@ impl App {
     ) -> Result<T, Refusal> {
         let app = self.clone();
         tokio::task::spawn_blocking(move || work(&app)).await.map_err(|_| Refusal::internal())?
+    }
+
+    /// The same for work in bulk, which may not take every thread. Its turn lasts even if its client has gone.
+    pub(crate) async fn in_turn<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let turn = self.bulk_turns.clone().acquire_owned().await.map_err(|_| Refusal::internal())?;
+        let working = self.blocking(move |app| {
+            let _turn = turn;
+            work(app)
+        });
+        working.await
     }
 }

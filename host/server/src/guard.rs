@@ -67,6 +67,11 @@ impl Guard {
         self.holders().remove(digest);
     }
 
+    /// Has the next request under this token's name look into the store.
+    pub(crate) fn doubt(&self, name: &str) {
+        self.holders().retain(|_, holder| holder.who.name != name);
+    }
+
     pub(crate) fn count_request(&self, who: &Who) -> Result<(), Refusal> {
         self.take(Limited::Token(who.name.clone()), self.rate, 1.0)
     }

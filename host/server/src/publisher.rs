@@ -3,17 +3,20 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use callgate_core::modules::Signature;
 use callgate_core::policy::{Choice, Policies, PolicyText};
 use callgate_core::state::Area;
-use callgate_core::{Error, Gate, State, wit};
+use callgate_core::swap::{Candidate, Swapper};
+use callgate_core::{Error, Gate, Refusal, State, wit};
 use callgate_fleet::Adopter;
 use serde_json::json;
 
-use crate::data::Data;
+use crate::data::{Content, Data, Recipient};
 
 pub(crate) struct Publisher {
     data: Arc<Data>,
     policies: Policies,
+    swapper: Swapper,
     adopter: Adopter,
     /// The revision of the handout that the gate has taken on.
     adopted: Mutex<String>,
@@ -28,39 +31,70 @@ pub(crate) fn policy_text(name: &Path) -> Result<String, Error> {
     }
 }
 
+fn dry_run<'a>(name: &'a str, wasm: &'a [u8], signature: &Option<Signature>) -> Candidate<'a> {
+    Candidate { name, wasm, signature: signature.clone(), is_dry_run: true, ..Candidate::default() }
+}
+
 impl Publisher {
     pub(crate) fn new(state: &State, gate: &Gate, data: Arc<Data>) -> Self {
         let adopter = Adopter::new(state.folder(Area::Server), gate.policies(), gate.swapper());
-        Self { data, policies: gate.policies().clone(), adopter, adopted: Mutex::default() }
+        Self {
+            data,
+            policies: gate.policies().clone(),
+            swapper: gate.swapper().clone(),
+            adopter,
+            adopted: Mutex::default(),
+        }
     }
 
     /// Has the gate take on what is handed out, if that has changed.
     pub(crate) fn follow_handout(&self) -> Result<(), Error> {
         let mut adopted = self.adopted.lock().unwrap_or_else(PoisonError::into_inner);
-        if *adopted != self.data.revision()? {
-            let handout = self.data.handout()?;
+        if *adopted != self.data.shelf()?.revision(Recipient::Everyone) {
+            let handout = self.data.handout(Recipient::Everyone)?;
             self.adopter.adopt(&handout, |name| self.data.module_bytes(name))?;
             *adopted = handout.revision;
         }
         Ok(())
     }
 
-    /// Hands out a policy, if it compiles and its examples pass.
-    pub(crate) fn publish(&self, policy: &str) -> Result<(), Error> {
-        // This replica may not have the latest modules yet, and the policy may require them.
+    /// Whether it can be handed out with all else that is: a policy must compile and pass its examples, and a module
+    /// must pass its trial.
+    pub(crate) fn check(&self, content: &Content) -> Result<(), Error> {
+        // This replica may be behind. A handout that it cannot load must not keep an admin from replacing it.
         let _ = self.follow_handout();
-        let report = self.policies.serving(policy).current(&[])?.test()?;
-        if let Some(failure) = report.failures.into_iter().next() {
-            return Err(Error::problem(failure));
+        match content {
+            Content::Policy(policy) => {
+                let report = self.policies.serving(policy).current(&[])?.test()?;
+                report.failures.into_iter().next().map_or(Ok(()), |failure| Err(Error::problem(failure)))
+            }
+            Content::Module { name, wasm, signature } => self.swapper.add(&dry_run(name, wasm, signature)).map(drop),
         }
-        self.data.set_policy(policy)
     }
 
-    /// The names of the modules that a policy cannot do without.
-    pub(crate) fn required_modules(&self, policy: String) -> Result<Vec<String>, Error> {
+    /// The policies as they would be with this published.
+    pub(crate) fn trying(&self, content: &Content) -> Result<Policies, Error> {
+        match content {
+            Content::Policy(policy) => Ok(self.policies.serving(policy)),
+            Content::Module { name, wasm, signature } => self.swapper.trying(&dry_run(name, wasm, signature)),
+        }
+    }
+
+    pub(crate) fn publish_file(&self, policy: String) -> Result<(), Error> {
+        let content = Content::Policy(policy);
+        self.check(&content)?;
+        self.data.publish_file(&content)
+    }
+
+    /// Whether the published policy can do without a module.
+    pub(crate) fn check_withdrawal(&self, module: &str) -> Result<(), Error> {
+        let policy = self.data.handout(Recipient::Everyone)?.policy;
         let source =
             wit::Source { layer: wit::Layer::Admin, name: "policy".into(), text: Some(policy), supplement: false };
         let demands = self.policies.sandbox().built_in()?.instance()?.demands(&[source])?;
-        Ok(demands.into_iter().flat_map(|demand| demand.required).collect())
+        if demands.iter().flat_map(|demand| &demand.required).any(|required| required == module) {
+            return Err(Error::request(Refusal::Conflict, "the policy requires that module"));
+        }
+        Ok(())
     }
 }

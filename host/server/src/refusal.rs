@@ -1,5 +1,6 @@
 //! The answer to a request that is not carried out.
 
+use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use callgate_core::Error;
@@ -7,12 +8,12 @@ use callgate_fleet::wire::ErrorBody;
 
 pub(crate) struct Refusal {
     status: StatusCode,
-    message: String,
+    body: ErrorBody,
 }
 
 impl Refusal {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
+        Self { status, body: ErrorBody { error: message.into(), line: None } }
     }
 
     pub(crate) fn bad_request(message: impl Into<String>) -> Self {
@@ -43,9 +44,11 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         match error {
-            Error::Input(_) | Error::Policy { .. } | Error::Module { .. } | Error::NotCompiled { .. } => {
-                Self::bad_request(error.to_string())
+            Error::Policy { line, .. } => {
+                let body = ErrorBody { error: error.to_string(), line: (line > 0).then_some(line) };
+                Self { status: StatusCode::BAD_REQUEST, body }
             }
+            Error::Input(_) | Error::Module { .. } | Error::NotCompiled { .. } => Self::bad_request(error.to_string()),
             Error::Request { message, .. } => Self::conflict(message),
             Error::Server { detail, .. } => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
             _ => Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
@@ -55,8 +58,7 @@ impl From<Error> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let body = serde_json::to_string(&ErrorBody { error: self.message }).unwrap_or_default();
-        let mut response = (self.status, [(header::CONTENT_TYPE, "application/json")], body).into_response();
+        let mut response = (self.status, Json(self.body)).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }

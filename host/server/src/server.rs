@@ -16,10 +16,11 @@ use crate::data::Data;
 use crate::engines::Engines;
 use crate::guard::Guard;
 use crate::http::Listener;
+use crate::log;
 use crate::metrics::Metrics;
 use crate::publisher::{self, Publisher};
 use crate::readiness::Readiness;
-use crate::tasks;
+use crate::tasks::{self, Chores};
 use crate::webhook::Webhooks;
 
 /// The threads that can wait on the store at once, and so the most connections to it.
@@ -41,14 +42,14 @@ pub struct Settings {
     pub inbox_url: String,
     /// A request that has waited for so many seconds is announced once more.
     pub remind_after: u32,
-    /// Gets the failures that no request is told of.
-    pub note: fn(&str),
+    /// Entries, sessions and spend are deleted after so many days. Without it, they are kept.
+    pub keep_days: Option<u32>,
 }
 
 pub struct Server {
     app: Arc<App>,
     state: State,
-    policy: Option<PathBuf>,
+    chores: Chores,
 }
 
 impl Server {
@@ -62,22 +63,22 @@ impl Server {
             webhooks: Webhooks::new(settings.webhooks, settings.inbox_url, settings.remind_after.into())?,
             engines: Engines::default(),
             guard: Guard::new(settings.rate),
-            metrics: Metrics::default(),
+            metrics: Metrics::new().map_err(|error| Error::Input(format!("cannot set up the metrics: {error}")))?,
             changes: Changes::new(),
             readiness: Readiness::default(),
             bulk_turns: Arc::new(Semaphore::new(BULK)),
             stopping: watch::Sender::new(false),
             dead_after: settings.dead_after.into(),
-            note: settings.note,
         };
         if let Some(name) = &settings.policy {
-            app.publisher.publish(&publisher::policy_text(name)?)?;
+            app.publisher.publish_file(publisher::policy_text(name)?)?;
         }
         // A policy that this replica cannot load must not keep an admin from replacing it.
         if let Err(error) = app.publisher.follow_handout() {
-            app.report(&error);
+            log::failure(&error);
         }
-        Ok(Self { app: Arc::new(app), state: state.clone(), policy: settings.policy })
+        let chores = Chores { policy: settings.policy, keep_days: settings.keep_days };
+        Ok(Self { app: Arc::new(app), state: state.clone(), chores })
     }
 
     /// Serves until a signal asks it to stop.
@@ -92,7 +93,7 @@ impl Server {
     async fn serve_until_signal(&self, listener: Listener, on_ready: impl FnOnce()) -> io::Result<()> {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
-        tasks::start(&self.app, &self.state, self.policy.clone())?;
+        tasks::start(&self.app, &self.state, &self.chores)?;
         let serving = listener.spawn(self.app.clone())?;
         on_ready();
         tokio::select! {

@@ -18,22 +18,34 @@ use callgate_fleet::{Shipper, Turns};
 use crate::app::App;
 use crate::changes::Notice;
 use crate::data::{Record, Revision};
-use crate::publisher;
+use crate::rehearsal::Observer;
 use crate::webhook::Announced;
 use crate::who::Who;
+use crate::{log, publisher};
 
 const TIDY_PAUSE: Duration = Duration::from_secs(60);
 /// Transcripts grow while the ledger does not, so they are looked at this often in any case.
 const SHIP_PAUSE: Duration = Duration::from_secs(5);
 
-pub(crate) fn start(app: &Arc<App>, state: &State, policy: Option<PathBuf>) -> io::Result<()> {
-    let mut upkeep = Upkeep::new(policy);
+/// What an admin has asked of this replica.
+pub(crate) struct Chores {
+    pub(crate) policy: Option<PathBuf>,
+    pub(crate) keep_days: Option<u32>,
+}
+
+pub(crate) fn start(app: &Arc<App>, state: &State, chores: &Chores) -> io::Result<()> {
+    if let Some(days) = chores.keep_days {
+        every(app, TIDY_PAUSE, move |app| app.data.keep_only(days))?;
+    }
+    let mut observer = Observer::default();
+    every(app, Duration::from_secs(1), move |app| observer.catch_up(app))?;
+    let mut upkeep = Upkeep::new(chores.policy.clone());
     every(app, Duration::from_secs(1), move |app| upkeep.run(app))?;
     every(app, Duration::from_secs(1), |app| app.publisher.follow_handout())?;
     let mut announced = Announced::default();
     every(app, Duration::from_millis(500), move |app| app.webhooks.announce(&app.data, &mut announced))?;
     for mut courier in app.webhooks.couriers() {
-        every(app, Duration::from_millis(250), move |app| courier.deliver(&app.data, |error| app.report(error)))?;
+        every(app, Duration::from_millis(250), move |app| courier.deliver(&app.data))?;
     }
     let Some(queue) = app.data.local_queue() else { return watch_other_replicas(app) };
     // The hooks of this machine write to the same state folder.
@@ -57,7 +69,7 @@ fn every(
             if let Some(error) = &failure
                 && message != last_message
             {
-                app.report(error);
+                log::failure(error);
             }
             last_message = message;
             thread::sleep(pause);
@@ -83,7 +95,7 @@ impl Upkeep {
         if let Some(name) = &self.policy {
             let text = publisher::policy_text(name)?;
             if self.published.as_ref() != Some(&text) {
-                app.publisher.publish(&text)?;
+                app.publisher.publish_file(text.clone())?;
                 self.published = Some(text);
             }
         }
@@ -159,6 +171,6 @@ impl LocalLedger {
 
 fn store(app: &App, entries: &[Entry]) -> Result<(), Error> {
     let records = entries.iter().map(Record::of).collect::<Result<Vec<_>, _>>()?;
-    app.data.append(&Who::local(), &records)?;
+    app.append(&Who::local(), &records)?;
     Ok(())
 }

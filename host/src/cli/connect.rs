@@ -1,50 +1,25 @@
 //! `callgate connect`, `disconnect` and `sync`.
 
-use std::path::{PathBuf, absolute};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use callgate_core::connection::ServerSettings;
+use anyhow::{Result, ensure};
 use callgate_core::gate::Options;
+use callgate_core::progress::day_of;
 use callgate_core::text::printable;
 use callgate_core::{Error, Gate, Places, State};
-use callgate_fleet::{Client, Until};
+use callgate_fleet::{Backlog, Client, Past, Until};
 use serde_json::json;
 
-use super::Common;
+use super::access::Access;
 use super::output::{self, conclude};
+use super::{Common, table};
 use crate::open;
 
 /// How long a command waits for the server's policy before it starts.
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(3);
-
-/// How to reach a server.
-#[derive(clap::Args)]
-pub(super) struct Access {
-    /// The file that holds the token. It is read again when it changes
-    #[arg(long, global = true, value_name = "FILE")]
-    token_file: Option<PathBuf>,
-    /// Trust these certificate authorities for the server, and no others
-    #[arg(long, global = true, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// Send the token without TLS, although the server is not on loopback
-    #[arg(long, global = true)]
-    plain_http: bool,
-}
-
-impl Access {
-    pub(super) fn to(&self, url: String) -> Result<ServerSettings> {
-        let token_file = self.token_file.as_ref().context("name the token's file with --token-file")?;
-        Ok(ServerSettings {
-            version: 1,
-            url,
-            token_file: absolute(token_file)?,
-            ca_file: self.ca_file.as_ref().map(absolute).transpose()?,
-            plain_http: self.plain_http,
-        })
-    }
-}
 
 #[derive(clap::Args)]
 pub(super) struct Connect {
@@ -52,6 +27,42 @@ pub(super) struct Connect {
     url: String,
     #[command(flatten)]
     access: Access,
+    /// Say what would be uploaded, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Keep the entries that the ledger has so far on this machine
+    #[arg(long)]
+    from_now: bool,
+    /// Do not ask before the existing ledger is uploaded. It is asked only on a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+const UPLOADS: &str = "
+  - each call of every gated agent, in every project: its arguments with secrets masked, its folder and repository,
+    your user name, and the verdict
+  - each session's tokens, cost and todos
+  - for a call that needs approval: the whole call or diff, unmasked, and the end of the agent's last message";
+
+fn describe(backlog: &Backlog, past: Past) -> String {
+    let entries =
+        format!("{} {}", table::number(backlog.entries), if backlog.entries == 1 { "entry" } else { "entries" });
+    let since = backlog.since.map(|time| format!(", from {} on", day_of(time))).unwrap_or_default();
+    match past {
+        _ if backlog.entries == 0 => "The existing ledger has nothing to upload.".into(),
+        Past::KeepBack => format!("The existing ledger stays on this machine: {entries}{since}."),
+        Past::Upload => {
+            let size = format!("{} kB", table::number(backlog.bytes.div_ceil(1_000)));
+            format!("The existing ledger is uploaded too: {entries}, {size}{since}. To keep it here, use --from-now.")
+        }
+    }
+}
+
+fn is_confirmed() -> io::Result<bool> {
+    write!(io::stderr(), "Connect? [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 impl Connect {
@@ -59,9 +70,23 @@ impl Connect {
         let state = State::new(Places::find());
         let gate = open::gate(&state, Options::default())?;
         let server = self.access.to(self.url)?;
-        let runner = Client::new(&state).connect(&gate, &server)?;
-        let url = server.url;
-        conclude(common, &json!({"url": url, "runner": runner}), &format!("Connected to {url} as {runner}."))?;
+        let url = &server.url;
+        let client = Client::new(&state);
+        let past = if self.from_now { Past::KeepBack } else { Past::Upload };
+        let backlog = client.backlog(&server)?;
+        output::note(&format!("once connected, this machine uploads to {}:{UPLOADS}", printable(url)));
+        output::note(&describe(&backlog, past));
+        let uploaded = if past == Past::Upload { backlog } else { Backlog::default() };
+        if self.dry_run {
+            conclude(common, &json!({"url": url, "backlog": uploaded}), "Nothing was sent.")?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if uploaded.entries > 0 && !self.yes && io::stdin().is_terminal() && io::stderr().is_terminal() {
+            ensure!(is_confirmed()?, "not connected, and nothing was sent");
+        }
+        let runner = client.connect(&gate, &server, past)?;
+        let result = json!({"url": url, "runner": runner, "backlog": uploaded});
+        conclude(common, &result, &format!("Connected to {url} as {runner}."))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,5 +1,6 @@
 //! The command line. It is not part of the library's interface.
 
+mod access;
 mod allow;
 mod approvals;
 mod capped;
@@ -19,6 +20,7 @@ mod policy;
 mod prices;
 mod replay;
 mod report;
+mod rollout;
 mod run;
 mod serve;
 mod sudo;
@@ -137,7 +139,12 @@ enum Command {
         after_help = "Examples:\n  callgate serve\n  callgate serve --database postgres://gate@db/gate --policy fleet.toml"
     )]
     Serve(serve::Serve),
-    /// Make and remove the server's tokens
+    /// Draft, replay, try, publish and roll back a server's policy and modules
+    #[command(
+        after_help = "Examples, each with --server URL --token-file FILE:\n  callgate rollout draft fleet.toml -m 'Ask before deploys'\n  callgate rollout replay 7\n  callgate rollout trial 7 --runner canary\n  callgate rollout publish 7"
+    )]
+    Rollout(rollout::Rollout),
+    /// Make, list and revoke the server's tokens
     #[command(after_help = "Example:\n  callgate token add ci --role runner > ci.token")]
     Token(token::Token),
     /// Make this machine a runner of a server
@@ -202,6 +209,7 @@ pub fn main() -> ExitCode {
         Command::Module(module) => module.run(&common),
         Command::Completions { shell } => completions(shell),
         Command::Serve(serve) => serve.run(&common),
+        Command::Rollout(rollout) => rollout.run(&common),
         Command::Token(token) => token.run(&common),
         Command::Connect(connect) => connect.run(&common),
         Command::Disconnect => connect::disconnect(&common),

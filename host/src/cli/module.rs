@@ -180,18 +180,14 @@ fn list(gate: &Gate, common: &Common) -> Result<()> {
     if common.json || modules.is_empty() {
         return Ok(conclude(common, &modules, "No module is in force.")?);
     }
-    let mut rows = vec![cells(["Name", "World", "Digest", "Earlier", "Signed by"])];
+    let mut rows = vec![table::cells(["Name", "World", "Digest", "Earlier", "Signed by"])];
     for module in &modules {
         let world = if module.kind == ModuleKind::Rule { "rule" } else { "engine" };
         let earlier = module.earlier.len().to_string();
         let key = module.signed_by.as_deref().unwrap_or("-");
-        rows.push(cells([&module.name, world, short(&module.digest), &earlier, key]));
+        rows.push(table::cells([&module.name, world, short(&module.digest), &earlier, key]));
     }
     Ok(table::write(&mut io::stdout(), &rows, 3..4)?)
-}
-
-fn cells(texts: [&str; 5]) -> Vec<String> {
-    texts.iter().map(|text| printable(text).into()).collect()
 }
 
 fn fuzz(gate: &Gate, file: &Path, calls: u64, seed: u64, common: &Common) -> Result<ExitCode> {

@@ -26,6 +26,11 @@ pub(super) fn count(number: impl Into<u64>, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
 }
 
+/// A second since 1970, in UTC.
+pub(super) fn time(second: i64) -> String {
+    jiff::Timestamp::from_second(second).unwrap_or_default().to_string()
+}
+
 /// Colours, where stdout is a terminal that wants them.
 #[derive(Clone, Copy)]
 pub(super) struct Paint(bool);

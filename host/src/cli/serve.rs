@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use callgate_core::gate::{Options, Role};
 use callgate_core::{Places, State};
-use callgate_server::{Data, FIRST_TOKEN_NAME, Listener, Server, Settings, Tls, Url};
+use callgate_fleet::wire::MadeToken;
+use callgate_server::{Data, FIRST_TOKEN_NAME, Listener, LogFormat, Server, Settings, Tls, Url, start_log};
 use serde_json::json;
 
 use super::Common;
@@ -47,6 +48,15 @@ pub(super) struct Serve {
     /// Requests a second for each token, on each replica
     #[arg(long, value_name = "COUNT", default_value_t = 500, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
+    /// Delete entries, sessions and spend after so many days [default: keep them for ever]
+    #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_days: Option<u32>,
+    /// Write the log as one JSON object on each line
+    #[arg(long)]
+    log_json: bool,
+    /// Give each request a line in the log
+    #[arg(long)]
+    log_requests: bool,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -57,6 +67,7 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 impl Serve {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
         ensure!(common.policy.len() <= 1, "a server hands out one policy. Let it extend the presets that you need");
+        start_log(if self.log_json { LogFormat::Json } else { LogFormat::Text }, self.log_requests);
         let state = State::new(Places::find());
         let options = Options { prices: common.options().prices, role: Role::Server, ..Options::default() };
         let gate = open::gate(&state, options)?;
@@ -67,7 +78,7 @@ impl Serve {
             None => own_url.clone(),
         };
         let data = Data::open(&state, self.database.database.as_deref())?;
-        if let Some(token) = data.add_first_token()? {
+        if let Some(MadeToken { token, .. }) = data.add_first_token()? {
             let sentence = format!("The admin's token, shown only now: {token}");
             conclude(common, &json!({"name": FIRST_TOKEN_NAME, "token": token}), &sentence)?;
             output::note(&format!("sign in at {inbox_url}#token={token}"));
@@ -79,7 +90,7 @@ impl Serve {
             webhooks: self.webhook,
             inbox_url,
             remind_after: self.remind_after,
-            note: output::note,
+            keep_days: self.keep_days,
         };
         let server = Server::new(&state, gate, data, settings)?;
         if listener.is_in_the_clear() {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use callgate_core::text::printable;
 use console::{Alignment, measure_text_width, pad_str};
 
 use super::output::Paint;
@@ -17,6 +18,11 @@ pub(super) fn number(count: u64) -> String {
 pub(super) fn bar(share: f64, width: usize) -> String {
     let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).ceil() as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+/// One row, safe to print.
+pub(super) fn cells<const COUNT: usize>(texts: [&str; COUNT]) -> Vec<String> {
+    texts.iter().map(|text| printable(text).into()).collect()
 }
 
 /// The first row is the heading. The columns in `numbers` are set to the right.

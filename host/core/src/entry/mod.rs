@@ -7,6 +7,7 @@ mod settlement;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use self::decided::{Decided, Described, Ruling, name};
@@ -45,6 +46,14 @@ impl Entry {
         let header: Header = serde_json::from_str(line.get()).ok()?;
         let event = Event::parse(header.kind.as_deref(), line.get());
         Some(Self { seq: header.seq, time: header.time.parse().ok(), hash: header.hash, event, line })
+    }
+
+    /// An entry of a server's ledger, under the server's number for it. It may be any JSON, and be in no chain.
+    pub fn numbered(seq: u64, json: &Value) -> Option<Self> {
+        let line = serde_json::value::to_raw_value(json).ok()?;
+        let event = Event::parse(Some(json["kind"].as_str().unwrap_or("unknown")), line.get());
+        let time = json["time"].as_str().and_then(|time| time.parse().ok());
+        Some(Self { seq, time, hash: json["hash"].as_str().unwrap_or_default().into(), event, line })
     }
 
     /// Its JSON, as it was written.

@@ -9,6 +9,7 @@ mod prices;
 mod reader;
 mod reducer;
 mod reducers;
+mod sum;
 pub mod transcripts;
 
 pub(crate) use self::cursor::{Cursor, check_encoding};
@@ -21,6 +22,7 @@ pub(crate) use self::reader::UNKNOWN_FORMAT;
 pub(crate) use self::reducer::CHUNK_BYTES;
 pub use self::reducer::{Options, Reducer};
 pub use self::reducers::Reducers;
+pub use self::sum::sum;
 pub use crate::wit::accounting::{Omission, Unread};
 pub use crate::wit::progress::{
     CallStatus, Reading, Row, Session, SubAgent, Summary, Text, Todo, TodoStatus, ToolCall, Turn, Usage,

@@ -178,6 +178,45 @@ pub struct Request {
 /// For the queues of callgate's own crates.
 #[doc(hidden)]
 impl Request {
+    /// A pending request that says nothing yet, for a server to fill in.
+    pub fn blank(key: String, grant_seconds: u64) -> Self {
+        Self {
+            version: VERSION,
+            id: String::new(),
+            status: Status::Pending,
+            created_at: Timestamp::UNIX_EPOCH,
+            expires_at: Timestamp::UNIX_EPOCH,
+            agent: String::new(),
+            session: None,
+            task: None,
+            run: None,
+            tool: String::new(),
+            server: None,
+            cwd: String::new(),
+            preview: String::new(),
+            rule: String::new(),
+            reason: String::new(),
+            context: Context::default(),
+            scope: String::new(),
+            key,
+            lease: None,
+            grant_seconds,
+            extent: None,
+            decided_by: None,
+            decided_at: None,
+            note: None,
+            claims: Vec::new(),
+            attempts: Vec::new(),
+            person: None,
+            repository: None,
+            subject: None,
+            approvers: Vec::new(),
+            owner: None,
+            runner: None,
+            remedy: None,
+        }
+    }
+
     pub fn is_claimed(&self) -> bool {
         !self.claims.is_empty()
     }

@@ -70,6 +70,16 @@ impl Swapper {
         Ok(Swap { module, trial })
     }
 
+    /// The policies as they would be with a module added. Nothing is switched.
+    pub fn trying(&self, candidate: &Candidate) -> Result<Policies, Error> {
+        check_name(candidate.name)?;
+        let _lock = self.store.lock()?;
+        let mut index = self.store.index()?;
+        let tried = self.enter(&mut index, candidate).and_then(|_| self.policies.trying(&index, Completeness::Partial));
+        let _ = self.store.sweep();
+        tried
+    }
+
     /// Puts the version before back in force, and gives it.
     pub fn rollback(&self, name: &str) -> Result<Module, Error> {
         self.take_back(name, SwapStatus::RolledBack, |versions| {

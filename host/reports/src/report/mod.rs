@@ -6,7 +6,6 @@ mod problems;
 mod reporter;
 mod selection;
 mod totals;
-mod usage;
 
 pub use self::decisions::{Approval, Decisions};
 pub use self::reporter::{Query, Reporter};

@@ -1,8 +1,6 @@
 //! Which sessions and days a report covers.
 
-use callgate_core::progress::Session;
-
-use super::usage;
+use callgate_core::progress::{self, Session};
 
 pub struct Selection {
     /// A session's id, or the start of one.
@@ -22,7 +20,7 @@ impl Selection {
         if self.since.is_some() || self.until.is_some() {
             for session in &mut sessions {
                 session.rows.retain(|row| self.covers(&row.day));
-                session.usage = usage::sum(session.rows.iter().map(|row| &row.usage));
+                session.usage = progress::sum(session.rows.iter().map(|row| &row.usage));
             }
             sessions.retain(|session| !session.rows.is_empty());
         }

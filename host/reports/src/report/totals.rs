@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use callgate_core::progress::{Session, Usage};
+use callgate_core::progress::{self, Session, Usage};
 
 use super::decisions::Decisions;
 use super::problems::Problem;
-use super::usage;
 
 pub struct Report {
     pub sessions: Vec<Session>,
@@ -31,7 +30,7 @@ pub struct Group<'a> {
 
 impl Report {
     pub fn total(&self) -> Usage {
-        usage::sum(self.sessions.iter().map(|session| &session.usage))
+        progress::sum(self.sessions.iter().map(|session| &session.usage))
     }
 
     /// The lines that look like usage, and are not counted.
@@ -59,7 +58,7 @@ impl Report {
         }
         let mut groups = Vec::new();
         for (name, parts) in parts {
-            groups.push(Group { name, usage: usage::sum(parts) });
+            groups.push(Group { name, usage: progress::sum(parts) });
         }
         if grouping != Grouping::Day {
             let cost = |group: &Group| group.usage.cost_usd.unwrap_or(0.0);

@@ -1,18 +1,17 @@
-//! Adds new entries to their sessions and their hours.
+//! Adds new entries to their sessions, their hours and the fleet's spend.
 
 use std::collections::BTreeMap;
 
 use callgate_core::{Error, text};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::connection::Connection;
 use super::now;
+use super::parameter::{Parameter, parameters};
 use super::record::{Fields, Kind};
 use super::sessions::{self, NewSession};
+use super::spend::{Spender, Spending};
 use crate::who::Who;
-
-/// No entry counts for more, so that no sum overflows.
-const LARGEST_AMOUNT: f64 = 1e15;
 
 /// What some entries come to.
 #[derive(Default)]
@@ -24,8 +23,7 @@ struct Gain<'a> {
     /// The last model that had no price.
     unpriced: &'a str,
     todos: Option<&'a [Value]>,
-    agent: &'a str,
-    project: &'a str,
+    session: NewSession<'a>,
     /// The entries come from a machine's own ledger.
     is_chained: bool,
 }
@@ -37,11 +35,10 @@ impl<'a> Gain<'a> {
             self.calls += 1;
         }
         if entry.kind == Kind::Usage {
-            let tokens = entry.usage.total.clamp(0.0, LARGEST_AMOUNT);
-            self.usd += entry.usage.cost_usd.clamp(0.0, LARGEST_AMOUNT);
-            self.tokens += tokens;
+            self.usd += entry.usage.cost_usd;
+            self.tokens += entry.usage.total;
             if !entry.usage.unpriced.is_empty() {
-                self.unpriced_tokens += tokens;
+                self.unpriced_tokens += entry.usage.total;
             }
         }
         if let Some(model) = entry.usage.unpriced.first() {
@@ -51,10 +48,16 @@ impl<'a> Gain<'a> {
             self.todos = Some(todos);
         }
         if let Some(agent) = &entry.agent {
-            self.agent = agent;
+            self.session.agent = agent;
         }
         if let Some(project) = entry.call.workspace.first() {
-            self.project = project;
+            self.session.project = project;
+        }
+        if !entry.person.is_empty() {
+            self.session.person = &entry.person;
+        }
+        if !entry.repository.is_empty() {
+            self.session.repository = &entry.repository;
         }
     }
 }
@@ -63,60 +66,50 @@ impl<'a> Gain<'a> {
 pub(super) fn add(connection: &mut Connection, who: &Who, entries: &[&Fields]) -> Result<(), Error> {
     let mut by_session = BTreeMap::<&str, Gain>::new();
     let mut by_hour = BTreeMap::<i64, Gain>::new();
-    for entry in entries.iter().filter(|entry| entry.kind != Kind::Other) {
-        let second = match entry.happened_at() {
-            Some(time) => time.as_second(),
-            None => now(),
-        };
-        by_hour.entry(second.div_euclid(3_600)).or_default().add(entry);
+    for entry in entries.iter().filter(|entry| entry.kind.is_counted()) {
+        by_hour.entry(entry.happened_at().as_second().div_euclid(3_600)).or_default().add(entry);
         if let Some(id) = entry.session.as_deref().filter(|id| sessions::is_id(id)) {
             by_session.entry(id).or_default().add(entry);
         }
     }
+    let mut spenders = BTreeMap::new();
     for (id, gain) in by_session {
-        add_to_session(connection, who, id, &gain)?;
+        if let Some(spender) = add_to_session(connection, who, id, &gain)? {
+            spenders.insert(id, spender);
+        }
     }
     for (hour, gain) in by_hour {
         add_to_hour(connection, who, hour, &gain)?;
     }
-    Ok(())
+    let mut spending = Spending::default();
+    for entry in entries {
+        spending.add(entry, entry.session.as_deref().and_then(|id| spenders.get(id)));
+    }
+    spending.store(connection)
 }
 
 /// Another runner's session is left as it is, though the entries are kept. A machine's ledger adds to its own sessions
 /// under any token.
-fn add_to_session(connection: &mut Connection, who: &Who, id: &str, gain: &Gain) -> Result<(), Error> {
-    sessions::insert(connection, who, NewSession { id, agent: gain.agent, project: gain.project })?;
-    let sql = "UPDATE sessions SET updated = $4, calls = calls + $5, usd = usd + $6, tokens = tokens + $7,
-        unpriced = COALESCE(NULLIF($8, ''), unpriced), todos = COALESCE(NULLIF($9, 'null'), todos)
-        WHERE id = $1 AND runner = $3 AND (owner = $2 OR $10 = 1 AND owner <> runner)";
-    let parameters = [
-        json!(id),
-        json!(who.name),
-        json!(who.runner),
-        json!(now()),
-        json!(gain.calls),
-        json!(gain.usd),
-        json!(gain.tokens),
-        json!(gain.unpriced),
-        json!(gain.todos),
-        json!(i64::from(gain.is_chained)),
-    ];
-    connection.rows(sql, &parameters)?;
-    Ok(())
+fn add_to_session(connection: &mut Connection, who: &Who, id: &str, gain: &Gain) -> Result<Option<Spender>, Error> {
+    let sql = "INSERT INTO sessions AS known
+        (id, owner, runner, agent, project, person, repository, opened, updated, calls, usd, tokens, unpriced, todos)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, COALESCE(NULLIF($13, 'null'), '[]'))
+        ON CONFLICT (id) DO UPDATE
+        SET updated = $8, calls = known.calls + $9, usd = known.usd + $10, tokens = known.tokens + $11,
+            unpriced = COALESCE(NULLIF($12, ''), known.unpriced), todos = COALESCE(NULLIF($13, 'null'), known.todos),
+            person = COALESCE(NULLIF(known.person, ''), $6), repository = COALESCE(NULLIF(known.repository, ''), $7)
+        WHERE known.runner = $3 AND (known.owner = $2 OR $14 = 1 AND known.owner <> known.runner)
+        RETURNING person, repository";
+    let mut row = Vec::from(NewSession { id, ..gain.session }.parameters(who));
+    let todos = Parameter::json(&gain.todos);
+    row.extend(parameters![now(), gain.calls, gain.usd, gain.tokens, gain.unpriced, todos, gain.is_chained]);
+    connection.row(sql, &row)
 }
 
 fn add_to_hour(connection: &mut Connection, who: &Who, hour: i64, gain: &Gain) -> Result<(), Error> {
     let sql = "INSERT INTO costs VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (hour, owner) DO UPDATE
         SET usd = costs.usd + excluded.usd, tokens = costs.tokens + excluded.tokens,
         unpriced = costs.unpriced + excluded.unpriced, calls = costs.calls + excluded.calls";
-    let row = [
-        json!(hour),
-        json!(who.name),
-        json!(gain.usd),
-        json!(gain.tokens),
-        json!(gain.unpriced_tokens),
-        json!(gain.calls),
-    ];
-    connection.rows(sql, &row)?;
+    connection.execute(sql, &parameters![hour, &who.name, gain.usd, gain.tokens, gain.unpriced_tokens, gain.calls])?;
     Ok(())
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use callgate_core::{Error, ErrorKind, ServerFailure};
-use serde_json::Value;
 
 use super::connection::{Connection, unavailable};
+use super::parameter::Parameter;
 use super::postgres::{Client, Target};
+use super::row::FromRow;
 
 const SQLITE_SETTINGS: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
 
@@ -82,18 +83,18 @@ impl Database {
         })
     }
 
-    pub(super) fn rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Value>, Error> {
+    pub(super) fn rows<T: FromRow>(&self, sql: &str, parameters: &[Parameter]) -> Result<Vec<T>, Error> {
         self.with(|connection| connection.rows(sql, parameters))
     }
 
-    pub(super) fn row(&self, sql: &str, parameters: &[Value]) -> Result<Option<Value>, Error> {
+    pub(super) fn row<T: FromRow>(&self, sql: &str, parameters: &[Parameter]) -> Result<Option<T>, Error> {
         self.with(|connection| connection.row(sql, parameters))
     }
 
-    /// One statement that writes.
-    pub(super) fn write(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Value>, Error> {
+    /// One statement that writes. Gives how many rows it has returned.
+    pub(super) fn write(&self, sql: &str, parameters: &[Parameter]) -> Result<usize, Error> {
         let _turn = self.turn_to_write();
-        self.rows(sql, parameters)
+        self.with(|connection| connection.execute(sql, parameters))
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {

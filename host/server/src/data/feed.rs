@@ -3,9 +3,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use callgate_core::Error;
-use serde_json::json;
 
+use super::parameter::parameters;
 use super::record::Record;
+use super::row::from_row;
 use super::{Data, ledger};
 use crate::who::Who;
 
@@ -23,14 +24,25 @@ pub(crate) struct Fed {
     pub(crate) carried: Counted,
 }
 
+#[derive(Default)]
+struct FedRow {
+    fed: u64,
+    /// In base64.
+    snapshot: String,
+    carried_tokens: u64,
+    carried_usd: f64,
+}
+from_row!(FedRow { fed, snapshot, carried_tokens, carried_usd });
+
 impl Data {
     pub(crate) fn fed(&self, session: &str) -> Result<Fed, Error> {
         let sql = "SELECT fed, snapshot, carried_tokens, carried_usd FROM sessions WHERE id = $1";
-        let row = self.database.row(sql, &[json!(session)])?.unwrap_or_default();
-        let snapshot = STANDARD.decode(row["snapshot"].as_str().unwrap_or_default()).unwrap_or_default();
-        let tokens = row["carried_tokens"].as_u64().unwrap_or(0);
-        let usd = row["carried_usd"].as_f64().unwrap_or(0.0);
-        Ok(Fed { bytes: row["fed"].as_u64().unwrap_or(0), snapshot, carried: Counted { tokens, usd } })
+        let row: FedRow = self.database.row(sql, &parameters![session])?.unwrap_or_default();
+        Ok(Fed {
+            bytes: row.fed,
+            snapshot: STANDARD.decode(row.snapshot).unwrap_or_default(),
+            carried: Counted { tokens: row.carried_tokens, usd: row.carried_usd },
+        })
     }
 
     /// Keeps what the bytes from the offset `from` on have added. False if other bytes came first.
@@ -44,16 +56,10 @@ impl Data {
     ) -> Result<bool, Error> {
         let sql = "UPDATE sessions SET fed = $3, snapshot = $4, carried_tokens = $5, carried_usd = $6
             WHERE id = $1 AND fed = $2 RETURNING id";
-        let parameters = [
-            json!(session),
-            json!(from),
-            json!(to.bytes),
-            json!(STANDARD.encode(&to.snapshot)),
-            json!(to.carried.tokens),
-            json!(to.carried.usd),
-        ];
+        let snapshot = STANDARD.encode(&to.snapshot);
+        let parameters = parameters![session, from, to.bytes, snapshot, to.carried.tokens, to.carried.usd];
         self.database.transaction(|connection| {
-            let is_next = connection.row(sql, &parameters)?.is_some();
+            let is_next = connection.execute(sql, &parameters)? > 0;
             if is_next {
                 ledger::append(connection, who, records)?;
             }

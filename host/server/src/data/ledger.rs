@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use callgate_core::{Error, text};
-use serde_json::json;
+use serde_json::Value;
 
 use super::connection::Connection;
+use super::parameter::{Parameter, parameters, places};
 use super::record::Record;
-use super::{Data, accounts, senders, words};
+use super::row::{Json, from_row};
+use super::{Data, accounts, answers, now, senders, words};
 use crate::who::Who;
 
 const ROWS_AT_ONCE: usize = 250;
@@ -18,8 +20,18 @@ struct Keyed<'a> {
     record: &'a Record,
 }
 
-/// Stores the records that are new, and gives how many those are.
-pub(super) fn append(connection: &mut Connection, who: &Who, records: &[Record]) -> Result<usize, Error> {
+struct Known {
+    key: String,
+    body: Json<Value>,
+}
+from_row!(Known { key, body });
+
+/// Stores the records that are new, and gives those.
+pub(super) fn append<'a>(
+    connection: &mut Connection,
+    who: &Who,
+    records: &'a [Record],
+) -> Result<Vec<&'a Record>, Error> {
     let mut new = Vec::new();
     let mut keyed = with_keys(who, records)?;
     for owner in senders::other_tokens(connection, who)? {
@@ -30,12 +42,17 @@ pub(super) fn append(connection: &mut Connection, who: &Who, records: &[Record])
         for Keyed { key, record } in chunk {
             // Of two with one key, only the first counts.
             if inserted.remove(key) {
-                new.push(&record.fields);
+                new.push(*record);
             }
         }
     }
-    accounts::add(connection, who, &new)?;
-    Ok(new.len())
+    accounts::add(connection, who, &Vec::from_iter(new.iter().map(|record| &record.fields)))?;
+    if who.vouches_for_answers() {
+        for record in &new {
+            answers::note(connection, record)?;
+        }
+    }
+    Ok(new)
 }
 
 fn with_keys<'a>(who: &Who, records: &'a [Record]) -> Result<Vec<Keyed<'a>>, Error> {
@@ -71,39 +88,32 @@ fn not_stored_by<'a>(connection: &mut Connection, owner: &str, keyed: &[Keyed<'a
 }
 
 fn stored_under(connection: &mut Connection, keys: &[String]) -> Result<BTreeMap<String, Record>, Error> {
-    let places: Vec<String> = (1..=keys.len()).map(|place| format!("${place}")).collect();
-    let sql = format!("SELECT key, body FROM entries WHERE key IN ({})", places.join(", "));
-    let parameters: Vec<_> = keys.iter().map(|key| json!(key)).collect();
-    let mut stored = BTreeMap::new();
-    for row in connection.rows(&sql, &parameters)? {
-        let json = serde_json::from_str(row["body"].as_str().unwrap_or_default()).unwrap_or_default();
-        stored.insert(row["key"].as_str().unwrap_or_default().into(), Record::new(json));
-    }
-    Ok(stored)
+    let sql = format!("SELECT key, body FROM entries WHERE key IN ({})", places(1, keys.len()));
+    let parameters: Vec<Parameter> = keys.iter().map(Parameter::from).collect();
+    let rows: Vec<Known> = connection.rows(&sql, &parameters)?;
+    Ok(rows.into_iter().map(|row| (row.key, Record::new(row.body.0))).collect())
 }
 
 /// Gives the keys that were not there before.
 fn insert(connection: &mut Connection, who: &Who, chunk: &[Keyed]) -> Result<BTreeSet<String>, Error> {
-    let mut parameters = vec![json!(who.name), json!(who.runner)];
+    let mut parameters = Vec::from(parameters![&who.name, &who.runner, now()]);
     let mut rows = Vec::new();
     for Keyed { key, record } in chunk {
-        let used = parameters.len();
-        rows.push(format!("($1, $2, ${}, ${}, ${})", used + 1, used + 2, used + 3));
-        parameters.push(json!(key));
-        parameters.push(words::of_record(record, &who.runner).into());
-        parameters.push(record.json.to_string().into());
+        rows.push(format!("($1, $2, $3, {})", places(parameters.len() + 1, 4)));
+        let words = words::of_record(record, &who.runner);
+        parameters.extend(parameters![key, record.fields.millisecond(), words, Parameter::json(&record.json)]);
     }
     let sql = format!(
-        "INSERT INTO entries (owner, runner, key, words, body) VALUES {} ON CONFLICT DO NOTHING RETURNING key",
+        "INSERT INTO entries (owner, runner, received, key, time, words, body) VALUES {}
+        ON CONFLICT DO NOTHING RETURNING key",
         rows.join(", ")
     );
-    let inserted = connection.rows(&sql, &parameters)?;
-    Ok(inserted.iter().filter_map(|row| row["key"].as_str()).map(Into::into).collect())
+    Ok(connection.rows::<String>(&sql, &parameters)?.into_iter().collect())
 }
 
 impl Data {
-    /// Gives how many of the records were new.
-    pub(crate) fn append(&self, who: &Who, records: &[Record]) -> Result<usize, Error> {
+    /// Gives the records that were new.
+    pub(crate) fn append<'a>(&self, who: &Who, records: &'a [Record]) -> Result<Vec<&'a Record>, Error> {
         self.database.transaction(|connection| append(connection, who, records))
     }
 }

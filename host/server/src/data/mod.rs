@@ -1,42 +1,58 @@
 //! The server's store: the state folder with SQLite in it, or PostgreSQL.
 
 mod accounts;
+mod answers;
+mod backfill;
 mod connection;
 mod costs;
 mod database;
+mod deeds;
 mod feed;
 mod handouts;
+mod horizon;
 mod ledger;
 mod migrations;
 mod outbox;
+mod parameter;
 mod postgres;
+mod publishing;
 mod queue;
 mod record;
 mod requests;
+mod retention;
+mod row;
 mod runners;
 mod search;
 mod senders;
 mod sessions;
+mod spend;
 mod tidying;
 mod tokens;
+mod trial;
+mod versions;
 mod words;
 
 use callgate_core::queue::LocalQueue;
 use callgate_core::state::Area;
 use callgate_core::{Error, State, files};
 
+pub(crate) use self::costs::Cost;
 use self::database::Database;
 pub(crate) use self::feed::{Counted, Fed};
+pub(crate) use self::handouts::Recipient;
 pub(crate) use self::outbox::{Message, NewMessage};
 pub(crate) use self::queue::Revision;
 pub(crate) use self::record::Record;
-pub(crate) use self::requests::Selection;
-pub(crate) use self::search::Search;
-pub(crate) use self::sessions::{NewSession, Opened};
+pub(crate) use self::requests::{Selection, Stage};
+pub(crate) use self::runners::LastHeartbeat;
+pub(crate) use self::search::{Order, Search};
+pub(crate) use self::sessions::{NewSession, Opened, Session, SessionSearch};
 use self::tidying::SlowClock;
-pub use self::tokens::{FIRST_TOKEN_NAME, TokenInfo};
+pub use self::tokens::FIRST_TOKEN_NAME;
+pub(crate) use self::versions::{Content, VersionSearch};
 
 const FILE: &str = "server.sqlite";
+pub(crate) const DAY_SECONDS: i64 = 86_400;
 
 pub struct Data {
     database: Database,
@@ -62,7 +78,7 @@ impl Data {
     pub fn open(state: &State, url: Option<&str>) -> Result<Self, Error> {
         let (database, local_queue) = match url {
             Some(url) => (Database::at_url(url)?, None),
-            None => (sqlite_in(state)?, Some(LocalQueue::new(state))),
+            None => (sqlite_in(state)?, Some(LocalQueue::for_server(state))),
         };
         database.transaction(migrations::migrate)?;
         let slow_clock = SlowClock::start(&database, local_queue.is_none())?;
@@ -75,7 +91,7 @@ impl Data {
 
     /// Succeeds while the store answers.
     pub(crate) fn probe(&self) -> Result<(), Error> {
-        self.database.rows("SELECT version FROM migrations LIMIT 1", &[])?;
+        self.database.rows::<i64>("SELECT version FROM migrations LIMIT 1", &[])?;
         Ok(())
     }
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use callgate_core::queue::{Change, Changed, Queue, Request};
 use callgate_core::{Error, Refusal, text};
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::json;
 
-use super::connection::{Connection, unavailable};
+use super::connection::Connection;
+use super::parameter::{Parameter, parameters};
 use super::record::Record;
-use super::requests::{self, Selection};
+use super::requests::{Selection, Stage};
+use super::row::{Json, from_row};
 use super::{Data, ledger};
 use crate::who::Who;
 
@@ -23,11 +23,12 @@ const REPLACE: &str = "INSERT INTO requests VALUES ($1, $2, $3, $4, $5, $6, $7, 
     SET status = excluded.status, expires = excluded.expires, body = excluded.body, changed = excluded.changed";
 
 /// One write of a request.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Revision {
     pub(crate) request: String,
     time: String,
 }
+from_row!(Revision { request, time });
 
 impl Data {
     /// The queue as one token has it.
@@ -40,7 +41,7 @@ impl Data {
     pub(crate) fn recent_revisions(&self) -> Result<BTreeSet<Revision>, Error> {
         let sql = "SELECT id AS request, CAST(changed AS TEXT) AS time FROM requests
             WHERE changed > now() - interval '2 seconds'";
-        serde_json::from_value(self.database.rows(sql, &[])?.into()).map_err(unavailable)
+        Ok(self.database.rows::<Revision>(sql, &[])?.into_iter().collect())
     }
 }
 
@@ -51,7 +52,7 @@ struct TokenQueue<'a> {
 
 impl Queue for TokenQueue<'_> {
     fn requests(&self, _: Timestamp, scope: Option<&str>) -> Result<Vec<Request>, Error> {
-        self.data.requests(Selection { asker: Some(self.who), scope, only_pending: false })
+        self.data.requests(Selection { asker: Some(self.who), scope, stage: Stage::Any })
     }
 
     fn submit(&self, mut request: Request, now: Timestamp) -> Result<Request, Error> {
@@ -73,17 +74,16 @@ impl Queue for TokenQueue<'_> {
 }
 
 fn submit(connection: &mut Connection, who: &Who, request: Request, now: Timestamp) -> Result<Request, Error> {
-    let owner_and_scope = [json!(who.name), json!(text::sha256(&request.scope))];
-    connection.rows("SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", &owner_and_scope)?;
-    let rows = connection.rows("SELECT body FROM requests WHERE owner = $1 AND scope = $2", &owner_and_scope)?;
-    for known in requests::of_rows(&rows)? {
+    let owner_and_scope = parameters![&who.name, text::sha256(&request.scope)];
+    connection.execute("SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", &owner_and_scope)?;
+    let sql = "SELECT body FROM requests WHERE owner = $1 AND scope = $2";
+    for Json(known) in connection.rows::<Json<Request>>(sql, &owner_and_scope)? {
         if known.expires_at > now && known.stands_for(&request) {
             return Ok(known);
         }
     }
     let sql = "SELECT count(*) AS count FROM requests WHERE status = 'pending' AND owner = $1 AND expires > $2";
-    let row = connection.row(sql, &[json!(who.name), json!(now.as_second())])?.unwrap_or_default();
-    if row["count"].as_u64().unwrap_or(0) >= PENDING {
+    if connection.row(sql, &parameters![&who.name, now.as_second()])? >= Some(PENDING) {
         return Err(Error::Input("1,000 requests are pending, and no more are taken".into()));
     }
     write(connection, INSERT, &request)?;
@@ -91,8 +91,8 @@ fn submit(connection: &mut Connection, who: &Who, request: Request, now: Timesta
 }
 
 fn apply(connection: &mut Connection, who: &Who, id: &str, change: &Change) -> Result<Request, Error> {
-    let rows = connection.rows("SELECT body FROM requests WHERE id = $1 FOR UPDATE", &[json!(id)])?;
-    let Some(mut request) = requests::of_rows(&rows)?.pop() else {
+    let sql = "SELECT body FROM requests WHERE id = $1 FOR UPDATE";
+    let Some(Json(mut request)) = connection.row::<Json<Request>>(sql, &parameters![id])? else {
         return Err(Error::request(Refusal::Unknown, "there is no such request"));
     };
     request.apply(change, Timestamp::now())?;
@@ -107,16 +107,16 @@ fn apply(connection: &mut Connection, who: &Who, id: &str, change: &Change) -> R
 fn write(connection: &mut Connection, sql: &str, request: &Request) -> Result<(), Error> {
     // Rounded up, since the exact time is checked once the request is read.
     let expires = request.expires_at.as_second() + 1;
-    let row = [
-        json!(request.id),
-        json!(request.owner),
-        json!(text::sha256(&request.scope)),
-        json!(request.status),
-        json!(request.runner),
-        json!(request.created_at.as_microsecond()),
-        json!(expires),
-        json!(request),
+    let row = parameters![
+        &request.id,
+        request.owner.as_deref().unwrap_or_default(),
+        text::sha256(&request.scope),
+        request.status.name(),
+        request.runner.as_deref().unwrap_or_default(),
+        request.created_at.as_microsecond(),
+        expires,
+        Parameter::json(request),
     ];
-    connection.rows(sql, &row)?;
+    connection.execute(sql, &row)?;
     Ok(())
 }

@@ -3,12 +3,16 @@
 //! The API takes any JSON with an `id`, from runners in any language, and gives it back whole. So this asks less than
 //! a machine's own `Entry` does: a field that is missing or of the wrong type counts for nothing, and spoils no other.
 
+use callgate_core::answer::Status;
 use callgate_core::entry::Event;
-use callgate_core::{Error, text};
+use callgate_core::{Error, Verdict, text};
 use callgate_fleet::wire::lenient;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+
+/// No entry counts for more, so that no sum overflows.
+const LARGEST_AMOUNT: f64 = 1e15;
 
 pub(crate) struct Record {
     /// What is stored, and searched.
@@ -40,6 +44,18 @@ pub(super) struct Fields {
     #[serde(deserialize_with = "lenient")]
     pub(super) agent: Option<String>,
     #[serde(deserialize_with = "lenient")]
+    pub(super) person: String,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) repository: String,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) model: String,
+    #[serde(deserialize_with = "lenient")]
+    pub(super) request: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    verdict: Option<Verdict>,
+    #[serde(deserialize_with = "lenient")]
+    status: Option<Status>,
+    #[serde(deserialize_with = "lenient")]
     pub(super) call: CallFields,
     #[serde(deserialize_with = "lenient")]
     pub(super) usage: UsageFields,
@@ -54,10 +70,18 @@ pub(super) enum Kind {
     Decision,
     Usage,
     Todos,
-    /// It adds nothing to a session.
+    Approval,
+    Prompt,
     #[default]
     #[serde(other)]
     Other,
+}
+
+impl Kind {
+    /// Whether it adds to its session and its hour.
+    pub(super) fn is_counted(self) -> bool {
+        matches!(self, Self::Decision | Self::Usage | Self::Todos)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -69,13 +93,27 @@ pub(super) struct CallFields {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct UsageFields {
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "amount")]
     pub(super) cost_usd: f64,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "amount")]
+    pub(super) input: f64,
+    #[serde(deserialize_with = "amount")]
+    pub(super) cache_read: f64,
+    #[serde(deserialize_with = "amount")]
+    pub(super) cache_write: f64,
+    #[serde(deserialize_with = "amount")]
+    pub(super) output: f64,
+    #[serde(deserialize_with = "amount")]
     pub(super) total: f64,
+    #[serde(deserialize_with = "amount")]
+    pub(super) turns: f64,
     /// The models that have no price.
     #[serde(deserialize_with = "lenient")]
     pub(super) unpriced: Vec<String>,
+}
+
+fn amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(lenient::<D, f64>(deserializer)?.clamp(0.0, LARGEST_AMOUNT))
 }
 
 /// An event that happens on the server, and so is in no machine's chain.
@@ -99,6 +137,11 @@ impl Record {
             Ok(json) => Ok(Self::new(json)),
             Err(error) => Err(Error::Input(format!("the entry cannot be stored: {error}"))),
         }
+    }
+
+    /// Absent unless it is a decision.
+    pub(crate) fn verdict(&self) -> Option<Verdict> {
+        self.fields.verdict.filter(|_| self.fields.kind == Kind::Decision)
     }
 
     /// For two with one identity. A turn that is noted a second time has another time and place in its chain.
@@ -129,7 +172,22 @@ impl Fields {
         self.chain.is_some()
     }
 
-    pub(super) fn happened_at(&self) -> Option<Timestamp> {
-        self.at.as_ref().or(self.time.as_ref())?.parse().ok()
+    /// Whether it tells of a call that was refused at a request, or at an agent's own prompt.
+    pub(super) fn is_refusal(&self) -> bool {
+        let is_answer = matches!(self.kind, Kind::Approval | Kind::Prompt);
+        is_answer && matches!(self.status, Some(Status::Denied | Status::Skipped))
     }
+
+    pub(super) fn happened_at(&self) -> Timestamp {
+        time_or_now(self.at.as_ref().or(self.time.as_ref()))
+    }
+
+    /// When it was recorded.
+    pub(super) fn millisecond(&self) -> i64 {
+        time_or_now(self.time.as_ref()).as_millisecond()
+    }
+}
+
+fn time_or_now(time: Option<&String>) -> Timestamp {
+    time.and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now)
 }

@@ -1,16 +1,34 @@
 //! Reads requests for approval, from the state folder or from PostgreSQL.
 
-use callgate_core::answer::Status;
+use callgate_core::answer::{Extent, Status};
 use callgate_core::queue::{Queue, Request};
 use callgate_core::{Error, text};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
-use super::connection::unavailable;
+use super::parameter::{Parameter, parameters};
+use super::row::Json;
 use super::{Data, now};
 use crate::who::Who;
 
 const LISTED: usize = 1_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Pending,
+    /// Approved for more than one call.
+    Leased,
+    Any,
+}
+
+impl Stage {
+    fn includes(self, request: &Request) -> bool {
+        match self {
+            Self::Pending => request.status == Status::Pending,
+            Self::Leased => request.status == Status::Approved && request.extent != Some(Extent::Once),
+            Self::Any => true,
+        }
+    }
+}
 
 /// Which of the live requests are wanted.
 #[derive(Clone, Copy)]
@@ -19,19 +37,18 @@ pub(crate) struct Selection<'a> {
     pub(crate) asker: Option<&'a Who>,
     /// Only those that a call in this scope can use.
     pub(crate) scope: Option<&'a str>,
-    pub(crate) only_pending: bool,
+    pub(crate) stage: Stage,
 }
 
 impl Selection<'_> {
-    pub(crate) const PENDING: Self = Self { asker: None, scope: None, only_pending: true };
+    pub(crate) const PENDING: Self = Self { asker: None, scope: None, stage: Stage::Pending };
 
     fn includes(&self, request: &Request) -> bool {
         let is_of_asker = self.asker.is_none_or(|who| who.is(request.owner.as_deref()));
         let is_in_scope = self.scope.is_none_or(|scope| request.scope == scope);
         // A proxy may use a grant that a hook on its machine has just claimed, in any scope.
         let crosses_scopes = request.is_claimed() && self.asker.is_some_and(|who| is_from(request, who));
-        let has_status = !self.only_pending || request.status == Status::Pending;
-        is_of_asker && (is_in_scope || crosses_scopes) && has_status
+        is_of_asker && (is_in_scope || crosses_scopes) && self.stage.includes(request)
     }
 
     /// A statement that gives at least what is included.
@@ -42,28 +59,27 @@ impl Selection<'_> {
             (None, Some(_)) => "scope = $3",
             (None, None) => "TRUE",
         };
-        let status = if self.only_pending { "AND status = 'pending'" } else { "" };
-        // A scope's are not cut short, which could drop a person's denial.
-        let limit = if self.scope.is_some() { "ALL".into() } else { LISTED.to_string() };
+        let status = match self.stage {
+            Stage::Pending => "AND status = 'pending'",
+            Stage::Leased => "AND status = 'approved'",
+            Stage::Any => "",
+        };
+        // Cutting these short could drop a person's denial, or hide a lease.
+        let is_whole = self.scope.is_some() || self.stage == Stage::Leased;
+        let limit = if is_whole { "ALL".into() } else { LISTED.to_string() };
         format!("SELECT body FROM requests WHERE expires > $1 AND {filter} {status} ORDER BY created LIMIT {limit}")
     }
 
-    fn parameters(&self, now: Timestamp) -> [Value; 4] {
+    fn parameters(&self, now: Timestamp) -> [Parameter<'_>; 4] {
         let owner = self.asker.map(|who| who.name.as_str()).unwrap_or_default();
         let runner = self.asker.map(|who| who.runner.as_str()).unwrap_or_default();
         let scope = text::sha256(self.scope.unwrap_or_default());
-        [json!(now.as_second()), json!(owner), json!(scope), json!(runner)]
+        parameters![now.as_second(), owner, scope, runner]
     }
 }
 
 fn is_from(request: &Request, who: &Who) -> bool {
     request.runner.as_ref() == Some(&who.runner)
-}
-
-/// The requests in rows that have a `body`.
-pub(super) fn of_rows(rows: &[Value]) -> Result<Vec<Request>, Error> {
-    let parse = |row: &Value| serde_json::from_str(row["body"].as_str().unwrap_or_default());
-    rows.iter().map(parse).collect::<Result<_, _>>().map_err(unavailable)
 }
 
 impl Data {
@@ -73,7 +89,10 @@ impl Data {
         let mut requests = match &self.local_queue {
             Some(queue) if selection.scope.is_some() => queue.usable(now)?,
             Some(queue) => queue.requests(now, None)?,
-            None => of_rows(&self.database.rows(&selection.sql(), &selection.parameters(now))?)?,
+            None => {
+                let rows: Vec<Json<Request>> = self.database.rows(&selection.sql(), &selection.parameters(now))?;
+                rows.into_iter().map(|row| row.0).collect()
+            }
         };
         requests.retain(|request| request.expires_at > now && selection.includes(request));
         Ok(requests)
@@ -87,8 +106,7 @@ impl Data {
         }
         let sql = "SELECT count(*) AS count FROM requests
             WHERE owner = $1 AND runner = $2 AND expires > $3 AND status = 'pending'";
-        let row = self.database.row(sql, &[json!(who.name), json!(who.runner), json!(now())])?.unwrap_or_default();
-        Ok(row["count"].as_u64().unwrap_or(0))
+        Ok(self.database.row(sql, &parameters![&who.name, &who.runner, now()])?.unwrap_or(0))
     }
 
     /// A request, even one that has just expired.
@@ -96,7 +114,7 @@ impl Data {
         if let Some(queue) = &self.local_queue {
             return queue.request(id);
         }
-        let rows = self.database.rows("SELECT body FROM requests WHERE id = $1", &[json!(id)])?;
-        Ok(of_rows(&rows)?.pop())
+        let row = self.database.row::<Json<Request>>("SELECT body FROM requests WHERE id = $1", &parameters![id])?;
+        Ok(row.map(|row| row.0))
     }
 }

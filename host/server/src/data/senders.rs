@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use callgate_core::Error;
-use serde_json::json;
 
 use super::connection::Connection;
+use super::parameter::parameters;
 use crate::who::Who;
 
 /// Notes this token as one of the runner's, and gives the names of its others.
@@ -13,11 +13,12 @@ pub(super) fn other_tokens(connection: &mut Connection, who: &Who) -> Result<BTr
     if !who.names_its_runner() {
         return Ok(BTreeSet::new());
     }
-    let rows = connection.rows("SELECT owner FROM senders WHERE runner = $1", &[json!(who.runner)])?;
-    let mut names: BTreeSet<String> = rows.iter().filter_map(|row| row["owner"].as_str()).map(Into::into).collect();
+    let rows: Vec<String> =
+        connection.rows("SELECT owner FROM senders WHERE runner = $1", &parameters![&who.runner])?;
+    let mut names = BTreeSet::from_iter(rows);
     if !names.remove(&who.name) {
         let sql = "INSERT INTO senders VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        connection.rows(sql, &[json!(who.runner), json!(who.name)])?;
+        connection.execute(sql, &parameters![&who.runner, &who.name])?;
     }
     Ok(names)
 }

@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use callgate_core::Error;
-use serde_json::json;
 
 use super::database::Database;
-use super::{Data, now};
+use super::parameter::parameters;
+use super::{DAY_SECONDS, Data, now};
 
 /// How long announcements, messages that no webhook takes, and silent runners are kept.
-const KEPT_SECONDS: i64 = 31 * 86_400;
+const KEPT_SECONDS: i64 = 31 * DAY_SECONDS;
 /// An expired request is kept this long, so that deciding it late is told why it fails.
 const EXPIRED_KEPT_SECONDS: i64 = 600;
 
@@ -21,18 +21,22 @@ pub(super) struct SlowClock {
 
 impl SlowClock {
     pub(super) fn start(database: &Database, holds_requests: bool) -> Result<Self, Error> {
-        let mut queries = vec!["SELECT MAX(seen) AS time FROM runners", "SELECT MAX(made) AS time FROM announcements"];
+        let mut queries = vec![
+            "SELECT MAX(seen) FROM runners",
+            "SELECT MAX(made) FROM announcements",
+            "SELECT received FROM entries ORDER BY id DESC LIMIT 1",
+        ];
         if holds_requests {
-            queries.push("SELECT MAX(created) / 1000000 AS time FROM requests");
+            queries.push("SELECT MAX(created) / 1000000 FROM requests");
         }
         let mut latest = None;
         for sql in queries {
-            latest = latest.max(database.row(sql, &[])?.and_then(|row| row["time"].as_i64()));
+            latest = latest.max(database.row::<Option<i64>>(sql, &[])?.flatten());
         }
         Ok(Self { start: latest.unwrap_or_else(now), started_at: Instant::now() })
     }
 
-    fn now(&self) -> i64 {
+    pub(super) fn now(&self) -> i64 {
         self.start.saturating_add_unsigned(self.started_at.elapsed().as_secs()).min(now())
     }
 }
@@ -40,12 +44,12 @@ impl SlowClock {
 impl Data {
     pub(crate) fn tidy(&self) -> Result<(), Error> {
         let now = self.slow_clock.now();
-        let long_ago = [json!(now - KEPT_SECONDS)];
+        let long_ago = parameters![now - KEPT_SECONDS];
         self.database.write("DELETE FROM announcements WHERE made < $1", &long_ago)?;
         self.database.write("DELETE FROM outbox WHERE made < $1", &long_ago)?;
         self.database.write("DELETE FROM runners WHERE seen < $1", &long_ago)?;
         if self.local_queue.is_none() {
-            self.database.write("DELETE FROM requests WHERE expires < $1", &[json!(now - EXPIRED_KEPT_SECONDS)])?;
+            self.database.write("DELETE FROM requests WHERE expires < $1", &parameters![now - EXPIRED_KEPT_SECONDS])?;
         }
         Ok(())
     }

@@ -1,18 +1,17 @@
 //! The words by which an entry is found. The same functions make a search's, so that the two always agree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use callgate_core::text;
+use callgate_fleet::wire::Fields;
 use serde_json::Value;
 
 use super::record::Record;
 
-/// A search can ask for these fields of an entry by exact value.
-const EXACT_FIELDS: [&str; 9] = ["kind", "verdict", "rule", "session", "agent", "task", "run", "request", "by"];
-/// It can ask for the machine that sent the entry in the same way.
+/// It is not in the entry, but a search asks for the machine that sent it as for a field.
 const RUNNER_FIELD: &str = "runner";
 /// Where in an entry the text is that can be searched, with the most telling first.
-const TEXT_POINTERS: [&str; 11] = [
+const TEXT_POINTERS: [&str; 15] = [
     "/verdict",
     "/rule",
     "/status",
@@ -21,6 +20,10 @@ const TEXT_POINTERS: [&str; 11] = [
     "/model",
     "/name",
     "/note",
+    "/person",
+    "/repository",
+    "/tool",
+    "/subject",
     "/call/tool",
     "/call/server",
     "/call/args",
@@ -60,23 +63,23 @@ pub(super) fn of_record(record: &Record, runner: &str) -> String {
             gather(value, &mut found);
         }
     }
-    for field in EXACT_FIELDS {
+    for (field, _) in Fields::default().each().into_iter().filter(|(field, _)| *field != RUNNER_FIELD) {
         if let Some(value) = record.json[field].as_str() {
             found.insert(exact(field, value));
         }
+    }
+    if record.fields.is_refusal() {
+        found.insert(exact("verdict", "deny"));
     }
     found.insert(exact(RUNNER_FIELD, runner));
     Vec::from_iter(found).join(" ")
 }
 
 /// The words of `q`, and one for each field that is given.
-pub(super) fn of_query(query: &BTreeMap<String, String>) -> Vec<String> {
-    let mut wanted = Vec::new();
-    if let Some(text) = query.get("q") {
-        wanted.extend(split(text).take(QUERY_WORDS));
-    }
-    for field in EXACT_FIELDS.into_iter().chain([RUNNER_FIELD]) {
-        if let Some(value) = query.get(field).filter(|value| !value.is_empty()) {
+pub(super) fn of_query(fields: &Fields) -> Vec<String> {
+    let mut wanted = Vec::from_iter(split(&fields.q).take(QUERY_WORDS));
+    for (field, value) in fields.each() {
+        if !value.is_empty() {
             wanted.push(exact(field, value));
         }
     }

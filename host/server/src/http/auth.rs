@@ -8,6 +8,7 @@ use callgate_core::text;
 use callgate_fleet::wire::RUNNER_HEADER;
 
 use crate::app::App;
+use crate::data::now;
 use crate::refusal::Refusal;
 use crate::who::Who;
 
@@ -31,10 +32,13 @@ fn is_foreign(method: &Method, headers: &HeaderMap) -> bool {
 }
 
 /// Also counts the request against its token's rate.
-pub(super) async fn identify(app: &Arc<App>, headers: &HeaderMap, peer: IpAddr) -> Result<Who, Refusal> {
+pub(crate) async fn identify(app: &Arc<App>, headers: &HeaderMap, peer: IpAddr) -> Result<Who, Refusal> {
     let token = bearer_token(headers).ok_or_else(unknown_token)?;
     let mut who = holder(app, text::sha256(token), peer).await?;
     app.guard.count_request(&who)?;
+    if who.expires.is_some_and(|second| second <= now()) {
+        return Err(Refusal::new(StatusCode::UNAUTHORIZED, format!("the token of {} has expired", who.name)));
+    }
     if let Some(runner) = headers.get(RUNNER_HEADER) {
         let runner = runner.to_str().unwrap_or_default();
         if !text::is_name(runner) {

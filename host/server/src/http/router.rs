@@ -1,60 +1,53 @@
-//! The routes of the table, the inbox, and what answers any other path.
+//! The API, the routes that need no token, and what answers any other path.
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Instant;
 
-use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use aide::axum::routing::get_with;
+use aide::openapi::OpenApi;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodFilter, MethodRouter, get, on};
+use axum::routing::get;
 use axum::{Extension, Router, middleware};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{auth, dispatch};
-use crate::app::App;
-use crate::inbox::PAGE;
-use crate::metrics::Labels;
+use super::layers::{self, Unrouted};
+use super::openapi::{Document, describe_api, without_token};
+use super::{Handled, Reply, auth};
+use crate::app::{App, Shared};
 use crate::refusal::Refusal;
-use crate::routes::{Method, ROUTES, Reply, Route};
+use crate::{inbox, routes};
 
-type Shared = State<Arc<App>>;
 type Peer = Extension<IpAddr>;
 
 pub(super) fn router(app: Arc<App>) -> Router {
-    let mut router = Router::new().route("/", get(inbox)).route("/healthz", get(health)).route("/readyz", get(ready));
-    for route in ROUTES {
-        router = router.route(route.path, counted(route));
-    }
-    router
+    let mut document = OpenApi::default();
+    routes::api()
+        .api_route("/healthz", get_with(health, |doc| without_token(doc).summary("Whether the process serves")))
+        .api_route("/readyz", get_with(ready, |doc| without_token(doc).summary("Whether the database answers too")))
+        .finish_api_with(&mut document, describe_api)
+        .route("/", get(page))
+        .route("/inbox/{name}", get(script))
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
-        .layer(middleware::map_response(protect))
+        .layer(Extension(Document::new(document)))
+        .layer(middleware::from_fn_with_state(app.clone(), layers::finish))
         .with_state(app)
 }
 
-fn counted(route: &'static Route) -> MethodRouter<Arc<App>> {
-    let filter = match route.method {
-        Method::Get => MethodFilter::GET,
-        Method::Post => MethodFilter::POST,
-        Method::Put => MethodFilter::PUT,
-        Method::Delete => MethodFilter::DELETE,
-    };
-    on(filter, move |State(app): Shared, Extension(peer): Peer, request: Request| async move {
-        let start = Instant::now();
-        let response = dispatch::answer(&app, route, peer, request).await.into_response();
-        let labels = Labels { method: route.method.name(), route: route.path };
-        app.metrics.count(labels, response.status().as_u16(), start.elapsed());
-        response
-    })
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    ok: bool,
 }
 
-async fn health() -> Result<Reply, Refusal> {
-    Reply::json(&json!({"ok": true}))
+async fn health() -> Handled<Health> {
+    Reply::of(&Health { ok: true })
 }
 
 /// It needs no token, so the cause goes to the log alone.
-async fn ready(State(app): Shared) -> Result<Reply, Refusal> {
+async fn ready(State(app): Shared) -> Handled<Health> {
     if app.is_stopping() || !app.readiness.store_answers(app.data.clone()).await {
         return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "the database is away, or this replica is stopping"));
     }
@@ -62,31 +55,29 @@ async fn ready(State(app): Shared) -> Result<Reply, Refusal> {
 }
 
 /// The page holds no data, and is its own sign-in form. A browser comes with no token, and so gets it as a 401.
-async fn inbox(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Response {
+async fn page(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Response {
     let is_known = auth::identify(&app, &headers, peer).await.is_ok();
     let status = if is_known { StatusCode::OK } else { StatusCode::UNAUTHORIZED };
     let headers = [
         (header::CONTENT_TYPE, "text/html; charset=utf-8"),
-        (header::CONTENT_SECURITY_POLICY, &PAGE.security_policy),
+        (header::CONTENT_SECURITY_POLICY, &inbox::PAGE.security_policy),
         (header::WWW_AUTHENTICATE, "Bearer"),
     ];
-    (status, headers, PAGE.html.as_str()).into_response()
+    (status, headers, inbox::PAGE.html.as_str()).into_response()
 }
 
-async fn no_route(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Result<(), Refusal> {
-    auth::identify(&app, &headers, peer).await?;
-    Err(Refusal::not_found("there is no such route. See /v1/openapi.json"))
+async fn script(Path(name): Path<String>) -> Result<impl IntoResponse, Refusal> {
+    let script = inbox::script(&name).ok_or_else(|| Refusal::not_found("the inbox has no such script"))?;
+    Ok(([(header::CONTENT_TYPE, "text/javascript; charset=utf-8")], script))
 }
 
-async fn no_method(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Result<(), Refusal> {
-    auth::identify(&app, &headers, peer).await?;
-    Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route has no such method"))
+async fn no_route(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Refusal {
+    let refused = auth::identify(&app, &headers, peer).await.err();
+    refused.unwrap_or_else(|| Refusal::not_found("there is no such route. See /v1/openapi.json"))
 }
 
-async fn protect(mut response: Response) -> Response {
-    let headers = response.headers_mut();
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
-    response
+async fn no_method(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> (Extension<Unrouted>, Refusal) {
+    let refused = auth::identify(&app, &headers, peer).await.err();
+    let no_method = || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route has no such method");
+    (Extension(Unrouted), refused.unwrap_or_else(no_method))
 }

@@ -36,3 +36,7 @@ fn assemble() -> Page {
 fn digest(text: &str) -> String {
     STANDARD.encode(Sha256::digest(text))
 }
+
+pub(crate) fn script(_name: &str) -> Option<&'static str> {
+    None
+}

@@ -1,20 +1,56 @@
-//! The API as one table, from which both the router and the OpenAPI document are made.
+//! The API. Each module has its own routes, and a handler's types say who may call it, with what, and what it gives.
 
 mod approvals;
-mod asked;
 mod carried;
 mod decide;
+mod events;
 mod feed;
+mod gains;
 mod handouts;
 mod ledger;
-mod reply;
-mod route;
 mod runners;
 mod sessions;
+mod status;
 mod submit;
-mod table;
+mod tokens;
+mod trial;
+mod versions;
 
-pub(crate) use self::asked::Asked;
-pub(crate) use self::reply::Reply;
-pub(crate) use self::route::{Handle, Handler, Method, Route, Shape};
-pub(crate) use self::table::ROUTES;
+use std::sync::Arc;
+
+use aide::axum::ApiRouter;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::app::App;
+
+type Routes = ApiRouter<Arc<App>>;
+
+#[derive(Deserialize, JsonSchema)]
+struct Id {
+    id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Name {
+    name: String,
+}
+
+pub(crate) fn api() -> Routes {
+    let parts = [
+        decide::routes(),
+        approvals::routes(),
+        submit::routes(),
+        events::routes(),
+        ledger::routes(),
+        sessions::routes(),
+        feed::routes(),
+        runners::routes(),
+        handouts::routes(),
+        versions::routes(),
+        trial::routes(),
+        tokens::routes(),
+        status::routes(),
+    ];
+    parts.into_iter().fold(Routes::new(), Routes::merge)
+}

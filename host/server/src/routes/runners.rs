@@ -1,57 +1,65 @@
-//! How the runners, the caller's token and the server itself stand.
+//! Heartbeats, and how each runner stands.
 
-use callgate_core::{Error, text};
-use callgate_fleet::wire::{Heartbeat, HeartbeatReply};
-use serde_json::{Value, json};
+use aide::axum::routing::{get_with, post_with};
+use axum::extract::State;
+use callgate_fleet::wire::{Heartbeat, HeartbeatReply, lenient};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::asked::Asked;
-use super::reply::{Handled, Reply};
-use crate::app::App;
-use crate::data::Selection;
-use crate::metrics::Gauge;
+use super::Routes;
+use crate::app::{App, Shared};
+use crate::data::{LastHeartbeat, Recipient};
+use crate::http::{Approvers, Caller, Handled, JsonBody, Reply, Runners};
 
-pub(super) fn heartbeat(app: &App, asked: &Asked) -> Handled {
-    let who = &asked.who;
-    // Any JSON is a sign of life.
-    let heartbeat: Heartbeat = serde_json::from_value(asked.json()?).unwrap_or_default();
-    app.data.note_heartbeat(who, &heartbeat)?;
-    Reply::json(&HeartbeatReply {
-        role: who.role.name().into(),
-        revision: app.data.revision()?,
-        pending: app.data.pending(who)?,
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .api_route("/v1/heartbeat", post_with(heartbeat, |doc| doc.summary("Say that a runner is alive")))
+        .api_route("/v1/runners", get_with(list, |doc| doc.summary("Each runner's version and policy digest")))
+}
+
+/// Any JSON is a sign of life.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+struct SignOfLife(#[serde(deserialize_with = "lenient")] Heartbeat);
+
+async fn heartbeat(
+    State(app): Shared,
+    Caller { who, .. }: Caller<Runners>,
+    body: JsonBody<SignOfLife>,
+) -> Handled<HeartbeatReply> {
+    app.blocking(move |app| {
+        app.data.note_heartbeat(&who, &body.parse()?.0)?;
+        Reply::of(&HeartbeatReply {
+            role: who.role.name().into(),
+            revision: app.data.shelf()?.revision(Recipient::from(&who)),
+            pending: app.data.pending(&who)?,
+        })
     })
+    .await
 }
 
-fn is_alive(app: &App, runner: &Value) -> bool {
-    runner["seen"].as_i64().is_some_and(|seen| app.is_alive(seen))
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Runner {
+    #[serde(flatten)]
+    last: LastHeartbeat,
+    pub(super) alive: bool,
+    /// It has the policy that it is handed.
+    pub(super) current: bool,
+    /// It is handed the version that is on trial.
+    on_trial: bool,
 }
 
-pub(super) fn list(app: &App, _: &Asked) -> Handled {
-    let mut runners = app.data.runners()?;
-    let current_policy = text::sha256(app.data.handout()?.policy);
-    for runner in &mut runners {
-        runner["alive"] = json!(is_alive(app, runner));
-        runner["current"] = json!(runner["policy"] == current_policy && runner["problem"] == "");
+pub(super) fn all(app: &App) -> Result<Vec<Runner>, callgate_core::Error> {
+    let shelf = app.data.shelf()?;
+    let mut runners = Vec::new();
+    for last in app.data.runners()? {
+        let recipient = Recipient::Runner { owner: &last.owner, runner: &last.runner };
+        let current = last.policy == shelf.policy_digest(recipient) && last.problem.is_empty();
+        runners.push(Runner { alive: app.is_alive(last.seen), current, on_trial: shelf.is_on_trial(recipient), last });
     }
-    Reply::json(&runners)
+    Ok(runners)
 }
 
-pub(super) fn me(_: &App, asked: &Asked) -> Handled {
-    Reply::json(&json!({"name": asked.who.name, "role": asked.who.role}))
-}
-
-fn count_alive(app: &App) -> Result<usize, Error> {
-    Ok(app.data.runners()?.iter().filter(|runner| is_alive(app, runner)).count())
-}
-
-pub(super) fn metrics(app: &App, _: &Asked) -> Handled {
-    // With the store away, the counts of failed requests matter all the more.
-    let alive = count_alive(app).ok();
-    let pending = app.data.requests(Selection::PENDING).ok().map(|requests| requests.len());
-    let gauges = [
-        Gauge { name: "store_up", help: "Whether the store answers.", value: Some(usize::from(alive.is_some())) },
-        Gauge { name: "pending_requests", help: "Requests that wait for a person, up to 1,000.", value: pending },
-        Gauge { name: "runners_alive", help: "Runners with a recent heartbeat.", value: alive },
-    ];
-    Ok(Reply::prometheus(app.metrics.render(&gauges)))
+async fn list(State(app): Shared, _: Caller<Approvers>) -> Handled<Vec<Runner>> {
+    app.blocking(|app| Reply::of(&all(app)?)).await
 }

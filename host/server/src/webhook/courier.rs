@@ -10,6 +10,7 @@ use reqwest::Url;
 
 use super::Stage;
 use crate::data::{Data, Message, now};
+use crate::log;
 
 const POST_TIME: Duration = Duration::from_secs(10);
 /// After so long, a replica that has taken a message is thought to have died with it.
@@ -47,12 +48,13 @@ impl Destination {
 }
 
 /// How long to wait before the next attempt. Absent if the message itself was refused, and always will be.
-fn wait_after(fault: &Fault, attempts: u32) -> Option<Duration> {
+fn wait_after(fault: &Fault, attempts: u64) -> Option<Duration> {
     let may_pass = matches!(fault.failure, ServerFailure::Unavailable | ServerFailure::Shed);
     if !may_pass && fault.status != Some(408) {
         return None;
     }
-    let backoff = SHORTEST_WAIT.saturating_mul(2_u32.saturating_pow(attempts.saturating_sub(1))).min(LONGEST_BACKOFF);
+    let doublings = attempts.saturating_sub(1).try_into().unwrap_or(u32::MAX);
+    let backoff = SHORTEST_WAIT.saturating_mul(2_u32.saturating_pow(doublings)).min(LONGEST_BACKOFF);
     Some(fault.retry_after.unwrap_or(backoff).max(SHORTEST_WAIT))
 }
 
@@ -76,8 +78,8 @@ impl Courier {
         Self { destination, finished: None }
     }
 
-    /// Sends all that is due. `report` is told of each message that is dropped.
-    pub(crate) fn deliver(&mut self, data: &Data, report: impl Fn(&Error)) -> Result<(), Error> {
+    /// Sends all that is due.
+    pub(crate) fn deliver(&mut self, data: &Data) -> Result<(), Error> {
         self.remove_finished(data)?;
         while let Some(message) = data.take_message(&self.destination.digest, LEASE)? {
             if !is_outdated(data, &message)?
@@ -88,7 +90,7 @@ impl Courier {
                     return Err(self.destination.failure(&fault, "The message is kept, and sent again"));
                 }
                 let outcome = format!("The message for request {} is dropped", message.request);
-                report(&self.destination.failure(&fault, &outcome));
+                log::failure(&self.destination.failure(&fault, &outcome));
             }
             self.finished = Some(message.id);
             self.remove_finished(data)?;

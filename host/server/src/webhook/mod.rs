@@ -104,7 +104,8 @@ impl Webhooks {
         let headline = format!("{}: request {}", stage.headline(), request.id);
         let wish = format!("{} on {} wants {}", plain(&request.agent), plain(runner), plain(&request.tool));
         let why = format!("[{}] {}", plain(&request.rule), plain(&request.reason));
-        let text = format!("{headline}\n```{wish}\n{why}```\n<{}|Open the inbox>", self.inbox_url);
+        let link = format!("{}#request/{}", self.inbox_url, request.id);
+        let text = format!("{headline}\n```{wish}\n{why}```\n<{link}|Open the request>");
         json!({"text": text, "unfurl_links": false, "unfurl_media": false}).to_string()
     }
 }

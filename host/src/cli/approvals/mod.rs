@@ -16,18 +16,15 @@ use callgate_core::{Error, Places, State};
 use callgate_fleet::RemoteQueue;
 use jiff::Timestamp;
 
-use super::connect::Access;
+use super::access::OnServer;
 use super::{Common, output};
 
 #[derive(clap::Args)]
 pub(super) struct Approvals {
     #[command(subcommand)]
     command: Command,
-    /// Decide on this team server, with an approver's --token-file
-    #[arg(long, global = true, value_name = "URL")]
-    server: Option<String>,
     #[command(flatten)]
-    access: Access,
+    server: OnServer,
 }
 
 #[derive(clap::Subcommand)]
@@ -104,8 +101,8 @@ impl Approvals {
     /// That of the server that is named, or else the one that this machine's calls wait in.
     fn queue(&self) -> Result<Box<dyn Queue>> {
         let state = State::new(Places::find());
-        let server = match &self.server {
-            Some(url) => Some(self.access.to(url.clone())?),
+        let server = match self.server.settings()? {
+            Some(named) => Some(named),
             None => Connection::new(&state).server()?,
         };
         match server {

@@ -1,25 +1,30 @@
 //! `callgate ledger`.
 
+mod fleet;
+mod printer;
 mod row;
+mod sheet;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use callgate_agents::{Prompts, Unwritten};
-use callgate_core::entry::Entry;
 use callgate_core::ledger::{self, Line, Verified};
 use callgate_core::text::printable;
 use callgate_core::{Places, State, Verdict};
+use callgate_fleet::wire::Fields;
 use callgate_reports::listing::{self, Filter, Follower, Listed};
 use callgate_reports::time;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
-use super::Common;
-use super::output::{self, Paint};
+use self::printer::{Format, Printer};
+use super::access::OnServer;
+use super::{Common, output};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -45,6 +50,12 @@ pub(super) struct Show {
     /// Only this task
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
+    /// Only this person's agents
+    #[arg(long, value_name = "NAME")]
+    person: Option<String>,
+    /// Only this repository, as in github.com/acme/shop
+    #[arg(long, value_name = "NAME")]
+    repository: Option<String>,
     /// Only this rule
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
@@ -69,6 +80,23 @@ pub(super) struct Show {
     /// Go on to list entries as they come
     #[arg(long, short)]
     follow: bool,
+    /// Start after the number in this file, if there is one, and keep the last that was listed in it
+    #[arg(long, value_name = "FILE", conflicts_with = "last")]
+    cursor_file: Option<PathBuf>,
+    /// Write CSV for a spreadsheet
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// With --server, only entries that have all these words
+    #[arg(long, value_name = "WORDS", requires = "server")]
+    search: Option<String>,
+    /// With --server, only what this approver has decided
+    #[arg(long, value_name = "NAME", requires = "server")]
+    by: Option<String>,
+    /// With --server, only this machine's
+    #[arg(long, value_name = "NAME", requires = "server")]
+    runner: Option<String>,
+    #[command(flatten)]
+    on_server: OnServer,
 }
 
 fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
@@ -78,44 +106,60 @@ fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
 
 impl Ledger {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
-        let state = State::new(Places::find());
-        let ledger = ledger::Ledger::new(&state);
-        let mut out = BufWriter::new(io::stdout().lock());
-        let code = match self {
-            Self::Show(arguments) => arguments.run(&ledger, &Prompts::new(&state), common, &mut out)?,
-            Self::Verify => verify(&ledger, common, &mut out)?,
-        };
-        out.flush()?;
-        Ok(code)
+        match self {
+            Self::Show(show) => show.run(common),
+            Self::Verify => verify(&ledger::Ledger::new(&State::new(Places::find())), common, &mut io::stdout()),
+        }
     }
 }
 
 impl Show {
-    fn run(
-        self,
-        ledger: &ledger::Ledger,
-        prompts: &Prompts,
-        common: &Common,
-        out: &mut impl Write,
-    ) -> Result<ExitCode> {
+    fn run(mut self, common: &Common) -> Result<ExitCode> {
+        let server = self.on_server.operator()?;
+        if let Some(path) = &self.cursor_file {
+            self.after = printer::saved_cursor(path)?.or(self.after);
+        }
+        let format = match (common.json, self.csv) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Csv,
+            _ => Format::Rows,
+        };
+        let printer = &mut Printer::start(format, self.cursor_file.take())?;
+        let Some(server) = &server else { return self.list_here(common, printer) };
+        let follows = self.follow;
+        let fields = Fields {
+            q: self.search.take().unwrap_or_default(),
+            by: self.by.take().unwrap_or_default(),
+            runner: self.runner.take().unwrap_or_default(),
+            ..Fields::default()
+        };
+        let reader = fleet::Reader::new(server, self.filter(common), fields);
+        if follows { reader.follow(printer) } else { reader.list(printer) }?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn list_here(self, common: &Common, printer: &mut Printer) -> Result<ExitCode> {
+        let state = State::new(Places::find());
+        let ledger = &ledger::Ledger::new(&state);
+        let prompts = Prompts::new(&state);
         if let Some(Unwritten { error, .. }) = prompts.catch_up().first() {
             output::note(&printable(&format!("an answer at an agent's prompt is not in the ledger yet: {error}")));
         }
         let follower = self.follow.then(|| Follower::from_now(ledger)).transpose()?;
         let mut filter = self.filter(common);
-        let paint = Paint::for_stdout();
         let damaged = listing::each(ledger, &filter, |listed| match listed {
             Listed::Entry(entry) if follower.as_ref().is_some_and(|follower| follower.awaits(entry)) => Ok(()),
-            listed => write_listed(&listed, common, paint, out),
+            listed => write_listed(&listed, printer),
         })?;
+        printer.flush()?;
         let Some(mut follower) = follower else {
             return Ok(if damaged == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         };
         loop {
-            out.flush()?;
             thread::sleep(POLL);
             prompts.catch_up();
-            follower.gained(&mut filter, |listed| write_listed(&listed, common, paint, out))?;
+            follower.gained(&mut filter, |listed| write_listed(&listed, printer))?;
+            printer.flush()?;
         }
     }
 
@@ -123,8 +167,8 @@ impl Show {
         Filter {
             verdicts: self.verdict,
             agent: self.agent,
-            person: None,
-            repository: None,
+            person: self.person,
+            repository: self.repository,
             session: self.session,
             task: self.task,
             rule: self.rule,
@@ -139,17 +183,13 @@ impl Show {
     }
 }
 
-fn write_listed(listed: &Listed, common: &Common, paint: Paint, out: &mut impl Write) -> Result<()> {
+fn write_listed(listed: &Listed, printer: &mut Printer) -> Result<()> {
     match listed {
-        Listed::Entry(entry) => write_entry(entry, common, paint, out)?,
+        Listed::Entry(entry) => printer.write(entry, None)?,
         Listed::Unreadable(line) => note_unreadable(line),
         Listed::Gap(gap) => output::note(&gap.to_string()),
     }
     Ok(())
-}
-
-fn write_entry(entry: &Entry, common: &Common, paint: Paint, out: &mut impl Write) -> io::Result<()> {
-    if common.json { writeln!(out, "{}", entry.line()) } else { writeln!(out, "{}", row::of(entry, paint)) }
 }
 
 fn note_unreadable(line: &Line) {

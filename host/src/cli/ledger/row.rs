@@ -3,6 +3,7 @@
 use callgate_core::entry::{Answerer, Decided, Described, Entry, Event, PromptEnded};
 use callgate_core::text::{self, printable};
 use callgate_core::{Confinement, Verdict};
+use callgate_fleet::wire::Stored;
 use callgate_reports::subject;
 use serde_json::value::RawValue;
 
@@ -13,13 +14,28 @@ const ABSENT: &str = "-";
 /// The length of a time up to its seconds.
 const TIME_BYTES: usize = 19;
 
-pub(super) fn of(entry: &Entry, paint: Paint) -> String {
+/// `stored` is the same entry as a server has it, if it is from one.
+pub(super) fn of(entry: &Entry, stored: Option<&Stored>, paint: Paint) -> String {
     let time = match entry.time {
         Some(time) => time.to_string(),
         None => ABSENT.into(),
     };
     let start = paint.faint(&format!("{:>4} {}Z", entry.seq, text::start(&time, TIME_BYTES)));
-    format!("{start} {}", event(&entry.event, paint))
+    let mut row = format!("{start} {}", event(&entry.event, paint));
+    if let Some(stored) = stored {
+        row += &format!("\n     {}", paint.faint(&printable(&origin(&entry.event, stored))));
+    }
+    row
+}
+
+/// On a server, entries come from many people and places.
+fn origin(event: &Event, stored: &Stored) -> String {
+    let mut parts: Vec<String> = [event.person(), event.repository()].into_iter().flatten().map(Into::into).collect();
+    parts.push(format!("from {}", stored.runner));
+    if let Some(answer) = &stored.answer {
+        parts.push(format!("{} by {}", answer.status.name(), or_absent(&answer.by)));
+    }
+    parts.join(", ")
 }
 
 fn event(event: &Event, paint: Paint) -> String {
@@ -28,7 +44,9 @@ fn event(event: &Event, paint: Paint) -> String {
         Event::Usage(spent) => format!("{} tokens of {}", spent.usage.total, spent.model),
         Event::Todos(list) => format!("the todos of {} changed", list.session),
         Event::Approval(answered) => {
-            format!("request {} was {} by {}", answered.request, answered.status.name(), or_absent(&answered.by))
+            let by = or_absent(&answered.by);
+            let subject = answered.subject.as_ref().map(|subject| format!(": {subject}")).unwrap_or_default();
+            format!("request {} was {} by {by}{subject}", answered.request, answered.status.name())
         }
         Event::Prompt(ended) => prompt(ended),
         Event::Module(swapped) => format!("module {} was {} by {}", swapped.name, swapped.status.name(), swapped.by),

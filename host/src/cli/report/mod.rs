@@ -1,5 +1,6 @@
 //! `callgate report`.
 
+mod fleet;
 mod progress;
 mod tables;
 mod view;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use callgate_core::progress::Options;
 use callgate_core::{Places, State};
+use callgate_fleet::Operator;
 use callgate_reports::reading::STDIN;
 use callgate_reports::report::{self, Query, Reporter, Selection};
 use callgate_reports::time;
@@ -20,11 +22,14 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 pub(super) use self::progress::Progress;
 use self::tables::By;
+use super::access::OnServer;
 use super::{Common, output};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+const LOCAL_ONLY: [&str; 8] = ["paths", "session", "follow", "model", "calls", "denials", "turns", "texts"];
 
 #[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("local").multiple(true).conflicts_with("server").args(LOCAL_ONLY)))]
 pub(super) struct Report {
     /// Transcripts, streams or folders of them; `-` is stdin [default: stdin if it is fed, else the installed agents' transcripts]
     #[arg(value_name = "PATH")]
@@ -59,6 +64,11 @@ pub(super) struct Report {
     /// With --json, give the model's texts, and with --calls the tools' results
     #[arg(long)]
     texts: bool,
+    /// With --server, write CSV for a spreadsheet
+    #[arg(long, requires = "server", conflicts_with = "json")]
+    csv: bool,
+    #[command(flatten)]
+    on_server: OnServer,
 }
 
 /// Whether something is piped or redirected in. A pipe that is only inherited never says anything.
@@ -78,6 +88,12 @@ fn is_fed() -> bool {
 
 impl Report {
     pub(super) fn run(mut self, common: &Common) -> Result<ExitCode> {
+        if let Some(server) = self.on_server.operator()? {
+            self.of_fleet(&server, common)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let is_of_fleet = |by: &By| matches!(by, By::Person | By::Repository);
+        ensure!(!self.by.iter().any(is_of_fleet), "a report by person or by repository needs --server");
         if self.paths.is_empty() && is_fed() {
             self.paths.push(STDIN.into());
         }
@@ -96,6 +112,19 @@ impl Report {
             reporter.follow_files(&mut progress, show)?;
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn of_fleet(&self, server: &Operator, common: &Common) -> Result<()> {
+        let spend = server.spend(self.since.as_deref(), self.until.as_deref())?;
+        let mut out = BufWriter::new(io::stdout().lock());
+        if common.json {
+            fleet::write_json(&spend, &mut out)?;
+        } else if self.csv {
+            fleet::write_csv(&spend, &self.by, &mut out)?;
+        } else {
+            fleet::write_tables(&spend, &self.by, &mut out)?;
+        }
+        Ok(out.flush()?)
     }
 
     fn query(&self) -> Query {

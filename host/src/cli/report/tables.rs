@@ -20,17 +20,22 @@ pub(super) enum By {
     Model,
     Project,
     Session,
+    /// With --server
+    Person,
+    /// With --server
+    Repository,
 }
 
-struct Line {
-    label: String,
-    usage: Usage,
-    note: String,
+pub(super) struct Line {
+    pub(super) label: String,
+    pub(super) usage: Usage,
+    pub(super) note: String,
 }
 
 /// Writes the chosen tables, or with none chosen, the usual ones.
 pub(super) fn write(report: &Report, chosen: &[By], out: &mut impl Write) -> io::Result<()> {
-    let usual = if report.sessions.len() == 1 { &[By::Model] } else { By::value_variants() };
+    let usual =
+        if report.sessions.len() == 1 { &[By::Model][..] } else { &[By::Day, By::Model, By::Project, By::Session] };
     let tables = if chosen.is_empty() { usual } else { chosen };
     let most_sessions = if chosen.is_empty() { LATEST } else { usize::MAX };
     for by in tables {
@@ -39,6 +44,7 @@ pub(super) fn write(report: &Report, chosen: &[By], out: &mut impl Write) -> io:
             By::Model => write_groups("Model", report, Grouping::Model, out)?,
             By::Project => write_groups("Project", report, Grouping::Project, out)?,
             By::Session => write_sessions(report, most_sessions, out)?,
+            By::Person | By::Repository => continue,
         }
         writeln!(out)?;
     }
@@ -72,7 +78,7 @@ fn session_line(session: &Session) -> Line {
     }
 }
 
-fn write_lines(heading: &str, lines: Vec<Line>, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write_lines(heading: &str, lines: Vec<Line>, out: &mut impl Write) -> io::Result<()> {
     // Never zero, since each cost is divided by it.
     let mut highest_cost = f64::MIN_POSITIVE;
     for line in &lines {
@@ -106,7 +112,7 @@ pub(super) fn cost(usage: &Usage) -> String {
 }
 
 /// A name that fits in a column. The end of a path says the most.
-fn label(name: &str) -> String {
+pub(super) fn label(name: &str) -> String {
     if name.is_empty() {
         return "unknown".into();
     }

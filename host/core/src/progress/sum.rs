@@ -1,9 +1,9 @@
 //! Adds usages.
 
-use callgate_core::progress::Usage;
+use super::Usage;
 
 /// The cost is absent if none of it has a price.
-pub(super) fn sum<'a>(parts: impl IntoIterator<Item = &'a Usage>) -> Usage {
+pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Usage>) -> Usage {
     let mut sum = Usage {
         input: 0,
         cache_read: 0,
