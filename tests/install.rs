@@ -138,6 +138,26 @@ fn the_hook_survives_an_upgrade_and_no_path_reaches_a_shared_file() {
     assert_eq!(fs::metadata(real).unwrap().permissions().mode() & 0o777, 0o640);
 }
 
+/// `external/test_managed.py` has all that reads or writes an admin's files.
+#[test]
+fn options_that_do_not_fit_a_managed_hook_are_refused() {
+    let machine = Machine::new();
+    for (words, cause) in [
+        ("install", "<AGENT>"),
+        ("install claude --admin --user", "cannot be used with"),
+        ("install claude --admin --all", "cannot be used with"),
+        ("install --all", "--admin"),
+        ("install claude --program /usr/bin/callgate", "--admin"),
+        ("install claude --admin --policy balanced", "Put the policy in /etc/callgate/policy.toml"),
+        ("install claude --admin --answer-prompts", "is only for codex"),
+        ("install claude --admin --program bin/callgate", "must be an absolute path"),
+        ("install claude --admin --program /usr/bin/true", "whose name starts with `callgate`"),
+    ] {
+        let words: Vec<_> = words.split(' ').chain(["--dry-run"]).collect();
+        machine.run(&words).fails_with(cause);
+    }
+}
+
 #[test]
 fn doctor_tries_each_hook_and_finds_what_is_wrong() {
     let machine = Machine::new();

@@ -33,6 +33,19 @@ def shell(agent, command):
     return tool, {key: command, **({} if agent == "codex" else {"description": "Run a command"})}
 
 
+def cover_etc(test):
+    """Lays a scratch layer over /etc, which only this mount namespace sees."""
+    test.assertNotEqual(os.readlink("/proc/self/ns/mnt"), os.environ["OUTER_MOUNTS"])
+    scratch = Path(test.enterContext(tempfile.TemporaryDirectory()))
+    subprocess.run(["mount", "-t", "tmpfs", "none", scratch], check=True)
+    test.addCleanup(subprocess.run, ["umount", scratch], check=True)
+    for name in ("upper", "work"):
+        (scratch / name).mkdir()
+    layers = f"lowerdir=/etc,upperdir={scratch}/upper,workdir={scratch}/work"
+    subprocess.run(["mount", "-t", "overlay", "-o", layers, "none", "/etc"], check=True)
+    test.addCleanup(subprocess.run, ["umount", "--lazy", "/etc"], check=True)
+
+
 class Machine:
     def __init__(self, test):
         self.root = Path(tempfile.mkdtemp()).resolve()
@@ -111,12 +124,12 @@ class Machine:
     def commit(self):
         self.run("git", "-c", "user.name=t", "-c", "user.email=", "commit", "--allow-empty", "-m", "Start")
 
-    def run(self, *words, check=True):
+    def run(self, *words, check=True, stdin=""):
         done = subprocess.run(
             words,
             cwd=self.folder,
             env=self.env,
-            stdin=subprocess.DEVNULL,
+            **({"input": stdin} if stdin else {"stdin": subprocess.DEVNULL}),
             capture_output=True,
             text=True,
             timeout=180,

@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import os
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
-from machine import HEADLESS, Machine, shell
+from machine import HEADLESS, Machine, cover_etc, shell
 
 # With no flag that bypasses Codex's trust in hooks.
 COMMANDS = {agent: [word for word in words if "hook-trust" not in word] for agent, words in HEADLESS.items()}
@@ -73,18 +71,6 @@ class Skips(unittest.TestCase):
         self.assertEqual(checked.returncode, 1, checked.stdout)
         self.assertRegex(checked.stdout, f"(?m)^problem +{self.agent} .*{cause}")
 
-    def cover_etc(self):
-        """Lays a scratch layer over /etc, which only this mount namespace sees."""
-        self.assertNotEqual(os.readlink("/proc/self/ns/mnt"), os.environ["OUTER_MOUNTS"])
-        scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        subprocess.run(["mount", "-t", "tmpfs", "none", scratch], check=True)
-        self.addCleanup(subprocess.run, ["umount", scratch], check=True)
-        for name in ("upper", "work"):
-            (scratch / name).mkdir()
-        layers = f"lowerdir=/etc,upperdir={scratch}/upper,workdir={scratch}/work"
-        subprocess.run(["mount", "-t", "overlay", "-o", layers, "none", "/etc"], check=True)
-        self.addCleanup(subprocess.run, ["umount", "--lazy", "/etc"], check=True)
-
     def test_claude_codes_switches(self):
         machine = self.begin("claude")
         machine.set("home/.claude/settings.json", disableAllHooks=True)
@@ -97,7 +83,7 @@ class Skips(unittest.TestCase):
         self.assert_skipped("CLAUDE_CODE_SAFE_MODE")
 
     def test_claude_codes_admin(self):
-        self.cover_etc()
+        cover_etc(self)
         machine = self.begin("claude", "--user")
         managed = "/etc/claude-code/managed-settings.json"
         drop_in = "/etc/claude-code/managed-settings.d/10-hooks.json"
@@ -146,7 +132,7 @@ class Skips(unittest.TestCase):
         self.assert_skipped("is disabled")
 
     def test_codexs_switches_in_a_moved_folder(self):
-        self.cover_etc()
+        cover_etc(self)
         machine = self.begin("codex", "--user")
         config = machine.write("moved/config.toml", (machine.home / ".codex/config.toml").read_text())
         (machine.root / "link").symlink_to("moved")

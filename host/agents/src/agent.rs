@@ -31,6 +31,10 @@ impl Agent {
         self.0.allow_skips_prompt
     }
 
+    pub(crate) fn announces_prompts(self) -> bool {
+        self.0.announces_prompts()
+    }
+
     pub(crate) fn site(self, workspace: &Path, folder: &Path, home: &str) -> Site {
         Site::new(self.0.folder(home), workspace, folder)
     }

@@ -7,6 +7,8 @@ use crate::words::{is_named_callgate, option};
 
 /// The value of `--entry` in the hook of a run.
 pub(crate) const RUN_ENTRY: &str = "run";
+/// The same in the managed hook.
+pub(crate) const MANAGED_ENTRY: &str = "admin";
 
 /// One of callgate's hooks in a file.
 pub(crate) struct Found<'a> {
@@ -44,9 +46,16 @@ pub(crate) fn command_of(hook: &Value) -> Option<&str> {
     hook["command"].as_str().or(hook["bash"].as_str())
 }
 
+/// A hook has a command line for a shell, or else a program and its `args`.
+fn words_of(hook: &Value) -> Option<Vec<String>> {
+    let Some(arguments) = hook["args"].as_array() else { return shlex::split(command_of(hook)?) };
+    let program = hook.get("exec").unwrap_or(&hook["command"]);
+    [program].into_iter().chain(arguments).map(|word| word.as_str().map(String::from)).collect()
+}
+
 /// A hook's words, if it is callgate's own and nothing more.
 pub(crate) fn our_words(hook: &Value) -> Option<Vec<String>> {
-    let words = shlex::split(command_of(hook)?)?;
+    let words = words_of(hook)?;
     let is_plain = !words.iter().any(|word| matches!(word.as_str(), "|" | "||" | "&&" | ";" | "--state"));
     let is_callgate = is_named_callgate(words.first()?) || words.iter().any(|word| word == "--entry");
     (is_plain && is_callgate && words.get(1)? == "hook").then_some(words)
@@ -54,6 +63,10 @@ pub(crate) fn our_words(hook: &Value) -> Option<Vec<String>> {
 
 pub(crate) fn is_for_runs(words: &[String]) -> bool {
     option(words, "--entry") == Some(RUN_ENTRY)
+}
+
+pub(crate) fn is_managed(words: &[String]) -> bool {
+    option(words, "--entry") == Some(MANAGED_ENTRY)
 }
 
 pub(crate) fn each_hook(settings: &Value) -> Vec<Listed<'_>> {

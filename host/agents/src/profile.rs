@@ -34,6 +34,7 @@ pub(crate) struct Profile {
     /// A payload of this event, with these arguments for the shell tool. Absent if the event denies nothing.
     pub(crate) sample: fn(&str, Value) -> Option<Value>,
     pub(crate) settings: Settings,
+    pub(crate) managed: Managed,
     pub(crate) loading: Loading,
     pub(crate) transcripts: Transcripts,
     pub(crate) guard: Guard,
@@ -106,6 +107,32 @@ pub(crate) struct Settings {
     pub(crate) fails_closed: fn(&Value) -> bool,
     /// Absent if it runs a hook without being told to trust it.
     pub(crate) trust: Option<Trust>,
+}
+
+/// The admin's file, whose hooks run for every user.
+pub(crate) struct Managed {
+    pub(crate) folder: fn() -> PathBuf,
+    /// In that folder. Its name says whether it is TOML.
+    pub(crate) name: &'static str,
+    /// What is added to it to run this command.
+    pub(crate) hooks: fn(&str) -> Vec<Listener>,
+    /// Absent if a user's switch does not reach its hooks anyway.
+    pub(crate) switch: Option<Switch>,
+    /// How a user can still run the agent without them.
+    pub(crate) limits: &'static str,
+}
+
+impl Managed {
+    pub(crate) fn file(&self) -> PathBuf {
+        (self.folder)().join(self.name)
+    }
+}
+
+/// The key that keeps hooks on when it is true, whatever a user sets it to.
+#[derive(Clone, Copy)]
+pub(crate) struct Switch {
+    pub(crate) table: &'static str,
+    pub(crate) key: &'static str,
 }
 
 /// An item for the list of one event.

@@ -21,7 +21,7 @@ pub(crate) struct Sender {
     pub(crate) name: &'static str,
     protocol: &'static Protocol,
     /// Absent if it only runs another agent's hooks.
-    agent: Option<Agent>,
+    pub(crate) agent: Option<Agent>,
 }
 
 impl From<Agent> for Sender {

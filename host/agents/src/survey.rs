@@ -1,5 +1,6 @@
 //! What one agent loads in one place.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use callgate_core::workspace::AddedFolder;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use crate::agent::Agent;
 use crate::found::{Found, hooks_in};
 use crate::loading::{Installed, Layer, Obstacle, Owner, Site, Source};
-use crate::repository::Repository;
+use crate::repository::{Repository, real_path};
 
 /// The most worktrees that a message lists.
 const LISTED: usize = 5;
@@ -84,20 +85,32 @@ impl<'a> Survey<'a> {
         self.agent.profile().can_deny_on(event) || hook.answers_prompts()
     }
 
-    /// What keeps the hooks that are needed from running, each once. Where an admin's runs, no other has to.
+    /// What keeps the hooks that are needed from running, each once. Where an admin's run, no other has to.
     pub(crate) fn obstacles(&self) -> Vec<Obstacle> {
-        let profile = self.agent.profile();
+        let mut hooks = self.hooks();
+        // The admin's come first, since what is wrong with those matters to every user.
+        hooks.sort_by_key(|hook| hook.layer.owner != Owner::Admin);
+        let is_open = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Possible(_));
+        let runs = |hook: &Installed| {
+            let can_deny = self.agent.profile().can_deny_on(hook.found.event);
+            hook.layer.owner == Owner::Admin && can_deny && self.obstacles_of(hook).iter().all(is_open)
+        };
+        if let Some(file) = hooks.iter().find(|hook| runs(hook)).map(|hook| hook.layer.file.clone()) {
+            hooks.retain(|hook| hook.layer.file == file);
+        }
         let mut obstacles = Vec::new();
-        for hook in self.hooks().iter().filter(|hook| self.is_needed(&hook.found, hook.found.event)) {
-            let mut own = (profile.loading.obstacles)(hook);
-            own.extend(self.damage(hook));
-            if hook.layer.owner == Owner::Admin && own.is_empty() && profile.can_deny_on(hook.found.event) {
-                return Vec::new();
-            }
+        for hook in hooks.iter().filter(|hook| self.is_needed(&hook.found, hook.found.event)) {
+            let mut own = self.obstacles_of(hook);
             own.retain(|obstacle| !obstacles.contains(obstacle));
             obstacles.extend(own);
         }
-        obstacles.extend(self.missing_events());
+        obstacles.extend(self.missing_events(&hooks));
+        obstacles
+    }
+
+    fn obstacles_of(&self, hook: &Installed) -> Vec<Obstacle> {
+        let mut obstacles = (self.agent.profile().loading.obstacles)(hook);
+        obstacles.extend(self.damage(hook));
         obstacles
     }
 
@@ -118,9 +131,8 @@ impl<'a> Survey<'a> {
     }
 
     /// A hook that `install` has written relies on those for the other events.
-    fn missing_events(&self) -> Vec<Obstacle> {
+    fn missing_events(&self, hooks: &[Installed]) -> Vec<Obstacle> {
         let profile = self.agent.profile();
-        let hooks = self.hooks();
         let Some(written) = hooks.iter().find(|hook| hook.found.is_from_install()) else { return Vec::new() };
         let file = written.layer.file.display();
         let mut missing = Vec::new();
@@ -139,6 +151,20 @@ impl<'a> Survey<'a> {
             return None;
         }
         self.hook_left_behind().or_else(|| self.hook_out_of_reach())
+    }
+
+    /// Present if a variable has turned the agent away from its managed hook.
+    pub(crate) fn bypassed_managed_hook(&self) -> Option<String> {
+        let profile = self.agent.profile();
+        let file = profile.managed.file();
+        if self.layers.iter().any(|layer| real_path(&layer.file) == real_path(&file)) || !has_hook(&file) {
+            return None;
+        }
+        let variable = profile.guard.file_variables.iter().find(|variable| env::var_os(variable).is_some())?;
+        Some(format!(
+            "the managed hook is in {}, but {variable} makes the agent read another file. Unset it.",
+            file.display()
+        ))
     }
 
     fn hook_left_behind(&self) -> Option<String> {

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::agent::Agent;
 use crate::loading::Loading;
 use crate::payload::Payload;
-use crate::profile::{Guard, Profile, Protocol, Settings, Transcripts};
+use crate::profile::{Guard, Managed, Profile, Protocol, Settings, Transcripts};
 use crate::profiles::{ALL, FALLBACK};
 use crate::sender::Sender;
 
@@ -25,6 +25,7 @@ fn newcomer() -> Profile {
         folder: ".newcomer",
         protocol: Protocol { ..like.protocol },
         settings: Settings { in_project: ".newcomer/hooks.json", also_in_project: &[], trust: None, ..like.settings },
+        managed: Managed { ..like.managed },
         loading: Loading { ..like.loading },
         transcripts: Transcripts { ..like.transcripts },
         guard: Guard {
@@ -61,6 +62,7 @@ fn a_profile_is_all_that_it_takes_to_guard_an_agent() {
         for name in in_project {
             assert_eq!(write(&Path::new(WORKSPACE).join(name)), Verdict::Deny, "{}: {name}", profile.name);
         }
+        assert_eq!(write(&profile.managed.file()), Verdict::Deny, "{}", profile.name);
         assert_eq!(write(&own_folder.join("notes.md")), Verdict::Allow, "{}", profile.name);
     }
 }

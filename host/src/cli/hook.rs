@@ -60,9 +60,11 @@ impl Hook {
     pub(super) fn run(self, common: &Common) -> ! {
         let Self { agent, deadline, hold, answer_prompts, entry, runs_in, state, denials } = self;
         let prompt_answers = PromptAnswers::of_flag(answer_prompts);
+        let workspace = common.workspace.clone();
+        let has_own_options = !common.policy.is_empty() || common.prices.is_some() || workspace.is_some();
         let mode = match state.zip(denials) {
             Some((state_file, denials_file)) => Mode::Runner(Runner { state_file, denials_file }),
-            None => Mode::Hook(hook::Hook { agent, entry, workspace: common.workspace.clone(), hold, prompt_answers }),
+            None => Mode::Hook(hook::Hook { agent, entry, workspace, hold, prompt_answers, has_own_options }),
         };
         let process = Process {
             state: State::new(Places::find().with_state(runs_in)),

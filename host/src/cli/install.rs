@@ -1,10 +1,10 @@
 //! `callgate install` and `callgate uninstall`.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use callgate_agents::install::{Edit, Kind, Shared, Target};
 use callgate_agents::{Agent, PromptAnswers};
 use callgate_core::text::printable;
@@ -12,11 +12,12 @@ use callgate_core::wit::Ruling;
 use callgate_core::{Places, State};
 use serde_json::{Value, json};
 
+use super::managed::{Agents, Managed};
 use super::{Common, names, output};
 
 /// The most allow rules that are listed.
 const LISTED: usize = 30;
-const SANDBOX_WARNING: &str = "a call that the policy allows can now run outside Codex's sandbox with no prompt, and so \
+pub(super) const SANDBOX_WARNING: &str = "a call that the policy allows can now run outside Codex's sandbox with no prompt, and so \
     can whatever it starts, such as tests that the agent has written. To stop that, install again without \
     --answer-prompts.";
 
@@ -27,31 +28,64 @@ pub(super) struct Install {
     /// For Codex: let an allow answer its own prompts too. Allowed calls can then run outside its sandbox
     #[arg(long)]
     answer_prompts: bool,
+    /// With --admin: where callgate is on the machines that get the hook [default: this program]
+    #[arg(long, value_name = "PATH", requires = "admin", conflicts_with = "user")]
+    program: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
 pub(super) struct Change {
-    #[arg(value_parser = names::agent())]
-    agent: Agent,
+    /// With --admin it can be left out: then those that are found, or all if none is
+    #[arg(value_parser = names::agent(), required_unless_present = "admin")]
+    agent: Option<Agent>,
     /// Change your own settings, for every project
     #[arg(long)]
     user: bool,
+    /// Change the agents' managed settings, for every user of this machine. It needs root
+    #[arg(long, conflicts_with = "user")]
+    admin: bool,
+    /// With --admin: every agent, found here or not
+    #[arg(long, requires = "admin", conflicts_with = "agent")]
+    all: bool,
     /// Show the file as it would be, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
 
 /// What is said before the file's name.
-struct Phrases {
+pub(super) struct Phrases {
     unchanged: &'static str,
     planned: &'static str,
     done: &'static str,
 }
 
-const INSTALLING: Phrases =
+pub(super) const INSTALLING: Phrases =
     Phrases { unchanged: "The hook is already in", planned: "Would put the hook in", done: "Put the hook in" };
-const REMOVING: Phrases =
+pub(super) const REMOVING: Phrases =
     Phrases { unchanged: "The hook is not in", planned: "Would take the hook out of", done: "Took the hook out of" };
+
+impl Phrases {
+    pub(super) fn print_unchanged(&self, file: &Path) -> io::Result<()> {
+        print_about(self.unchanged, file)
+    }
+
+    /// With the text that the file would have, if it would exist.
+    pub(super) fn print_planned(&self, file: &Path, text: Option<&str>) -> io::Result<()> {
+        print_about(self.planned, file)?;
+        for line in text.unwrap_or_default().lines() {
+            writeln!(io::stdout(), "  {}", printable(&line.replace('\t', "    ")))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn print_done(&self, file: &Path) -> io::Result<()> {
+        print_about(self.done, file)
+    }
+}
+
+fn print_about(phrase: &str, file: &Path) -> io::Result<()> {
+    writeln!(io::stdout(), "{phrase} {}.", printable(&file.to_string_lossy()))
+}
 
 fn warning(shared: Shared) -> &'static str {
     match shared {
@@ -67,12 +101,20 @@ fn warning(shared: Shared) -> &'static str {
 }
 
 impl Install {
+    pub(super) fn is_admin(&self) -> bool {
+        self.change.admin
+    }
+
     pub(super) fn install(self, common: &Common) -> Result<ExitCode> {
+        let answers = PromptAnswers::of_flag(self.answer_prompts);
+        if self.is_admin() {
+            return self.change.managed(Agents::Found).install(self.program.as_deref(), answers, common);
+        }
         // This also compiles the policy, so that the first hook is quick.
         let allows = common.gate()?.policies().current(&[common.workspace(None)?])?.allows()?;
         let change = &self.change;
         let target = change.target(common)?;
-        let installation = target.installation(&common.policy, PromptAnswers::of_flag(self.answer_prompts))?;
+        let installation = target.installation(&common.policy, answers)?;
         let warning = installation.shared.map(warning);
         let mut warnings = Vec::from_iter(warning.map(String::from));
         if self.answer_prompts {
@@ -108,7 +150,7 @@ impl Install {
 
     fn print_allows(&self, allows: &[Ruling]) -> io::Result<()> {
         let mut out = io::stdout().lock();
-        let effect = if self.change.agent.allow_skips_prompt() || self.answer_prompts {
+        let effect = if self.change.agent.is_some_and(Agent::allow_skips_prompt) || self.answer_prompts {
             "These will now run with no prompt"
         } else {
             "callgate lets these through, and the agent's own prompts still apply"
@@ -126,7 +168,14 @@ impl Install {
 }
 
 impl Change {
+    pub(super) fn is_admin(&self) -> bool {
+        self.admin
+    }
+
     pub(super) fn uninstall(self, common: &Common) -> Result<ExitCode> {
+        if self.admin {
+            return self.managed(Agents::All).uninstall(common);
+        }
         let edit = self.target(common)?.removal()?;
         if !self.dry_run {
             edit.apply()?;
@@ -139,9 +188,16 @@ impl Change {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// `unnamed` are the agents that are meant where none is named.
+    fn managed(&self, unnamed: Agents) -> Managed {
+        let unnamed = if self.all { Agents::All } else { unnamed };
+        Managed { agents: self.agent.map_or(unnamed, Agents::One), dry_run: self.dry_run }
+    }
+
     fn target(&self, common: &Common) -> Result<Target> {
         let kind = if self.user { Kind::User } else { Kind::Project };
-        Ok(Target::new(&State::new(Places::find()), self.agent, kind, Path::new(&common.workspace(None)?))?)
+        let agent = self.agent.context("name an agent")?;
+        Ok(Target::new(&State::new(Places::find()), agent, kind, Path::new(&common.workspace(None)?))?)
     }
 
     /// The file as it would be, in a dry run.
@@ -159,16 +215,12 @@ impl Change {
     }
 
     fn print_edit(&self, edit: &Edit, phrases: &Phrases) -> io::Result<()> {
-        let mut out = io::stdout().lock();
-        let file = edit.file.to_string_lossy();
         if !edit.changes_anything() {
-            return writeln!(out, "{} {}.", phrases.unchanged, printable(&file));
+            phrases.print_unchanged(&edit.file)
+        } else if self.dry_run {
+            phrases.print_planned(&edit.file, self.planned_text(edit).as_deref())
+        } else {
+            phrases.print_done(&edit.file)
         }
-        let phrase = if self.dry_run { phrases.planned } else { phrases.done };
-        writeln!(out, "{phrase} {}.", printable(&file))?;
-        for line in self.planned_text(edit).unwrap_or_default().lines() {
-            writeln!(out, "  {}", printable(&line.replace('\t', "    ")))?;
-        }
-        Ok(())
     }
 }

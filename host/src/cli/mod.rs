@@ -12,6 +12,7 @@ mod exec;
 mod hook;
 mod install;
 mod ledger;
+mod managed;
 mod mcp;
 mod module;
 mod names;
@@ -89,8 +90,10 @@ enum Command {
         after_help = "Examples:\n  callgate allow 'git push origin topic'\n  callgate allow --last --project --dry-run"
     )]
     Allow(allow::Allow),
-    /// Put callgate's hook in an agent's settings, for this project or with --user
-    #[command(after_help = "Examples:\n  callgate install claude\n  callgate install codex --user")]
+    /// Put callgate's hook in an agent's settings, for this project, with --user or with --admin
+    #[command(
+        after_help = "Examples:\n  callgate install claude\n  callgate install codex --user\n  sudo callgate install --admin --all"
+    )]
     Install(install::Install),
     /// Take the hook out again
     Uninstall(install::Change),
@@ -183,6 +186,9 @@ pub fn main() -> ExitCode {
     }
     let Cli { command, common } = Cli::parse();
     match Invoker::find() {
+        // These need root, and use no state folder.
+        _ if matches!(&command, Command::Install(install) if install.is_admin()) => {}
+        _ if matches!(&command, Command::Uninstall(change) if change.is_admin()) => {}
         // What these start or serve may need root.
         Some(invoker)
             if matches!(command, Command::Run(_) | Command::Exec(_) | Command::Mcp(_) | Command::Serve(_)) =>

@@ -1,5 +1,6 @@
 //! Tries each installed hook, and checks that its agent would run it, and checks the policy, the state and the server.
 
+mod managed;
 mod probe;
 
 use std::path::Path;
@@ -136,9 +137,15 @@ impl<'a> Checkup<'a> {
     /// For agents that are started in `folder`, or at the workspace's root if that lies outside it.
     pub fn hooks(&mut self, folder: &Path) {
         let mut is_installed = false;
+        let mut is_managed = false;
         for agent in Agent::all() {
             let survey = Survey::new(agent, Path::new(self.workspace), folder, &self.state.places().home);
             self.unreadable_files(agent, &survey);
+            is_managed |= survey.hooks().iter().any(Installed::is_managed);
+            if let Some(bypassed) = survey.bypassed_managed_hook() {
+                self.add(agent.name(), Status::Problem, bypassed);
+                is_installed = true;
+            }
             if !survey.hooks().is_empty() {
                 self.agent(agent, &survey);
                 is_installed = true;
@@ -146,6 +153,9 @@ impl<'a> Checkup<'a> {
                 self.add(agent.name(), Status::Problem, stray);
                 is_installed = true;
             }
+        }
+        if is_managed {
+            self.managed_policy();
         }
         if !is_installed {
             self.add("hooks", Status::Problem, "no agent here has the hook. Run: callgate install AGENT");
@@ -155,7 +165,9 @@ impl<'a> Checkup<'a> {
     /// The other files of an agent that has no hook are not callgate's concern.
     fn unreadable_files(&mut self, agent: Agent, survey: &Survey) {
         let settings = &agent.profile().settings;
-        let usual = [&[settings.in_project, settings.for_user], settings.also_in_project].concat();
+        let usual =
+            [&[settings.in_project, settings.for_user], settings.also_in_project, &[agent.profile().managed.name]]
+                .concat();
         for (file, why) in &survey.unreadable {
             if !survey.hooks().is_empty() || usual.iter().any(|name| file.ends_with(name)) {
                 self.add(agent.name(), Status::Problem, format!("{}: {why}", file.display()));
@@ -167,6 +179,7 @@ impl<'a> Checkup<'a> {
         for hook in survey.hooks() {
             self.hook(agent, &hook);
         }
+        self.managed_hook(agent, survey);
         for obstacle in survey.obstacles() {
             match obstacle {
                 Obstacle::Certain(why) | Obstacle::Untrusted(why) => self.add(agent.name(), Status::Problem, why),

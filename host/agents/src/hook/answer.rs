@@ -9,6 +9,7 @@ use callgate_core::ledger::Ledger;
 use callgate_core::{Call, Cause, Error, ErrorKind, Gate, State, Verdict, queue, text};
 use jiff::Timestamp;
 
+use super::presence::{self, Presence};
 use super::watch::{Reply, Watch};
 use crate::agent::Agent;
 use crate::dialect::{Dialect, PromptAnswers, no_opinion};
@@ -35,12 +36,15 @@ pub struct Hook {
     /// The longest that a call is held. The default is just under the deadline.
     pub hold: Option<Duration>,
     pub prompt_answers: PromptAnswers,
+    /// It names a policy, prices or a workspace, so the managed hook may decide otherwise.
+    pub has_own_options: bool,
 }
 
 /// The process that a hook answers in.
 pub(super) struct Context<'a> {
     pub(super) state: &'a State,
     pub(super) watch: &'a Watch,
+    pub(super) deadline: Duration,
     /// Opens the gate for a run, or for calls outside one.
     pub(super) open: &'a dyn Fn(Option<&Pointer>) -> Result<Gate, Error>,
 }
@@ -101,8 +105,13 @@ impl Hook {
         }
 
         let calls = sender.calls(&payload, &context.state.places().home)?;
-        if calls.is_empty() {
+        if calls.is_empty() || self.gives_way(&payload, sender, context) {
             return Ok(silence());
+        }
+        let managed = sender.agent.filter(|_| self.entry == Some(Kind::Admin));
+        let presence = managed.and_then(|agent| Presence::at(&payload, agent, context.state));
+        if let Some(presence) = &presence {
+            presence.mark();
         }
         let gate = (context.open)(run.as_ref())?;
         gate.start_sync();
@@ -125,7 +134,23 @@ impl Hook {
             }
             admissions.push(admission);
         }
+        // An agent that runs its hooks in turn starts the next only now, which can be minutes later.
+        if let Some(presence) = presence.filter(|_| Timestamp::now().duration_since(began).unsigned_abs() > MARGIN) {
+            presence.mark();
+        }
         Ok(reply_to_all(&admissions, dialect, self.prompt_answers))
+    }
+
+    /// Whether the managed hook is deciding this call just as this one would.
+    fn gives_way(&self, payload: &Payload, sender: Sender, context: &Context) -> bool {
+        if self.entry == Some(Kind::Admin) || self.has_own_options {
+            return false;
+        }
+        let Some(agent) = sender.agent.filter(|agent| presence::is_installed(*agent)) else { return false };
+        // A hook that is borrowed from another agent's settings can be run for an event that comes earlier.
+        let is_borrowed = self.agent.is_some_and(|named| named.name() != agent.name());
+        let patience = if is_borrowed { Duration::ZERO } else { context.deadline / 4 };
+        Presence::at(payload, agent, context.state).is_some_and(|presence| presence.is_marked_within(patience))
     }
 
     /// A request stores the doors that its grant has been through, so this spelling is a stored format. With another,

@@ -2,6 +2,7 @@
 
 mod answer;
 mod late;
+mod presence;
 mod process;
 mod runner;
 mod watch;

@@ -79,7 +79,7 @@ fn print(reply: &str) -> io::Result<()> {
 impl Process {
     fn reply(&self, mode: &Mode, options: &Options, started: Instant) -> Result<Reply, Error> {
         let open = |run: Option<&Pointer>| self.open_gate(mode, options.clone(), run);
-        let context = Context { state: &self.state, watch: &WATCH, open: &open };
+        let context = Context { state: &self.state, watch: &WATCH, deadline: self.deadline, open: &open };
         match mode {
             Mode::Hook(hook) => {
                 let hold = hook.hold.unwrap_or(self.deadline.saturating_sub(MARGIN));

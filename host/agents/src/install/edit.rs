@@ -31,7 +31,7 @@ enum Direction {
     Remove(Option<Undo>),
 }
 
-fn refusal(file: &Path, why: &str) -> Error {
+pub(super) fn refusal(file: &Path, why: &str) -> Error {
     Error::Input(format!("{} is left alone: {why}", file.display()))
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::program::Program;
 use crate::agent::Agent;
-use crate::found::RUN_ENTRY;
-use crate::profile::HOLD_SECONDS;
+use crate::found::{MANAGED_ENTRY, RUN_ENTRY};
+use crate::profile::{HOLD_SECONDS, Listener};
 use crate::words::quoted;
 
 /// Who put an entry there.
@@ -18,16 +18,18 @@ pub enum Kind {
     Project,
     User,
     Run,
+    Admin,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Project, Self::User, Self::Run];
+    pub const ALL: [Self; 4] = [Self::Project, Self::User, Self::Run, Self::Admin];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Project => "project",
             Self::User => "user",
             Self::Run => RUN_ENTRY,
+            Self::Admin => MANAGED_ENTRY,
         }
     }
 }
@@ -49,6 +51,7 @@ impl Entry {
             Kind::User => false,
             // A run's folder is fresh, so an agent that wants it trusted would skip the hook there.
             Kind::Run => settings.trust.is_none(),
+            Kind::Admin => return Ok(Self::managed(agent)),
         };
         if is_in_project {
             let file = workspace.join(settings.in_project);
@@ -58,6 +61,10 @@ impl Entry {
             return Err(Error::Input(format!("set HOME, where {} keeps its settings", agent.name())));
         };
         Ok(Self { agent, kind, file: folder.join(settings.for_user), workspace: None })
+    }
+
+    pub(crate) fn managed(agent: Agent) -> Self {
+        Self { agent, kind: Kind::Admin, file: agent.profile().managed.file(), workspace: None }
     }
 
     /// For a run whose agent starts in `folder`, from which it may not read the file at the workspace's root.
@@ -88,6 +95,13 @@ impl Entry {
             command.push_str(&quoted(option));
         }
         command
+    }
+
+    /// What is added to the file to run this command.
+    pub(crate) fn listeners(&self, command: &str) -> Vec<Listener> {
+        let profile = self.agent.profile();
+        let hooks = if self.kind == Kind::Admin { profile.managed.hooks } else { profile.settings.hooks };
+        hooks(command)
     }
 
     /// What the user must still do before the agent runs the hook.

@@ -3,6 +3,7 @@
 mod edit;
 mod entry;
 mod foreign;
+pub mod managed;
 mod program;
 pub(crate) mod settings;
 mod undo;
@@ -66,7 +67,8 @@ impl Target {
             options.push(Choice::absolute(name).to_string_lossy().into());
         }
         if answers == PromptAnswers::GrantsAndAllows {
-            options.push(self.flag_for_prompts()?.into());
+            check_prompt_answers(&[self.entry.agent], answers)?;
+            options.push(PromptAnswers::FLAG.into());
         }
         let command = self.entry.command(&Program::find()?, &options);
         let naming = if command.contains('/') { Shared::WithPath } else { Shared::ByName };
@@ -76,16 +78,6 @@ impl Target {
             trust_step: self.entry.trust_step(),
             shared: self.entry.is_shared().then_some(naming),
         })
-    }
-
-    fn flag_for_prompts(&self) -> Result<&'static str, Error> {
-        let flag = PromptAnswers::FLAG;
-        if self.entry.agent.profile().announces_prompts() {
-            return Ok(flag);
-        }
-        let able = Agent::all().filter(|agent| agent.profile().announces_prompts());
-        let names: Vec<_> = able.map(Agent::name).collect();
-        Err(Error::Input(format!("{flag} is only for {}", names.join(" and "))))
     }
 
     /// Where and why the agent would still run without the hook, once that is installed. Trust is a step of its own.
@@ -103,4 +95,13 @@ impl Target {
     pub fn removal(&self) -> Result<Edit, Error> {
         Edit::removal(&self.undos, &self.entry.file, self.entry.kind)
     }
+}
+
+/// It is an error to let allows answer prompts where none of the agents tells its hook of them.
+pub fn check_prompt_answers(agents: &[Agent], answers: PromptAnswers) -> Result<(), Error> {
+    if answers == PromptAnswers::Grants || agents.iter().any(|agent| agent.announces_prompts()) {
+        return Ok(());
+    }
+    let names: Vec<_> = Agent::all().filter(|agent| agent.announces_prompts()).map(Agent::name).collect();
+    Err(Error::Input(format!("{} is only for {}", PromptAnswers::FLAG, names.join(" and "))))
 }

@@ -15,7 +15,7 @@ impl Program {
     pub(crate) fn find() -> Result<Self, Error> {
         let real = env::current_exe().and_then(fs::canonicalize).map_err(Error::file("this program"))?;
         let is_this = |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == real);
-        if let Some(path) = first_on_path().filter(is_this) {
+        if let Some(path) = first_on_path("callgate").filter(is_this) {
             return Ok(Self { path, is_on_path: true });
         }
         let called = env::args_os().next().and_then(|name| std::path::absolute(name).ok());
@@ -23,7 +23,7 @@ impl Program {
     }
 }
 
-fn first_on_path() -> Option<PathBuf> {
+pub(super) fn first_on_path(name: &str) -> Option<PathBuf> {
     let folders = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&folders).map(|folder| folder.join("callgate")).find(|path| path.exists())
+    env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.exists())
 }

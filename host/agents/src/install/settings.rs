@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::Value;
 
 use super::entry::{Entry, Kind};
-use crate::found::{is_for_runs, our_words};
+use crate::found::{is_for_runs, is_managed, our_words};
 use crate::jsonc::{self, Syntax};
 use crate::words::option;
 
@@ -74,6 +74,10 @@ impl Removal<'_> {
     fn takes(&self, hook: &Value) -> bool {
         let is_run = self.kind == Kind::Run;
         let Some(words) = our_words(hook) else { return is_run && is_runners_script(hook) };
+        if self.kind == Kind::Admin {
+            // One that an admin has written by hand may have options of its own.
+            return is_managed(&words);
+        }
         // A run with another state folder may be alive, and only that folder could tell.
         let runs_in = option(&words, "--runs-in").map(Path::new);
         let is_foreign = runs_in.is_some_and(|other| other != self.state && other.exists());
@@ -105,7 +109,7 @@ pub(crate) fn with_hook(bytes: &[u8], entry: &Entry, command: &str, obstacles: O
         None if replaces => object.object_value_or_set("hooks"),
         None => return Err("its `hooks` is not an object".into()),
     };
-    for listener in (settings.hooks)(command) {
+    for listener in entry.listeners(command) {
         let list = match hooks.array_value_or_create(listener.event) {
             Some(list) => list,
             None if replaces => hooks.array_value_or_set(listener.event),

@@ -4,8 +4,8 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::source::{Layer, MEBIBYTES, Owner, Source, drop_ins, last_set};
-use crate::found::Found;
+pub(crate) use self::source::{Layer, MEBIBYTES, Owner, Source, drop_ins, is_toml, last_set, toml_value};
+use crate::found::{self, Found};
 use crate::repository::{Repository, real_path};
 
 /// What one agent does when it starts.
@@ -48,6 +48,13 @@ pub(crate) enum Obstacle {
     Untrusted(String),
     /// The agent's files do not show whether it applies.
     Possible(String),
+}
+
+impl Installed<'_> {
+    /// Whether `install --admin` has written it.
+    pub(crate) fn is_managed(&self) -> bool {
+        self.layer.owner == Owner::Admin && found::is_managed(&self.found.words)
+    }
 }
 
 impl Obstacle {

@@ -53,14 +53,17 @@ impl Source {
     pub(crate) fn read(&self) -> Result<Layer, String> {
         let bytes = files::read_ambient(&self.file, MEBIBYTES).map_err(|error| error.to_string())?;
         let bytes = bytes.unwrap_or_default();
-        let is_toml = self.file.extension().is_some_and(|end| end == "toml");
-        let value = if is_toml { toml_value(&bytes)? } else { jsonc::value_of(&bytes, self.syntax)? };
+        let value = if is_toml(&self.file) { toml_value(&bytes)? } else { jsonc::value_of(&bytes, self.syntax)? };
         Ok(Layer { file: self.file.clone(), owner: self.owner, value, holds_hooks: self.holds_hooks })
     }
 }
 
+pub(crate) fn is_toml(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "toml")
+}
+
 /// The parser's own report quotes the line, which could hold a key.
-fn toml_value(bytes: &[u8]) -> Result<Value, String> {
+pub(crate) fn toml_value(bytes: &[u8]) -> Result<Value, String> {
     let text = text::utf8(bytes)?;
     toml::from_str(text).map_err(|error| {
         let before = text::start(text, error.span().map_or(0, |span| span.start));

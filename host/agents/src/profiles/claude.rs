@@ -14,13 +14,16 @@ pub(super) use self::loading::{PERSONAL_FILE, SHARED_FILE};
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
+use crate::profile::{
+    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts,
+};
+use crate::words::program_and_arguments;
 
 pub(super) const EVENT: &str = "PreToolUse";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "claude",
-    limits: "With -p it cannot prompt, so an ask blocks: use `callgate run` or the queue mode. --bare skips hooks.",
+    limits: "With -p it cannot prompt, so an ask blocks: use `callgate run` or the queue mode. --bare skips all hooks but an admin's.",
     allow_skips_prompt: true,
     cannot_confine: None,
     folder: ".claude",
@@ -37,6 +40,13 @@ pub(super) static PROFILE: Profile = Profile {
         hooks: |command| vec![listener(command)],
         fails_closed,
         trust: None,
+    },
+    managed: Managed {
+        folder: loading::managed_folder,
+        name: "managed-settings.d/callgate.json",
+        hooks: managed_hooks,
+        switch: None,
+        limits: "A user's own hook can rewrite a call after it is judged, unless the admin sets allowManagedHooksOnly.",
     },
     loading: loading::LOADING,
     transcripts: Transcripts {
@@ -129,6 +139,14 @@ pub(super) fn sample(event: &str, input: Value) -> Option<Value> {
 pub(super) fn listener(command: &str) -> Listener {
     let hook = json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "onFailure": "block"});
     Listener::for_every_tool(EVENT, hook)
+}
+
+/// With `args` it is started directly. A command line would be handed to the user's `CLAUDE_CODE_SHELL_PREFIX`.
+fn managed_hooks(command: &str) -> Vec<Listener> {
+    let (program, args) = program_and_arguments(command);
+    let hook =
+        json!({"type": "command", "command": program, "args": args, "timeout": TIMEOUT_SECONDS, "onFailure": "block"});
+    vec![Listener::for_every_tool(EVENT, hook)]
 }
 
 pub(super) fn fails_closed(hook: &Value) -> bool {

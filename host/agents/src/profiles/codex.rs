@@ -14,7 +14,7 @@ use super::claude;
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, Transcripts, Trust};
+use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, Transcripts, Trust};
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
 const TRUST: Trust = Trust {
@@ -48,6 +48,13 @@ pub(super) static PROFILE: Profile = Profile {
         hooks,
         fails_closed: claude::fails_closed,
         trust: Some(TRUST),
+    },
+    managed: Managed {
+        folder: loading::managed_folder,
+        name: "requirements.toml",
+        hooks,
+        switch: Some(Switch { table: "features", key: "hooks" }),
+        limits: "It starts the hook through the user's shell, whose start-up files, such as BASH_ENV, can skip it.",
     },
     loading: loading::LOADING,
     transcripts: Transcripts {

@@ -12,8 +12,12 @@ use super::claude;
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust};
+use crate::profile::{
+    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust,
+};
+use crate::words::program_and_arguments;
 
+const EVENT: &str = "preToolUse";
 const TRUST: Trust = Trust {
     in_project: "Start Copilot here once, and trust the folder. Until then `copilot -p` skips the hook.",
     for_user: None,
@@ -38,6 +42,14 @@ pub(super) static PROFILE: Profile = Profile {
         hooks,
         fails_closed: |_| true,
         trust: Some(TRUST),
+    },
+    managed: Managed {
+        folder: loading::managed_folder,
+        name: "policy.d/callgate.json",
+        hooks: managed_hooks,
+        switch: None,
+        limits: "It runs the tool if the hook times out. A user's own hook can rewrite a call after it is judged, unless \
+            the admin sets allowManagedHooksOnly.",
     },
     loading: loading::LOADING,
     transcripts: Transcripts {
@@ -96,5 +108,12 @@ fn sample(_event: &str, input: Value) -> Option<Value> {
 
 fn hooks(command: &str) -> Vec<Listener> {
     let item = json!({"type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS});
-    vec![Listener { event: "preToolUse", item }]
+    vec![Listener { event: EVENT, item }]
+}
+
+/// With `exec` it is started directly. bash would first run the user's `BASH_ENV`.
+fn managed_hooks(command: &str) -> Vec<Listener> {
+    let (program, args) = program_and_arguments(command);
+    let item = json!({"type": "command", "exec": program, "args": args, "timeoutSec": TIMEOUT_SECONDS});
+    vec![Listener { event: EVENT, item }]
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
+use crate::profile::{Guard, Listener, Managed, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
 
 const ANY_TOOL: &str = "preToolUse";
 const SHELL: &str = "beforeShellExecution";
@@ -38,6 +38,13 @@ pub(super) static PROFILE: Profile = Profile {
         hooks,
         fails_closed: |hook| hook["failClosed"] == true,
         trust: None,
+    },
+    managed: Managed {
+        folder: loading::managed_folder,
+        name: "hooks.json",
+        hooks,
+        switch: None,
+        limits: "It has not been tried with Cursor itself.",
     },
     loading: loading::LOADING,
     transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None, prompts: None },

@@ -11,7 +11,9 @@ use super::claude;
 use crate::dialect::Dialect;
 use crate::jsonc::Syntax;
 use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust};
+use crate::profile::{
+    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, TIMEOUT_SECONDS, Transcripts, Trust,
+};
 
 const EVENT: &str = "BeforeTool";
 
@@ -31,12 +33,21 @@ pub(super) static PROFILE: Profile = Profile {
         is_personal: false,
         syntax: Syntax::JsonWithComments,
         needs_version: false,
-        hooks,
+        hooks: |command| named_hooks("callgate", command),
         fails_closed: |_| true,
         trust: Some(Trust {
             in_project: "Start Gemini here, trust the folder, and accept its notice of a new hook.",
             for_user: None,
         }),
+    },
+    managed: Managed {
+        folder: loading::managed_folder,
+        name: "settings.json",
+        // A user who has disabled their own hook by its name has not disabled this one.
+        hooks: |command| named_hooks("callgate-managed", command),
+        switch: Some(Switch { table: "hooksConfig", key: "enabled" }),
+        limits: "A user can list it in hooksConfig.disabled, set GEMINI_CLI_SYSTEM_SETTINGS_PATH, or decline to trust the \
+            folder. It runs the tool if the hook is killed or times out.",
     },
     loading: loading::LOADING,
     transcripts: Transcripts {
@@ -90,8 +101,8 @@ fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
     Ok(vec![call])
 }
 
-fn hooks(command: &str) -> Vec<Listener> {
+fn named_hooks(name: &str, command: &str) -> Vec<Listener> {
     let milliseconds = TIMEOUT_SECONDS * 1_000;
-    let hook = json!({"type": "command", "name": "callgate", "command": command, "timeout": milliseconds});
+    let hook = json!({"type": "command", "name": name, "command": command, "timeout": milliseconds});
     vec![Listener::for_every_tool(EVENT, hook)]
 }

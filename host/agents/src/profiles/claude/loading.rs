@@ -1,6 +1,7 @@
 //! Where Claude Code finds its hooks, and what makes it skip them.
 
 use std::env;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -20,12 +21,16 @@ pub(in crate::profiles) const PERSONAL_FILE: &str = ".claude/settings.local.json
 /// Each starts it without the hooks of the user and the project.
 const BARE_MODES: [&str; 2] = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
+pub(super) fn managed_folder() -> PathBuf {
+    admin_folder("ClaudeCode", "claude-code")
+}
+
 fn sources(site: &Site) -> Vec<Source> {
     let mut sources = Vec::from_iter(site.user_file("settings.json").map(|file| Source::new(Owner::User, file)));
     for file in [site.folder.join(SHARED_FILE), site.folder.join(PERSONAL_FILE), site.main_root().join(PERSONAL_FILE)] {
         sources.push(Source::new(Owner::Project, file));
     }
-    let admin = admin_folder("ClaudeCode", "claude-code");
+    let admin = managed_folder();
     sources.push(Source::new(Owner::Admin, admin.join("managed-settings.json")));
     for file in drop_ins(&admin.join("managed-settings.d")) {
         sources.push(Source::new(Owner::Admin, file));

@@ -20,12 +20,15 @@ pub(super) const LOADING: Loading = Loading {
     own_sandbox: None,
 };
 
-/// On macOS too.
-const ADMIN_FOLDER: &str = "/etc/codex";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
+/// On macOS too.
+pub(super) fn managed_folder() -> PathBuf {
+    "/etc/codex".into()
+}
+
 fn sources(site: &Site) -> Vec<Source> {
-    let admin = |name| Source::new(Owner::Admin, Path::new(ADMIN_FOLDER).join(name));
+    let admin = |name| Source::new(Owner::Admin, managed_folder().join(name));
     let mut sources = vec![admin("hooks.json"), admin("config.toml")];
     if let Some(folder) = own_folder(site) {
         sources.extend(["hooks.json", "config.toml"].map(|name| Source::new(Owner::User, folder.join(name))));

@@ -1,7 +1,7 @@
 //! Where Copilot CLI finds its hooks, and what makes it skip them.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use callgate_core::text;
 use serde_json::{Value, json};
@@ -22,6 +22,11 @@ pub(super) const LOADING: Loading = Loading {
 
 const SWITCH: &str = "disableAllHooks";
 
+/// For hooks, on macOS too.
+pub(super) fn managed_folder() -> PathBuf {
+    "/etc/github-copilot".into()
+}
+
 fn sources(site: &Site) -> Vec<Source> {
     let settings = |owner, file| Source::new(owner, file).with_comments();
     let root = site.root();
@@ -39,7 +44,7 @@ fn sources(site: &Site) -> Vec<Source> {
     }
     let managed = admin_folder("GitHubCopilot", "github-copilot").join("managed-settings.json");
     sources.push(settings(Owner::Admin, managed).without_hooks());
-    for file in drop_ins(Path::new("/etc/github-copilot/policy.d")) {
+    for file in drop_ins(&managed_folder().join("policy.d")) {
         sources.push(Source::new(Owner::Admin, file));
     }
     sources

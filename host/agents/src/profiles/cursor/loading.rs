@@ -1,5 +1,7 @@
 //! Where Cursor finds its hooks, and what makes it skip them.
 
+use std::path::PathBuf;
+
 use super::PROFILE;
 use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder};
 
@@ -12,11 +14,15 @@ pub(super) const LOADING: Loading = Loading {
     own_sandbox: None,
 };
 
+pub(super) fn managed_folder() -> PathBuf {
+    admin_folder("Cursor", "cursor")
+}
+
 fn sources(site: &Site) -> Vec<Source> {
     let settings = &PROFILE.settings;
     let mut sources = Vec::from_iter(site.user_file(settings.for_user).map(|file| Source::new(Owner::User, file)));
     sources.push(Source::new(Owner::Project, site.workspace.join(settings.in_project)));
-    sources.push(Source::new(Owner::Admin, admin_folder("Cursor", "cursor").join("hooks.json")));
+    sources.push(Source::new(Owner::Admin, PROFILE.managed.file()));
     sources
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::PROFILE;
 use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set};
 use crate::repository::real_path;
 
@@ -21,8 +22,12 @@ fn path_named_by(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
+pub(super) fn managed_folder() -> PathBuf {
+    admin_folder("GeminiCli", "gemini-cli")
+}
+
 fn sources(site: &Site) -> Vec<Source> {
-    let usual = || admin_folder("GeminiCli", "gemini-cli").join("settings.json");
+    let usual = || PROFILE.managed.file();
     let system = path_named_by("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(usual);
     let beside = || system.with_file_name("system-defaults.json");
     let defaults = path_named_by("GEMINI_CLI_SYSTEM_DEFAULTS_PATH").unwrap_or_else(beside);
