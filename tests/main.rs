@@ -5,6 +5,7 @@
 mod allow;
 mod allow_files;
 mod approvals;
+mod approvers;
 mod attribution;
 mod borrowers;
 mod budgets;
@@ -16,6 +17,7 @@ mod doctor;
 mod engines;
 mod exec;
 mod flaws;
+mod floors;
 mod folders;
 mod formats;
 mod hooks;

@@ -153,6 +153,24 @@ fn a_client_that_can_is_asked_by_elicitation() {
 }
 
 #[test]
+fn an_ask_that_names_approvers_is_never_elicited() {
+    let mut session = Session::new("");
+    let rule = "rule = { verdict = 'ask', mcp = 's/post', approvers = 'ann' }";
+    session.machine.write("project/.callgate/policy.toml", rule);
+    session.client.send(
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"capabilities": {"elicitation": {}}}}),
+    );
+    session.server.next();
+    // The proxy looks at the policy files again after a second.
+    std::thread::sleep(std::time::Duration::from_millis(1_100));
+    session.client.send(call(1, "post"));
+    let reply = session.client.next();
+    assert!(reply["result"]["content"][0]["text"].as_str().unwrap().contains("Only ann "), "{reply}");
+    assert_eq!(session.machine.pending()[0]["approvers"][0]["names"], json!(["ann"]));
+    session.is_quiet();
+}
+
+#[test]
 fn in_the_new_era_an_answer_is_bound_to_its_call_and_used_once() {
     let mut session = Session::new("");
     let modern = |id, name, state: &Value, responses: Value| {

@@ -40,7 +40,7 @@ fn a_runner_asks_an_approver_decides_and_the_ledger_arrives() {
     runner.run(&["approvals", "approve", &id]).fails_with("the role runner may not");
     server.run(&["approvals", "approve", &id, "--server", url, "--token-file", &server.write("token", &approver)]).ok();
     assert_eq!([said(&push()), said(&push())], ["allow", "deny"]);
-    eventually(|| (get("/v1/ledger?q=git+push", &approver).1.as_array()?.len() == 3).then_some(()));
+    eventually(|| (get("/v1/ledger?q=git+push", &approver).1.as_array()?.len() == 4).then_some(()));
     drop(serving);
     assert!(reason(&push()).contains("the server is unavailable"));
 }

@@ -1,4 +1,4 @@
-//! The exports of `world engine`, with `inquiry`, `amendments`, `accounting` and `confinement`.
+//! The exports of `world engine`, and those of the interfaces that have been added since.
 
 #![allow(unsafe_code, unreachable_pub, reason = "the generated exports")]
 
@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
 use crate::wit::exports::callgate::policy::{
-    accounting, amendments, approval, authoring, confinement, inquiry, progress, runner,
+    accounting, amendments, approval, approvers, authoring, confinement, floors, inquiry, progress, runner,
 };
 use crate::wit::{
     Action, Activity, Amendment, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem,
@@ -113,6 +113,22 @@ impl amendments::Guest for Engine {
         times: u32,
     ) -> Vec<Amendment> {
         policy.get::<crate::Policy>().suggested(&approved, &refused, times, &resolve)
+    }
+}
+
+impl approvers::Guest for Engine {
+    fn of_call(policy: approval::PolicyBorrow<'_>, call: Call) -> Result<Vec<approvers::Named>, String> {
+        policy.get::<crate::Policy>().approvers_of_call(&call, &resolve)
+    }
+
+    fn of_rule(policy: approval::PolicyBorrow<'_>, id: String) -> Result<Vec<approvers::Named>, String> {
+        policy.get::<crate::Policy>().approvers_of_rule(&id)
+    }
+}
+
+impl floors::Guest for Engine {
+    fn sources(policy: approval::PolicyBorrow<'_>) -> Vec<String> {
+        policy.get::<crate::Policy>().floors().to_vec()
     }
 }
 

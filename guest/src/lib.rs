@@ -12,6 +12,7 @@ pub mod inquiry;
 mod invocation;
 mod json;
 mod limits;
+mod listed;
 mod models;
 mod patch;
 mod path;
@@ -42,6 +43,8 @@ pub mod wit {
                 export callgate:policy/amendments@0.1.0;
                 export callgate:policy/accounting@0.1.0;
                 export callgate:policy/confinement@0.1.0;
+                export callgate:policy/approvers@0.1.0;
+                export callgate:policy/floors@0.1.0;
                 export parse-only: func(command: string) -> bool;
             }",
         world: "callgate:built-in/built-in",
@@ -59,7 +62,7 @@ pub mod wit {
     };
     pub use self::exports::callgate::policy::confinement::{self, Level};
     pub use self::exports::callgate::policy::inquiry::{Answer, Fact, Question};
-    pub use self::exports::callgate::policy::{accounting, progress};
+    pub use self::exports::callgate::policy::{accounting, approvers, progress};
     pub use self::exports::callgate::policy::{authoring::Demand, authoring::Imported, runner::Outcome, runner::Turn};
 }
 

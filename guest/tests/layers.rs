@@ -7,7 +7,7 @@ use std::path::Path;
 
 /// Each may use only those before it.
 const ORDER: &str =
-    "limits inquiry json secrets template wild path patch invocation action shell call redact grants preview
+    "limits listed inquiry json secrets template wild path patch invocation action shell call redact grants preview
     rules import rewrite policy runner models stream prices progress component";
 
 fn source(path: &Path) -> String {

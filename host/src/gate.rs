@@ -42,6 +42,8 @@ impl Gate {
     }
 
     /// Decides a call, and records the decision in the ledger. Any failure gives a deny that says why.
+    ///
+    /// An ask whose rule names its approvers is a deny here, since only [`Self::submit`] can take it to them.
     pub fn decide(&self, call: &Call) -> Decision {
         self.core.admit(call, &Door::default(), &mut Immediate).decision
     }

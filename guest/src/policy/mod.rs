@@ -1,11 +1,12 @@
 //! A loaded policy, and the decisions that it gives.
 
+mod approvers;
 mod confinement;
 
 use std::collections::BTreeSet;
 
 pub use self::confinement::Plan;
-use self::confinement::{judge_all, judged};
+use self::confinement::judged;
 use crate::action::{Action, Step, Weight};
 use crate::json::Object;
 use crate::path::{Folders, absolute_folders, beneath};
@@ -138,7 +139,7 @@ impl Policy {
             if let Some(prospect) = self.prospect(call, &judged_steps, resolve) {
                 ruling = prospect.apply(ruling);
             }
-            Ok(Decision { ruling, observed })
+            Ok(Decision { ruling: approvers::fail_closed(ruling, judge, steps)?, observed })
         });
         decided.unwrap_or_else(|why| Decision { ruling: failure(why), observed: None })
     }
@@ -148,13 +149,15 @@ impl Policy {
         let inspected = self.with_steps(call, resolve, |judge, steps| {
             let mut findings = Vec::new();
             let mut seen = BTreeSet::new();
-            let prospect = self.prospect(call, &judge_all(judge, steps)?, resolve);
-            for step in steps {
-                let Some(hit) = judge.step(step)?.enforced else { continue };
+            let hits = steps.iter().map(|step| Ok(judge.step(step)?.enforced)).collect::<Result<Vec<_>, Damaged>>()?;
+            let judged_steps: Vec<_> = steps.iter().zip(&hits).map(|(step, hit)| judged(step, *hit)).collect();
+            let prospect = self.prospect(call, &judged_steps, resolve);
+            for (step, hit) in steps.iter().zip(hits) {
+                let Some(hit) = hit else { continue };
                 let (source, line) = judge.origin(hit);
                 let summary = step.summary();
                 if seen.insert((summary.clone(), hit.verdict)) {
-                    let mut ruling = judge.ruling(hit, step, &call.tool);
+                    let mut ruling = approvers::fail_closed(judge.ruling(hit, step, &call.tool), judge, [step])?;
                     if let Some(prospect) = prospect.filter(|_| hit.confine.is_some()) {
                         ruling = prospect.apply(ruling);
                     }
@@ -194,6 +197,11 @@ impl Policy {
             Ok(sure.map(|step| step.action.to_wit()).collect())
         });
         actions.unwrap_or_else(|why| vec![wit::Action::Unknown(why)])
+    }
+
+    /// The names of the sources that are floors.
+    pub fn floors(&self) -> &[String] {
+        &self.index.header.floors
     }
 
     /// The examples of the rules, as calls.

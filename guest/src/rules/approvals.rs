@@ -64,6 +64,18 @@ impl Approvals {
         }
     }
 
+    /// A floor can tighten what would hold without it, the defaults included.
+    pub(super) fn on_floor(self, floor: Self) -> Self {
+        let Settings { mode, request_seconds, grant_seconds, wait_seconds } = self.settings();
+        let without = Self {
+            mode: Some(mode),
+            request_seconds: Some(request_seconds),
+            grant_seconds: Some(grant_seconds),
+            wait_seconds: Some(wait_seconds),
+        };
+        without.stricter(floor)
+    }
+
     /// Fills in from a lower layer.
     pub(super) fn or(self, other: Self) -> Self {
         Self {

@@ -9,7 +9,7 @@ use super::budget::{self, Limit};
 use super::model::{Condition, Example, Fallback, Layer, Origin, Rule, Side, Target, View};
 use super::reading::{self, File, Read, Value, items};
 use super::slips::{self, Slip};
-use super::{condition, lifts};
+use super::{approvers, condition, floors, lifts};
 use crate::shell::Wrapper;
 use crate::template;
 use crate::wild;
@@ -20,7 +20,18 @@ const RESERVED: &[&str] = &["default", "unknown", "budget", "error", "no-action"
 
 /// Those that say nothing of what a rule matches.
 const RULE_KEYS: &[&str] = &[
-    "id", "verdict", "reason", "except", "observe", "certain", "doubt", "confine", "fallback", "lifts", "matches",
+    "id",
+    "verdict",
+    "reason",
+    "except",
+    "observe",
+    "certain",
+    "doubt",
+    "confine",
+    "fallback",
+    "lifts",
+    "approvers",
+    "matches",
     "misses",
 ];
 
@@ -93,6 +104,7 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
         table,
         &[
             "version",
+            "floor",
             "extends",
             "without",
             "default",
@@ -106,6 +118,7 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
         ],
     )?;
     super::demands::read(file, table)?;
+    floors::read(file, table)?;
     let names = |key| items(table.get(key)).iter().map(move |name| Ok((file.text(key, name)?.into(), file.line(name))));
     let rules: Vec<Written> =
         items(table.get("rule")).iter().map(|value| rule(file, value, source)).collect::<Read<_>>()?;
@@ -175,6 +188,7 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
         passes_doubt: passes_doubt(file, table)?.unwrap_or(false),
         confine: confine(file, table)?.and_then(|Confine(level)| level),
         is_fallback: file.switch(table, "fallback")?.unwrap_or(false),
+        lifts_another: table.contains_key("lifts"),
         preset: false,
         reason: text("reason")?
             .unwrap_or_default()
@@ -182,6 +196,7 @@ fn rule(file: &File, value: &Value, source: usize) -> Read<Written> {
             .filter(|word| !word.is_empty())
             .collect::<Vec<_>>()
             .join(" "),
+        approvers: approvers::read(file, table, verdict)?,
         filter,
         except: condition::exceptions(file, table.get("except"), &targets)?,
     };
@@ -255,7 +270,7 @@ fn wrapper(file: &File, value: &Value) -> Read<Wrapper> {
         if words.is_empty() { Err(file.problem(value, "a wrapper needs a program's name")) } else { Ok(words) }
     };
     let Some(table) = value.get_ref().as_table() else {
-        return Ok(Wrapper { words: words(value)?, options: Vec::new(), operands: 0 });
+        return Ok(Wrapper { words: words(value)?, options: Vec::new(), operands: 0, keeps_effects: false });
     };
     file.check_keys(table, &["run", "options", "operands"])?;
     let count = |value| {
@@ -268,6 +283,7 @@ fn wrapper(file: &File, value: &Value) -> Read<Wrapper> {
         words: words(table.get("run").ok_or_else(|| file.problem(value, "a wrapper needs `run`"))?)?,
         options: file.each(table, "options", |option| Ok(vec![option.to_owned()]))?,
         operands: table.get("operands").map(count).transpose()?.unwrap_or(0) as usize,
+        keeps_effects: false,
     })
 }
 

@@ -31,6 +31,12 @@ enum Further {
 
 impl Tester<'_> {
     pub(super) fn why_idle(&self, number: usize, rule: &Rule, targets: &[&Target]) -> Result<Option<String>, Damaged> {
+        if rule.layer.is_floor() && rule.verdict < Verdict::Ask {
+            let has_default = self.index.header.default_of(rule.layer, View::Observed).is_some();
+            // It can still be an exception to the floor's own default or presets, or let an unreadable file be changed.
+            let is_exception = has_default || rule.lifts_another || targets.iter().any(|target| is_change(target));
+            return Ok((!is_exception).then(|| "a floor can only ask and deny".into()));
+        }
         if !rule.layer.may_give(rule.verdict) {
             return Ok(Some("a project that is not trusted can only ask and deny. Run `callgate policy trust`".into()));
         }
@@ -53,6 +59,7 @@ impl Tester<'_> {
         let winners: Option<Vec<&Rule>> = winners.into_iter().collect();
         match winners.and_then(|winners| winners.into_iter().max_by_key(|winner| winner.verdict)) {
             Some(winner) if winner.verdict > rule.verdict => Ok(Some(beaten_by(winner, rule))),
+            _ if !rule.approvers.is_empty() => Ok(None),
             _ if rule.verdict == Verdict::Allow && default == Some(Verdict::Allow) && adds_nothing => {
                 Ok(Some("the default already allows everything".into()))
             }
@@ -95,7 +102,10 @@ impl Tester<'_> {
         let mut winner = None;
         for (plain, wide) in plainest.iter().zip(&widest) {
             let mut stricter = self.sure_rules(plain, rule)?.into_iter().map(|(_, other)| other).filter(|other| {
-                other.verdict > rule.verdict && other.layer.may_give(other.verdict) && self.holds_on(other, rule, wide)
+                // A floor is there for the developer who drops that other rule.
+                let stays = !rule.layer.is_floor() || other.layer == rule.layer || other.layer == Layer::Guard;
+                let is_stricter = other.verdict > rule.verdict && other.layer.may_give(other.verdict);
+                stays && is_stricter && self.holds_on(other, rule, wide)
             });
             // Of two alike in one layer, the later one is reported.
             let mut alike = self.sure_rules(wide, rule)?.into_iter().filter_map(|(other_number, other)| {
@@ -183,6 +193,10 @@ fn beaten_by(winner: &Rule, rule: &Rule) -> String {
         return format!("{why}. Add an `except` under `[override.{}]`", spelling::key(&winner.id));
     }
     why
+}
+
+fn is_change(target: &Target) -> bool {
+    matches!(target, Target::Path(Access::Write | Access::Delete, _))
 }
 
 fn is_judged_by_effect(target: &Target) -> bool {

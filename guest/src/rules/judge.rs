@@ -4,18 +4,22 @@ use std::cell::OnceCell;
 
 use super::gaps::Care;
 use super::index::{Damaged, Index};
-use super::model::{Anchor, Fallback, Layer, PerView, Rule, View};
+use super::model::{Anchor, Fallback, Layer, PerLayer, PerView, Rule, View};
 use super::moved;
 use super::paths::Roots;
 use super::places::{self, Alias, Aliases, Place};
 use super::request::Request;
 use super::tally::Tally;
+use super::unreadable::holds_by_itself;
 use crate::Resolve;
 use crate::action::{Action, Step, Weight};
 use crate::invocation::{Allowed, Gap, Invocation, StandsFor};
 use crate::path::Folders;
 use crate::wild::Fit;
 use crate::wit::{Access, Level, Reach, Verdict};
+
+/// No lease covers what these ask about.
+const ADMINS_LAYERS: [Layer; 3] = [Layer::Admin, Layer::Floor, Layer::OwnFloor];
 
 /// A verdict on one action, and where it comes from.
 #[derive(Clone, Copy)]
@@ -50,8 +54,13 @@ impl<'a> Hit<'a> {
         Self { verdict, confine, cause }
     }
 
-    /// Orders by verdict, then by confinement, and then by how much the cause explains.
-    pub(crate) fn rank(&self) -> (Verdict, Option<Level>, u8) {
+    /// Orders by verdict, then by confinement, then by whether approvers are named, and then by how much the cause
+    /// explains.
+    pub(crate) fn rank(&self) -> (Verdict, Option<Level>, bool, u8) {
+        let names_approvers = match self.cause {
+            Cause::Rule(rule) | Cause::Doubt(rule) | Cause::Unreadable(rule) => rule.names_approvers(),
+            _ => false,
+        };
         let clarity = match self.cause {
             Cause::Silence => 0,
             Cause::Default(_) => 1,
@@ -61,7 +70,7 @@ impl<'a> Hit<'a> {
             Cause::Unreadable(_) => 5,
             Cause::Rule(_) => 6,
         };
-        (self.verdict, self.confine, clarity)
+        (self.verdict, self.confine, names_approvers, clarity)
     }
 
     /// The rule that surely gave it.
@@ -204,15 +213,14 @@ impl<'a> Judge<'a> {
         let further = match (&step.action, place) {
             _ if matches!(step.weight, Weight::Remote | Weight::Guessed) => None,
             (Action::Run(run), _) if verdict == Verdict::Allow && !run.gaps.is_empty() => {
-                let default = self.verdict(&step.action, Weight::Full, &Tally::default(), view);
-                let default = default.map_or(Verdict::Pass, |hit| hit.verdict);
-                let care = match hit.and_then(|hit| hit.confine) {
-                    _ if default == Verdict::Allow => Care::Sure,
-                    Some(level) => Care::Confined(level),
-                    None => Care::Possible,
-                };
-                let gap = self.first_gap(run, care, view)?;
-                gap.map(|number| Hit::new(default.max(Verdict::Pass), Cause::Gap(number)))
+                self.gap_in_allow(&step.action, run, hit, view)?
+            }
+            (Action::Run(run), _) if verdict == Verdict::Ask && !run.gaps.is_empty() => {
+                // A layer that only tightens must not make an ask of what a gap would have denied.
+                let without = self.verdict_of(&Layer::ALLOWING, &step.action, step.weight, tally, view);
+                let is_allowed = without.is_none_or(|hit| hit.verdict == Verdict::Allow);
+                let gap = if is_allowed { self.gap_in_allow(&step.action, run, without, view)? } else { None };
+                gap.filter(|gap| gap.verdict == Verdict::Deny)
             }
             (Action::Path(change), Some(place))
                 if verdict < Verdict::Ask && change.access != Access::Read && !is_own =>
@@ -229,23 +237,44 @@ impl<'a> Judge<'a> {
         Ok(Hit::stricter(hit, further))
     }
 
+    /// What takes the place of an allow, if a gap keeps that from standing.
+    fn gap_in_allow(
+        &self,
+        action: &Action,
+        run: &Invocation,
+        allow: Option<Hit<'a>>,
+        view: View,
+    ) -> Result<Option<Hit<'a>>, Damaged> {
+        let default = self.verdict(action, Weight::Full, &Tally::default(), view);
+        let default = default.map_or(Verdict::Pass, |hit| hit.verdict);
+        let care = match allow.and_then(|hit| hit.confine) {
+            _ if default == Verdict::Allow => Care::Sure,
+            Some(level) => Care::Confined(level),
+            None => Care::Possible,
+        };
+        let gap = self.first_gap(run, care, view)?;
+        Ok(gap.map(|number| Hit::new(default.max(Verdict::Pass), Cause::Gap(number))))
+    }
+
     /// Whether only a decision on this very call can let the action through.
     pub(crate) fn bars_lease(&self, step: &Step) -> Result<bool, Damaged> {
         let mut bars_lease = matches!(step.action, Action::Unknown(_));
         bars_lease |= step.confining().is_some_and(|wrapper| wrapper.level.is_none());
         self.places(&step.action, |place| {
-            let mut has_admin_rule = false;
+            let mut has_rule = PerLayer::<bool>::default();
             self.matches(&step.action, place, |_, rule, fit| {
                 if rule.observe || !heeds(step, rule, fit) {
                     return;
                 }
-                let is_admins = rule.layer == Layer::Admin;
+                let is_admins = ADMINS_LAYERS.contains(&rule.layer);
                 // A deny that gives only an ask is one that the call may yet meet.
                 bars_lease |= rule.verdict == Verdict::Deny || rule.verdict == Verdict::Ask && is_admins;
-                has_admin_rule |= is_admins && fit == Fit::Yes;
+                bars_lease |= rule.names_approvers();
+                has_rule[rule.layer] |= fit == Fit::Yes;
             })?;
-            if !has_admin_rule && step.weight.needs_allow() {
-                let default = self.index.header.defaults.enforced.admin;
+            bars_lease |= self.asking_of_blind_change(step, place)?.iter().any(|rule| holds_by_itself(rule));
+            for layer in ADMINS_LAYERS.into_iter().filter(|&layer| !has_rule[layer] && step.weight.needs_allow()) {
+                let default = self.index.header.default_of(layer, View::Enforced);
                 bars_lease |= default.is_some_and(|default| default.verdict >= Verdict::Ask);
             }
             Ok(())
@@ -284,12 +313,23 @@ impl<'a> Judge<'a> {
     }
 
     fn verdict(&self, action: &Action, weight: Weight, tally: &Tally<'a>, view: View) -> Option<Hit<'a>> {
+        self.verdict_of(&Layer::ALL, action, weight, tally, view)
+    }
+
+    fn verdict_of(
+        &self,
+        layers: &[Layer],
+        action: &Action,
+        weight: Weight,
+        tally: &Tally<'a>,
+        view: View,
+    ) -> Option<Hit<'a>> {
         let header = &self.index.header;
-        let only_observes = view == View::Enforced && header.enforces_nothing;
+        let only_observes = view == View::Enforced && header.enforces_nothing && !header.enforces_floor;
         let needs_allow = weight.needs_allow();
         let mut hit = None;
         // Of equal hits, the first is kept.
-        for layer in Layer::ALL {
+        for &layer in layers {
             let own = match (tally.strictest(layer, weight), header.default_of(layer, view)) {
                 (Some(rule), _) => Hit::new(rule.verdict, Cause::Rule(rule)),
                 (None, Some(default)) if needs_allow => Hit::new(default.verdict, Cause::Default(default)),
@@ -303,7 +343,7 @@ impl<'a> Judge<'a> {
             let is_lenient = view == View::Enforced && header.lenient_silence;
             hit = Some(Hit::new(if is_lenient { Verdict::Pass } else { Verdict::Ask }, Cause::Silence));
         }
-        for layer in Layer::ALL {
+        for &layer in layers {
             for (rule, most) in [(tally.doubtful[layer], Verdict::Ask), (tally.lowered[layer], Verdict::Pass)] {
                 let Some(rule) = rule else { continue };
                 let verdict = rule.verdict.min(most);

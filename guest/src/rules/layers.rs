@@ -6,11 +6,12 @@ use toml::de::DeTable;
 
 use super::approvals::Approvals;
 use super::document::{self, Confine, Document, Written};
+use super::floors::Sorted;
 use super::model::{Anchor, Fallback, Header, Layer, PathPattern, Side, Target, View};
 use super::reading::{File, Read};
 use super::{index, lifts, presets};
 use crate::json::without_bom;
-use crate::wit::{self, Access, Problem, Source};
+use crate::wit::{self, Access, Problem, Source, Verdict};
 
 const GUARD_POLICY: &str = include_str!("../../../policies/guard.toml");
 
@@ -26,17 +27,30 @@ pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
     let guard =
         Source { layer: wit::Layer::Admin, name: "guard".into(), text: Some(GUARD_POLICY.into()), supplement: false };
     let of = |layer: wit::Layer| sources.iter().filter(|source| source.layer == layer).collect::<Vec<_>>();
-    let only_adds = sources.iter().all(|source| source.layer == wit::Layer::Project || source.supplement);
+    let admins = Sorted::of(of(wit::Layer::Admin))?;
+    let users = Sorted::of(of(wit::Layer::User))?;
+    let only_adds = admins.others.iter().chain(&users.others).all(|source| source.supplement);
     let users_base = if only_adds { Base::Balanced } else { Base::Empty };
     compiler.layer(Layer::Guard, &[&guard], Base::Empty)?;
-    compiler.layer(Layer::Admin, &of(wit::Layer::Admin), Base::Empty)?;
-    compiler.layer(Layer::User, &of(wit::Layer::User), users_base)?;
+    compiler.layer(Layer::Admin, &admins.others, Base::Empty)?;
+    let admins_wrappers = compiler.header.wrappers.len();
+    compiler.layer(Layer::User, &users.others, users_base)?;
+    // These come after the user's layer, whose base and settings must be what they would be without them.
+    compiler.layer(Layer::Floor, &admins.floors, Base::Empty)?;
+    compiler.layer(Layer::OwnFloor, &users.floors, Base::Empty)?;
     compiler.layer(Layer::Project, &of(wit::Layer::Project), Base::Empty)?;
     let Compiler { mut header, mut rules, enforces, .. } = compiler;
     // These examples lean on the other rules of `balanced`, so they hold only while nothing changes those.
     if sources.iter().any(|source| source.text.is_some() || source.name != "balanced") {
         let leaning = rules.iter_mut().filter(|it| it.rule.preset && it.rule.filter.stands_for_allowed.is_some());
         leaning.for_each(|written| written.examples.clear());
+    }
+    header.floors = admins.floors.iter().chain(&users.floors).map(|source| source.name.clone()).collect();
+    header.with_approvers = (0..rules.len()).filter(|&number| rules[number].rule.names_approvers()).collect();
+    // Or else a user could call `cat` a wrapper, and nothing would see what it reads.
+    let keeps_effects = header.enforces_floor || !header.with_approvers.is_empty();
+    for wrapper in header.wrappers.iter_mut().skip(admins_wrappers) {
+        wrapper.keeps_effects = keeps_effects;
     }
     header.enforces_nothing = !enforces;
     header.confines = rules.iter().any(|written| written.rule.confine.is_some());
@@ -217,10 +231,16 @@ impl Compiler {
 
     /// A file's own default replaces those of the presets that it extends.
     fn settings(&mut self, layer: Layer, own: &[&Document], extended: &[&Document]) {
-        let default = |view| strictest_default(own, view).or_else(|| strictest_default(extended, view));
+        let counts = |default: &Fallback| !layer.is_floor() || default.verdict >= Verdict::Ask;
+        let default = |view| strictest_default(own, view).or_else(|| strictest_default(extended, view)).filter(counts);
         self.header.defaults.enforced[layer] = default(View::Enforced);
         self.header.defaults.observed[layer] = default(View::Observed);
-        if layer != Layer::Project {
+        if layer.is_floor() {
+            for document in own.iter().filter(|document| !document.observe) {
+                self.header.enforces_floor = true;
+                self.header.approvals = self.header.approvals.on_floor(document.approvals);
+            }
+        } else if layer != Layer::Project {
             let stated = own.iter().map(|document| document.approvals).reduce(Approvals::stricter);
             self.header.approvals = self.header.approvals.or(stated.unwrap_or_default());
         }

@@ -2,6 +2,7 @@
 
 mod amend;
 mod approvals;
+mod approvers;
 mod args;
 mod branches;
 mod budget;
@@ -12,6 +13,7 @@ mod demands;
 mod document;
 mod doubts;
 mod examples;
+mod floors;
 mod gaps;
 mod idle;
 mod index;
@@ -43,6 +45,7 @@ mod unreadable;
 mod whole_command;
 
 pub(crate) use self::amend::allowing;
+pub(crate) use self::approvers::of_rule as approvers_of_rule;
 pub(crate) use self::budget::Reached;
 pub use self::demands::demands;
 pub(crate) use self::examples::{examples, test};

@@ -18,7 +18,11 @@ use crate::wit::{Access, Level, Verdict};
 pub(super) enum Layer {
     /// Protects callgate itself under every policy.
     Guard,
+    /// The admin's sources that say `floor = true`.
+    Floor,
     Admin,
+    /// The user's sources that say so, as when a draft is tried. They are kept apart, and so can lift none of the admin's.
+    OwnFloor,
     User,
     /// A project that is not trusted. One that is has joined the user's layer.
     Project,
@@ -26,18 +30,27 @@ pub(super) enum Layer {
 
 impl Layer {
     /// In the order in which their reasons are preferred. The guard's is the least telling.
-    pub(super) const ALL: [Self; 4] = [Self::Project, Self::User, Self::Admin, Self::Guard];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Floor, Self::OwnFloor, Self::Project, Self::User, Self::Admin, Self::Guard];
+    /// Those whose allows and passes count.
+    pub(super) const ALLOWING: [Self; 3] = [Self::User, Self::Admin, Self::Guard];
+
+    pub(super) fn is_floor(self) -> bool {
+        matches!(self, Self::Floor | Self::OwnFloor)
+    }
 
     /// Whether such a verdict counts when this layer gives it.
     pub(super) fn may_give(self, verdict: Verdict) -> bool {
-        self != Self::Project || verdict >= Verdict::Ask
+        verdict >= Verdict::Ask || Self::ALLOWING.contains(&self)
     }
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
 pub(super) struct PerLayer<T> {
     pub(super) guard: T,
+    pub(super) floor: T,
     pub(super) admin: T,
+    pub(super) own_floor: T,
     pub(super) user: T,
     pub(super) project: T,
 }
@@ -48,7 +61,9 @@ impl<T> Index<Layer> for PerLayer<T> {
     fn index(&self, layer: Layer) -> &T {
         match layer {
             Layer::Guard => &self.guard,
+            Layer::Floor => &self.floor,
             Layer::Admin => &self.admin,
+            Layer::OwnFloor => &self.own_floor,
             Layer::User => &self.user,
             Layer::Project => &self.project,
         }
@@ -59,7 +74,9 @@ impl<T> IndexMut<Layer> for PerLayer<T> {
     fn index_mut(&mut self, layer: Layer) -> &mut T {
         match layer {
             Layer::Guard => &mut self.guard,
+            Layer::Floor => &mut self.floor,
             Layer::Admin => &mut self.admin,
+            Layer::OwnFloor => &mut self.own_floor,
             Layer::User => &mut self.user,
             Layer::Project => &mut self.project,
         }
@@ -134,8 +151,14 @@ pub(crate) struct Header {
     pub(super) lenient_silence: bool,
     /// Some allow holds only for a program that is confined.
     pub(super) confines: bool,
-    /// Every policy is only observed.
+    /// Every policy that could allow something is only observed.
     pub(super) enforces_nothing: bool,
+    /// Some floor is more than observed.
+    pub(super) enforces_floor: bool,
+    /// The names of the sources that are floors.
+    pub(crate) floors: Vec<String>,
+    /// The numbers of the rules that name approvers.
+    pub(crate) with_approvers: Vec<usize>,
     /// The folders that asks and denies name, which may be links to elsewhere.
     pub(super) guarded_folders: Vec<PathPattern>,
     pub(super) rules: usize,
@@ -168,13 +191,22 @@ pub(super) struct Rule {
     pub(super) confine: Option<Level>,
     /// An allow that counts only where the action needs one, and no preset of its layer gives one.
     pub(super) is_fallback: bool,
+    /// It has `lifts`.
+    pub(super) lifts_another: bool,
     pub(super) preset: bool,
     pub(super) reason: String,
+    /// Who may approve what it asks about. With none, anyone may.
+    pub(super) approvers: Vec<String>,
     pub(super) filter: Filter,
     pub(super) except: Vec<Condition>,
 }
 
 impl Rule {
+    /// Whether it is enforced, and only some may approve what it asks about.
+    pub(super) fn names_approvers(&self) -> bool {
+        !self.approvers.is_empty() && !self.observe
+    }
+
     /// Whether it is an allow for confined programs alone. For them it replaces the presets' rules of its layer.
     pub(super) fn is_opening(&self) -> bool {
         self.verdict == Verdict::Allow && self.filter.purpose.contains(&Purpose::Confined)

@@ -13,6 +13,7 @@ use crate::Resolve;
 use crate::action::{Action, PathUse, Purpose, Step, Weight};
 use crate::invocation::Invocation;
 use crate::json::Object;
+use crate::listed::is_in;
 use crate::path::{Folders, beneath, segments};
 use crate::shell::is_secret;
 use crate::wild::{self, Fit, WildStr, WildString, plain};
@@ -71,7 +72,7 @@ fn parent(path: &str) -> &str {
 }
 
 fn is_in_system_folder(path: &WildStr) -> bool {
-    segments(path).next().is_some_and(|top| SYSTEM_FOLDERS.split(' ').any(|folder| top == folder))
+    segments(path).next().is_some_and(|top| is_in(SYSTEM_FOLDERS, top))
 }
 
 impl Bounds {

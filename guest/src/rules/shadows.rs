@@ -5,6 +5,7 @@ use super::model::Target;
 use super::{caches, places};
 use crate::Resolve;
 use crate::invocation::table::{self, Handler, Program};
+use crate::listed::is_in;
 use crate::path::file_name;
 use crate::wild::{WildStr, WildString};
 use crate::wit::Verdict;
@@ -20,10 +21,6 @@ pub(super) fn search_path(resolve: Resolve) -> Vec<WildString> {
     let links: Vec<_> = folders.iter().filter_map(|folder| places::alias(folder, resolve)).collect();
     folders.extend(links.into_iter().map(|link| link.real));
     folders
-}
-
-fn is_in(list: &str, name: &WildStr) -> bool {
-    list.split(' ').any(|known| name == known)
 }
 
 /// Whether a program at this path would be found in place of one that runs unconfined.

@@ -2,6 +2,7 @@
 
 use super::model::Side;
 use crate::invocation::Invocation;
+use crate::listed::is_in;
 use crate::wild::{self, Fit, WildStr, WildString};
 
 /// No program nests its subcommands deeper, even with some options' values among them.
@@ -55,7 +56,7 @@ impl<'a> Subcommand<'a> {
             };
             this.words.extend(word.split(':').take(DEPTH).map(|text| Word { text, doubt }));
             let last = word.rsplit(':').next().unwrap_or_default();
-            if doubt == Doubt::None && (is_among(VERBS, last) || !is_first && is_among(LATER_VERBS, last)) {
+            if doubt == Doubt::None && (is_in(VERBS, last) || !is_first && is_in(LATER_VERBS, last)) {
                 break;
             }
         }
@@ -96,8 +97,4 @@ pub(super) fn phrases(text: &str) -> Result<Vec<WildString>, String> {
 fn is_plain(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | ':'))
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::index::{Damaged, Index};
-use super::model::Layer;
 use crate::wit::{Level, Ruling, Verdict};
 
 /// What is added to the reason of an allow that holds only so.
@@ -18,7 +17,8 @@ pub(crate) fn allows(index: &Index) -> Result<Vec<Ruling>, Damaged> {
     let allow = |rule: &str, reason: String| Ruling { verdict: Verdict::Allow, rule: rule.into(), reason };
     let mut found = Vec::new();
     let enforced = &index.header.defaults.enforced;
-    let defaults = [enforced.guard, enforced.admin, enforced.user].into_iter().flatten();
+    let defaults =
+        [enforced.guard, enforced.floor, enforced.admin, enforced.own_floor, enforced.user].into_iter().flatten();
     if defaults.map(|default| default.verdict).max() == Some(Verdict::Allow) {
         found.push(allow("default", "Everything that no rule asks about or denies.".into()));
     }
@@ -29,7 +29,7 @@ pub(crate) fn allows(index: &Index) -> Result<Vec<Ruling>, Damaged> {
     let mut listed = BTreeSet::new();
     for rule in rules {
         let counts =
-            rule.verdict == Verdict::Allow && !rule.observe && rule.layer != Layer::Project && !rule.is_opening();
+            rule.verdict == Verdict::Allow && !rule.observe && rule.layer.may_give(rule.verdict) && !rule.is_opening();
         if counts && (!rule.preset || listed.insert(&rule.id)) {
             let place = || format!("See {}:{}.", index.header.source_of(rule.origin), rule.origin.line);
             let reason = if rule.reason.is_empty() { place() } else { rule.reason.clone() };

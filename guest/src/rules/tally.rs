@@ -16,10 +16,10 @@ pub(super) struct Tally<'a> {
     has_presets_allow: PerLayer<bool>,
 }
 
-/// Ties go to the user's own rule, and then by id, so that order never matters.
+/// Ties go to a rule that names approvers, then to the user's own, and then by id, so that order never matters.
 fn rank(rule: &Rule) -> impl Ord {
     let confine = rule.confine.filter(|_| rule.verdict == Verdict::Allow);
-    (rule.verdict, confine, !rule.preset, std::cmp::Reverse(rule.id.as_str()))
+    (rule.verdict, confine, rule.names_approvers(), !rule.preset, std::cmp::Reverse(rule.id.as_str()))
 }
 
 impl<'a> Tally<'a> {

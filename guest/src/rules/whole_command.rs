@@ -3,7 +3,7 @@
 use super::commands;
 use super::index::{Damaged, Key};
 use super::judge::Judge;
-use super::model::{Condition, Filter, FlagPattern, Layer, RunPattern, Side, Target};
+use super::model::{Condition, Filter, FlagPattern, RunPattern, Side, Target};
 use crate::action::Action;
 use crate::invocation::Invocation;
 use crate::wild::{Fit, WildStr};
@@ -29,7 +29,7 @@ impl Judge<'_> {
             }
             let rule = self.index.rule(clause.rule)?;
             let is_own_allow =
-                rule.verdict == Verdict::Allow && rule.layer != Layer::Project && !rule.preset && !rule.observe;
+                rule.verdict == Verdict::Allow && rule.layer.may_give(rule.verdict) && !rule.preset && !rule.observe;
             if is_own_allow
                 && is_whole_command(&rule.filter)
                 && word.is_exact()

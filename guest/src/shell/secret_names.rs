@@ -1,5 +1,7 @@
 //! Tells the variables that hold secrets by their names.
 
+use crate::listed::is_in;
+
 /// Parts of a name that end so, as in `GH_TOKEN` and `PGPASSWORD`.
 const SECRET_ENDS: &str = "accesskey apikey authorization credential credentials creds dbpass jwt passphrase passwd
     password privatekey secret secretkey secrets sshpass token";
@@ -18,10 +20,6 @@ const PLAIN_KEYS: &str =
 const SERVICES: &str = "amqp broker database db mongo mongodb mysql postgres redis webhook";
 /// Whole names that only look secret.
 const PLAIN_NAMES: &str = "google_application_credentials old_pwd pwd";
-
-fn is_in(list: &str, part: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == part)
-}
 
 pub(crate) fn is_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();

@@ -20,6 +20,8 @@ pub(crate) struct Wrapper {
     pub(crate) options: Vec<String>,
     /// How many operands come before the command.
     pub(crate) operands: usize,
+    /// The command is also read as if it were no wrapper.
+    pub(crate) keeps_effects: bool,
 }
 
 /// Where a wrapped command starts.
@@ -71,13 +73,19 @@ const UNSURE: &str = "a wrapper has a word that callgate does not know, so the c
 
 impl Reader<'_> {
     /// Reads the command of a wrapper that the policy declares, if this is one.
-    pub(super) fn declared_wrapper(&mut self, run: &Invocation, weight: Weight) -> bool {
-        let found = self.context.wrappers.iter().find_map(|wrapper| wrapper.command_start(run));
-        let Some(Start { at, sure }) = found.filter(|start| start.at < run.words.len()) else { return false };
+    pub(super) fn declared_wrapper(&mut self, run: &mut Invocation, weight: Weight) -> bool {
+        let found = self.context.wrappers.iter().find_map(|wrapper| Some((wrapper.command_start(run)?, wrapper)));
+        let Some((Start { at, sure }, wrapper)) = found.filter(|(start, _)| start.at < run.words.len()) else {
+            return false;
+        };
+        let keeps_effects = wrapper.keeps_effects;
         if !sure {
             self.unknown(UNSURE);
         }
         self.wrapped(run.words[at..].to_vec(), weight);
+        if keeps_effects {
+            self.own_effects(run, weight);
+        }
         true
     }
 

@@ -40,10 +40,17 @@ pub(crate) fn decide_with_facts(policy: &Policy, call: &Call) -> Ruling {
     }
 }
 
+pub(crate) fn source(layer: Layer, text: &str) -> Source {
+    Source { layer, name: "test".into(), text: Some(text.into()), supplement: false }
+}
+
 pub(crate) fn policy(text: &str) -> Policy {
-    let source = Source { layer: Layer::User, name: "test".into(), text: Some(text.into()), supplement: false };
+    layered(&[source(Layer::User, text)])
+}
+
+pub(crate) fn layered(sources: &[Source]) -> Policy {
     let machine = Machine { home: "/home/dev".into(), temp: vec!["/tmp".into()], gate: Vec::new() };
-    Policy::load(compile(&[source]).unwrap(), &machine, &nowhere).unwrap()
+    Policy::load(compile(sources).unwrap(), &machine, &nowhere).unwrap()
 }
 
 pub(crate) fn shell(command: &str, cwd: &str) -> Call {

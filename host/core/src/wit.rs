@@ -12,6 +12,8 @@ wasmtime::component::bindgen!({
             export callgate:policy/amendments@0.1.0;
             export callgate:policy/accounting@0.1.0;
             export callgate:policy/confinement@0.1.0;
+            export callgate:policy/approvers@0.1.0;
+            export callgate:policy/floors@0.1.0;
         }",
     world: "callgate:host/known",
     additional_derives: [PartialEq, serde::Deserialize, serde::Serialize],
@@ -25,4 +27,4 @@ pub use self::exports::callgate::policy::approval::{
     Source, Standing, Suggestion, TestReport,
 };
 pub use self::exports::callgate::policy::authoring::{self, Demand, Imported};
-pub use self::exports::callgate::policy::{accounting, confinement, inquiry, progress, runner};
+pub use self::exports::callgate::policy::{accounting, approvers, confinement, floors, inquiry, progress, runner};

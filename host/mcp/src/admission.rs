@@ -139,7 +139,7 @@ impl Client<'_> {
         let state = value_of(self.request.round.request_state.as_deref());
         let Some(ticket) = state.as_str().filter(|name| name.starts_with(OWN_PREFIX)) else {
             let is_approved = self.session.tickets().redeem_continuation(&digest, &state);
-            return Ok(if is_approved { Some(elicitation::approval()) } else { None });
+            return Ok(if is_approved { Some(elicitation::continuation()) } else { None });
         };
         let said = elicitation::said_in_retry(&self.request.round);
         let servers_round = self.session.tickets().redeem(ticket, &digest);

@@ -63,14 +63,14 @@ impl Elicitation {
     }
 }
 
-pub(crate) fn approval() -> Said {
-    Said::Approved { by: PERSON.into() }
+pub(crate) fn continuation() -> Said {
+    Said::Continued { by: PERSON.into() }
 }
 
 /// `None` if the question was dismissed, as a client with nobody at it does.
 pub(crate) fn said_in(answer: &Value) -> Option<Said> {
     match answer["action"].as_str() {
-        Some("accept") => Some(approval()),
+        Some("accept") => Some(Said::Approved { by: PERSON.into() }),
         Some("decline") => Some(Said::Denied { by: PERSON.into() }),
         _ => None,
     }

@@ -23,6 +23,9 @@ type Refusal = String;
 
 /// The narrowest amendments under which every step of a call is allowed.
 pub(crate) fn allowing(judge: &Judge, call: &Call, steps: &[Step]) -> Result<Vec<Amendment>, Refusal> {
+    if judge.index.header.enforces_nothing && judge.index.header.enforces_floor {
+        return Err("your policy only observes, so it allows nothing. The floor still holds".into());
+    }
     if judge.index.header.enforces_nothing {
         return Err("the policy only observes, so it allows nothing and asks about nothing".into());
     }
@@ -34,6 +37,9 @@ pub(crate) fn allowing(judge: &Judge, call: &Call, steps: &[Step]) -> Result<Vec
     }
     if stopped.len() > MOST_STEPS {
         return Err(format!("more than {MOST_STEPS} of its actions are not allowed. Write a wider rule by hand"));
+    }
+    if let Some(named) = judge.approvers(stopped.iter().map(|(step, _)| *step))?.first() {
+        return Err(format!("the rule `{}` names who may approve this, so it is only changed by hand", named.rule));
     }
     // A deny is the reason most worth giving, and then an unknown action.
     stopped.sort_by_key(|(step, verdict)| (*verdict != Verdict::Deny, !matches!(step.action, Action::Unknown(_))));

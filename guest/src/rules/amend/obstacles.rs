@@ -94,7 +94,7 @@ impl<'a, 'j> Survey<'a, 'j> {
 
     /// Another layer's default holds unless that layer has an allow.
     fn check_other_defaults(&self) -> Result<(), Refusal> {
-        for layer in [Layer::Admin, Layer::Project] {
+        for layer in [Layer::Floor, Layer::Admin, Layer::OwnFloor, Layer::Project] {
             let Some(default) = self.judge.index.header.default_of(layer, View::Enforced) else { continue };
             let counts = self.step.weight.needs_allow() && layer.may_give(default.verdict);
             if counts && default.verdict > Verdict::Allow && !self.has_sure_allow(layer) {
@@ -178,7 +178,8 @@ impl<'a, 'j> Survey<'a, 'j> {
 fn owner(layer: Layer) -> &'static str {
     match layer {
         Layer::Guard => "the guard's",
-        Layer::Admin => "the admin's",
+        Layer::Admin | Layer::Floor => "the admin's",
+        Layer::OwnFloor => "the floor's",
         Layer::User => "the",
         Layer::Project => "the untrusted project's",
     }
@@ -196,7 +197,8 @@ fn verb(verdict: Verdict) -> &'static str {
 fn advice(layer: Layer) -> &'static str {
     match layer {
         Layer::Guard => "No policy can lift the guard",
-        Layer::Admin => "Only the admin can change that",
+        Layer::Admin | Layer::Floor => "Only the admin can change that",
+        Layer::OwnFloor => "A floor is only changed by hand",
         Layer::User => "Change your policy by hand",
         Layer::Project => "Read that file, run `callgate policy trust`, and try again with --project",
     }

@@ -1,6 +1,7 @@
 //! Sorts the words of GNU's and BSD's find, and of bfs, which Claude Code runs for it. bfs takes its flags and the
 //! paths anywhere, even after the expression.
 
+use crate::listed::is_in;
 use crate::wild::{HERE, WildStr, WildString};
 
 /// Tests and options that take one word, besides the `-newerXY` family.
@@ -17,10 +18,6 @@ const BARE: &str = "( ) ! , -a -acl -and -capable -color -daystart -delete -dept
     -false -follow -help -hidden -ignore_readdir_race -ls -mount -nocolor -noerror -nogroup -nohidden
     -noignore_readdir_race -noleaf -not -nouser -nowarn -o -or -print -print0 -printx -prune -quit -readable -rm
     -sparse -status -true -unique -version -warn -writable -xattr -xdev --help --version";
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
-}
 
 pub(super) fn takes_word(word: &str) -> bool {
     is_in(VALUED, word) || word.starts_with("-newer")

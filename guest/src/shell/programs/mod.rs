@@ -40,6 +40,11 @@ impl Reader<'_> {
         if !self.context.wrappers.is_empty() && self.declared_wrapper(run, weight) {
             return true;
         }
+        self.own_effects(run, weight)
+    }
+
+    /// The same, by what callgate itself knows of the program.
+    pub(super) fn own_effects(&mut self, run: &mut Invocation, weight: Weight) -> bool {
         let Some(program) = run.program else {
             self.find_gaps(run);
             self.hidden_commands(run);

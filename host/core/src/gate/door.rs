@@ -56,7 +56,7 @@ impl Door<'_> {
 /// What the gate does with an ask.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Asks {
-    /// Records it, and leaves it to the caller.
+    /// Records it, and leaves it to the caller. On this machine, one that only named approvers may approve is a deny.
     #[default]
     Return,
     /// Settles it by a person's earlier answer, a prompt or the queue, as the mode says.
@@ -110,8 +110,16 @@ impl Caller for Immediate {}
 
 /// What a person said to a caller's own prompt.
 pub enum Said {
-    Approved { by: String },
-    Denied { by: String },
+    Approved {
+        by: String,
+    },
+    /// The call has passed the gate with an approval, and this is a further round of it.
+    Continued {
+        by: String,
+    },
+    Denied {
+        by: String,
+    },
 }
 
 pub enum Prompted {

@@ -1,5 +1,6 @@
 //! The gate. Every door makes one call on it, [`Gate::admit`], which judges, settles and records.
 
+mod approvers;
 mod door;
 mod judge;
 mod masked;
@@ -116,7 +117,7 @@ impl Gate {
         let mut held = None;
         let remedy = self.offer_remedy(&mut judged, door);
         let rewritten = judged.decision.rewritten.take();
-        if judged.decision.verdict == Verdict::Ask && door.asks != Asks::Return {
+        if judged.decision.verdict == Verdict::Ask {
             match self.settle(&mut judged, door, caller) {
                 Ok(advice) => held = advice,
                 Err(error) => judged.decision = unsettled(judged.decision, &error),
@@ -150,7 +151,16 @@ impl Gate {
     }
 
     fn settle(&self, judged: &mut Judged, door: &Door, caller: &mut dyn Caller) -> Result<Option<String>, Error> {
-        if let Some(said) = caller.begin_ask()? {
+        if door.asks == Asks::Return {
+            // A server adds the approvers to the request that its client makes next.
+            if door.remote.is_none() {
+                approvers::deny_unless_anyone_may_approve(judged)?;
+            }
+            return Ok(None);
+        }
+        let said = caller.begin_ask()?;
+        let approvers = approvers::needed(judged, door.origin())?;
+        if let Some(said) = said.filter(|said| approvers.is_empty() || !matches!(said, Said::Approved { .. })) {
             settle::take_said(judged, said);
             return Ok(None);
         }
@@ -166,7 +176,8 @@ impl Gate {
                 &*own_queue
             }
         };
-        Settling { judged, door, caller, queue, reducers: self.reducers(), notifier: self.0.notifier.as_ref() }.run()
+        let notifier = self.0.notifier.as_ref();
+        Settling { judged, approvers, door, caller, queue, reducers: self.reducers(), notifier }.run()
     }
 
     fn record(&self, judged: Judged, door: &Door) -> Result<Option<u64>, Error> {

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use super::door::{Asks, Caller, Door, Prompted, Question, Said};
 use super::judge::Judged;
 use super::preview::Previewer;
-use super::{request, team};
+use super::{approvers, request, team};
 use crate::alert::{self, Notifier};
 use crate::answer::{Extent, Status};
 use crate::decision::{Cause, Verdict};
 use crate::error::Error;
 use crate::progress::Reducers;
-use crate::queue::{self, Change, POLL, Queue, Request};
+use crate::queue::{self, Approvers, Change, POLL, Queue, Request};
 use crate::text;
 use crate::wit::{self, Mode, Standing};
 use crate::world::View;
@@ -29,6 +29,8 @@ const HELD_ADVICE: &str = "Do not work around this, and do not run that command 
 /// One ask on its way to an answer.
 pub(super) struct Settling<'a> {
     pub(super) judged: &'a mut Judged,
+    /// What the call's rules demand of whoever approves it.
+    pub(super) approvers: Vec<Approvers>,
     pub(super) door: &'a Door<'a>,
     pub(super) caller: &'a mut dyn Caller,
     pub(super) queue: &'a dyn Queue,
@@ -59,7 +61,8 @@ impl Settling<'_> {
     /// Amends the decision by what a person has said or says. Gives the advice for the model if the call still waits.
     pub(super) fn run(mut self) -> Result<Option<String>, Error> {
         let start = Instant::now();
-        let mut progress = Progress { may_prompt: self.caller.can_prompt(), lost: Vec::new(), waiting_on: None };
+        let may_prompt = self.approvers.is_empty() && self.caller.can_prompt();
+        let mut progress = Progress { may_prompt, lost: Vec::new(), waiting_on: None };
         let mut races = 0;
         let mut held = None;
         while races < ROUNDS {
@@ -92,6 +95,12 @@ impl Settling<'_> {
 
     /// Agents show this to their user too. Each command ends its line, so that it can be copied.
     fn advice(&self, id: &str) -> String {
+        if !self.approvers.is_empty() {
+            let who = approvers::who(&self.approvers);
+            return format!(
+                "Only {who} may approve it, on a team server. See it with: callgate approvals show {id} \n{HELD_ADVICE}"
+            );
+        }
         let how = format!("callgate approvals approve {id}");
         let mut advice = format!("It waits for a person, who can approve it with: {how} \n");
         if self.door.alerts && !self.door.is_unattended {
@@ -114,7 +123,9 @@ impl Settling<'_> {
         let now = Timestamp::now();
         let scope = self.scope();
         let mut standing = self.standing(&[], &[], &scope, now)?;
-        let requests = self.queue.requests_for_call(now, &scope, &standing.identity.key)?;
+        let mut requests = self.queue.requests_for_call(now, &scope, &standing.identity.key)?;
+        // Whoever holds this machine's token can submit a request that names no approvers.
+        requests.retain(|request| request.binds(&self.approvers));
         if requests.iter().any(|request| request.status != Status::Pending) {
             standing = self.standing(&requests, &progress.lost, &scope, now)?;
         }
@@ -149,7 +160,11 @@ impl Settling<'_> {
         if let Some(id) = progress.waiting_on.take().filter(is_open) {
             return Ok(Step::Pending { id, patience });
         }
-        let new = request::new(self.judged, self.door, &standing, scope, now, self.reducers)?;
+        let mut new = request::new(self.judged, self.door, &standing, scope, now, self.reducers)?;
+        if !self.approvers.is_empty() {
+            new.approvers.clone_from(&self.approvers);
+            new.lease = None;
+        }
         let request = self.submit(new, &requests, now)?;
         Ok(if request.status == Status::Pending { Step::Pending { id: request.id, patience } } else { Step::LookAgain })
     }
@@ -158,6 +173,7 @@ impl Settling<'_> {
     fn submit(&self, new: Request, earlier: &[Request], now: Timestamp) -> Result<Request, Error> {
         let new_id = new.id.clone();
         let request = self.queue.submit(new, now)?;
+        approvers::check_kept(&request, &self.approvers)?;
         let is_added = if self.queue.keeps_ids() {
             request.id == new_id
         } else {
@@ -178,7 +194,7 @@ impl Settling<'_> {
     fn standing(&self, requests: &[Request], lost: &[String], scope: &str, now: Timestamp) -> Result<Standing, Error> {
         let usable = requests.iter().filter(|request| !lost.contains(&request.id));
         let mut grants: Vec<_> = usable.flat_map(|request| request.grants(&self.door.name, now)).collect();
-        if self.door.asks == Asks::OnlyGrants {
+        if self.door.asks == Asks::OnlyGrants || !self.approvers.is_empty() {
             grants.retain(|grant| matches!(grant.cover, wit::Cover::Call(_)));
         }
         let objected = self.judged.decision.cause == Cause::Module;
@@ -242,7 +258,7 @@ fn take_answer(judged: &mut Judged, request: &Request) {
 
 pub(super) fn take_said(judged: &mut Judged, said: Said) {
     match said {
-        Said::Approved { by } => amend(judged, Status::Approved, by),
+        Said::Approved { by } | Said::Continued { by } => amend(judged, Status::Approved, by),
         Said::Denied { by } => amend(judged, Status::Denied, by),
     }
 }

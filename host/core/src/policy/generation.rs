@@ -25,6 +25,19 @@ pub(crate) struct Ruled {
     pub(crate) seen: Observations,
 }
 
+/// A source that is a part of the policy.
+struct Included {
+    layer: Layer,
+    name: String,
+    digest: String,
+}
+
+impl Included {
+    fn of(found: &Found) -> Self {
+        Self { layer: found.source.layer, name: found.source.name.clone(), digest: found.digest.clone() }
+    }
+}
+
 pub struct Generation {
     pub workspace: Workspace,
     /// The project policies that are not trusted.
@@ -36,8 +49,7 @@ pub struct Generation {
     /// What the engine was told about paths when it loaded the policy.
     pub(crate) seen: Observations,
     pub(crate) modules: Arc<ModuleSet>,
-    /// The layer and the digest of each source.
-    sources: Vec<(Layer, String)>,
+    sources: Vec<Included>,
     cache_key: String,
     compiled: Compiled,
     machine: Machine,
@@ -131,7 +143,7 @@ impl Generation {
             digest: digest(&found),
             seen,
             modules,
-            sources: found.iter().map(|found| (found.source.layer, found.digest.clone())).collect(),
+            sources: found.iter().map(Included::of).collect(),
             cache_key: key,
             compiled,
             machine,
@@ -142,14 +154,15 @@ impl Generation {
         }))
     }
 
-    /// Whether some source is in this layer.
-    pub fn has(&self, layer: Layer) -> bool {
-        self.sources.iter().any(|(own, _)| *own == layer)
+    /// Whether some source is in this layer. A floor stands apart from its layer, and does not count.
+    pub fn has(&self, layer: Layer) -> Result<bool, Error> {
+        let floors = self.with_instance(View::Live, |instance, policy| instance.floors(policy))?;
+        Ok(self.sources.iter().any(|source| source.layer == layer && !floors.contains(&source.name)))
     }
 
     /// Whether a source with this digest is in the user's layer.
     pub fn trusts(&self, digest: &str) -> bool {
-        self.sources.iter().any(|(layer, own)| *layer == Layer::User && own == digest)
+        self.sources.iter().any(|source| source.layer == Layer::User && source.digest == digest)
     }
 
     fn age(&self) -> u64 {
@@ -228,9 +241,18 @@ impl Generation {
     }
 
     /// Who may approve what the rule with this id asks about. Empty if anyone may.
-    pub fn approvers_of(&self, _rule_id: &str) -> Result<Vec<String>, Error> {
-        // The policy language has no key that names approvers.
-        Ok(Vec::new())
+    ///
+    /// Where several rules have the id, only the names that all of them have count. It is an error if there is none.
+    pub fn approvers_of(&self, rule_id: &str) -> Result<Vec<String>, Error> {
+        let rules = self.with_instance(View::Live, |instance, policy| instance.approvers_of_rule(policy, rule_id))?;
+        let Some(first) = rules.first() else { return Ok(Vec::new()) };
+        let mut names = first.names.clone();
+        names.retain(|name| rules.iter().all(|rule| rule.names.contains(name)));
+        if names.is_empty() {
+            let id = text::printable(rule_id);
+            return Err(Error::Input(format!("the rules with the id `{id}` share no approver. Give each its own id")));
+        }
+        Ok(names)
     }
 
     /// Runs the examples in the rules.

@@ -26,7 +26,7 @@ pub(super) fn covers(carried: &[Approvers], needed: &[Approvers]) -> bool {
 }
 
 /// As in `ann or group:security (rule deploy)`.
-pub(super) fn describe(all: &[Approvers]) -> String {
+pub(crate) fn describe(all: &[Approvers]) -> String {
     let one = |approvers: &Approvers| format!("{} (rule {})", approvers.names.join(" or "), approvers.rule);
     all.iter().map(one).collect::<Vec<_>>().join(", who is also ")
 }

@@ -111,6 +111,12 @@ impl LocalQueue {
         })
     }
 
+    /// A request that names approvers can never be approved here, so a call that no longer needs them gets its own.
+    fn joins(&self, new: &Request, known: &Request) -> bool {
+        let is_outdated = !self.is_servers && new.approvers.is_empty() && !known.approvers.is_empty();
+        known.stands_for(new) && !is_outdated
+    }
+
     /// The clock is read once the lock is held.
     pub(super) fn apply(&self, id: &str, change: &Change, clock: impl Fn() -> Timestamp) -> Result<Request, Error> {
         let unknown = || {
@@ -170,7 +176,7 @@ impl Queue for LocalQueue {
             let _counting = files::lock(dir, COUNT_LOCK, COUNT_PATIENCE);
             let mut index = Index::current(dir, now, uptime())?;
             let mut same = index.read_all(|entry| entry.subject == subject).into_iter();
-            if let Some(known) = same.find(|known| known.expires_at > now && known.stands_for(&request)) {
+            if let Some(known) = same.find(|known| known.expires_at > now && self.joins(&request, known)) {
                 return Ok(known);
             }
             if index.count(|entry| entry.role == Role::Pending && entry.may_be_live(now)) >= PENDING {

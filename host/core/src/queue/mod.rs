@@ -17,6 +17,7 @@ use std::{env, thread};
 use jiff::Timestamp;
 
 pub use self::approvers::Approvers;
+pub(crate) use self::approvers::describe as describe_approvers;
 pub use self::local::LocalQueue;
 pub(crate) use self::request::VERSION;
 pub use self::request::{Change, Context, Lease, PROXY_DOOR, Request, after};

@@ -45,6 +45,8 @@ impl Engine {
         instance.bind_amendments()?;
         instance.bind_accounting()?;
         instance.bind_confinement()?;
+        instance.bind_approvers()?;
+        instance.bind_floors()?;
         Ok(())
     }
 }

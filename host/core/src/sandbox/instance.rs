@@ -9,8 +9,10 @@ use wasmtime::component::{self, InstancePre};
 
 use super::limits::{self, CALL_FUEL, Limits};
 use crate::error::Error;
-use crate::wit::{self, accounting, amendments, approval, authoring, confinement, inquiry, progress, runner};
-use crate::world::{AddedFolders, CONFINEMENT, Observations, View};
+use crate::wit::{
+    self, accounting, amendments, approval, approvers, authoring, confinement, floors, inquiry, progress, runner,
+};
+use crate::world::{APPROVERS, AddedFolders, CONFINEMENT, Observations, View};
 
 const MEBIBYTES: usize = 512;
 /// An instance that has grown past this is not kept for the next call.
@@ -20,6 +22,7 @@ const ROUNDS: usize = 8;
 const FACTS: usize = 256;
 const AMENDMENTS: &str = "callgate:policy/amendments@0.1.0";
 const ACCOUNTING: &str = "callgate:policy/accounting@0.1.0";
+const FLOORS: &str = "callgate:policy/floors@0.1.0";
 
 pub(crate) struct Host {
     limits: Limits,
@@ -148,6 +151,14 @@ impl Instance {
         })
     }
 
+    pub(super) fn bind_approvers(&mut self) -> wasmtime::Result<Option<approvers::Guest>> {
+        self.bind_optional(APPROVERS, |pre, store, instance| approvers::GuestIndices::new(pre)?.load(store, instance))
+    }
+
+    pub(super) fn bind_floors(&mut self) -> wasmtime::Result<Option<floors::Guest>> {
+        self.bind_optional(FLOORS, |pre, store, instance| floors::GuestIndices::new(pre)?.load(store, instance))
+    }
+
     /// A confined command makes many calls, so this binding is kept.
     pub(super) fn in_confinement<T>(
         &mut self,
@@ -181,6 +192,24 @@ impl Instance {
     ) -> Result<Option<T>, Error> {
         let Some(accounting) = self.bind_accounting().map_err(limits::stopped)? else { return Ok(None) };
         fuelled(&mut self.store, CALL_FUEL, |store| call(&accounting, store)).map(Some)
+    }
+
+    /// Absent if the engine lacks the interface.
+    pub(super) fn in_approvers<T>(
+        &mut self,
+        call: impl FnOnce(&approvers::Guest, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(approvers) = self.bind_approvers().map_err(limits::stopped)? else { return Ok(None) };
+        fuelled(&mut self.store, CALL_FUEL, |store| call(&approvers, store)).map(Some)
+    }
+
+    /// Absent if the engine lacks the interface.
+    pub(super) fn in_floors<T>(
+        &mut self,
+        call: impl FnOnce(&floors::Guest, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<Option<T>, Error> {
+        let Some(floors) = self.bind_floors().map_err(limits::stopped)? else { return Ok(None) };
+        fuelled(&mut self.store, CALL_FUEL, |store| call(&floors, store)).map(Some)
     }
 
     pub(super) fn in_approval<T>(

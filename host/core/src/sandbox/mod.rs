@@ -3,11 +3,13 @@
 mod accounting;
 mod amendments;
 mod approval;
+mod approvers;
 mod authoring;
 mod built_in;
 mod code;
 mod confinement;
 mod engine;
+mod floors;
 mod inspect;
 mod instance;
 mod limits;

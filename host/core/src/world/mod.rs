@@ -13,6 +13,7 @@ use crate::wit::{Location, inquiry};
 const KEPT_PATHS: usize = 1_000;
 
 pub(crate) const CONFINEMENT: &str = "callgate:policy/confinement@0.1.0";
+pub(crate) const APPROVERS: &str = "callgate:policy/approvers@0.1.0";
 
 /// What an engine was told during one call.
 #[derive(Clone, Debug, Default)]
@@ -90,6 +91,10 @@ impl View {
     }
 
     pub(crate) fn answer(&mut self, question: &inquiry::Question, added: Option<&AddedFolders>) -> inquiry::Answer {
+        // Every door enforces it, so it holds for a call of any machine and any time, and needs no note.
+        if matches!(question, inquiry::Question::Applies(interface) if interface == APPROVERS) {
+            return inquiry::Answer::Yes;
+        }
         match self {
             Self::Live => facts::answer(question, added),
             Self::Noting(notes) => notes.answer(question).unwrap_or_else(|| {

@@ -34,14 +34,15 @@ fn users_path(places: &Places) -> Option<PathBuf> {
 impl PolicyFile {
     pub(super) fn open(edited: &Edited, present: &Generation, places: &Places) -> Result<Self, Error> {
         // `balanced` applies only while no file has said otherwise, and a new file must change nothing else.
-        let start = |stands_in: bool| if stands_in && !present.has(Layer::Admin) { WITH_BALANCED } else { ALONE };
+        let has_admins = present.has(Layer::Admin)?;
+        let start = |stands_in: bool| if stands_in && !has_admins { WITH_BALANCED } else { ALONE };
         match edited {
             Edited::User => {
                 let path = users_path(places)
                     .ok_or_else(|| refusal("set HOME or CALLGATE_HOME to give your policy a place"))?;
                 Self::read(path, start(true))
             }
-            Edited::Project => Self::of_project(present, start(!present.has(Layer::User))),
+            Edited::Project => Self::of_project(present, start(!present.has(Layer::User)?)),
             Edited::Named(path) => Self::read(path.clone(), ALONE),
         }
     }

@@ -48,6 +48,9 @@ pub(super) fn write_list(requests: &[Request], out: &mut impl Write) -> io::Resu
         let start = printable(text::start(preview, LISTED_BYTES));
         let more = if preview.len() > LISTED_BYTES { "… (see `show`)" } else { "" };
         writeln!(out, "{}  {status:8} {minutes:>3}m  {agent} {}: {start}{more}", request.id, tool(request))?;
+        if let Some(who) = request.who_may_approve() {
+            writeln!(out, "     Only {} may approve it.", printable(&who))?;
+        }
     }
     Ok(())
 }
@@ -69,12 +72,17 @@ fn write_details(request: &Request, paint: Paint, out: &mut impl Write) -> io::R
         writeln!(out, "{} {}", paint.faint(&format!("{label:8}")), printable(value))
     };
     detail("Rule", &format!("[{}] {}", request.rule, request.reason))?;
+    if let Some(who) = request.who_may_approve() {
+        detail("Approver", &who)?;
+    }
     if let Some(remedy) = &request.remedy {
         detail(
             "Allow",
             &format!("To stop this ask coming again: {}", remedy.command_line(&["--request", &request.id])),
         )?;
     }
+    detail("Person", request.person.as_deref().unwrap_or_default())?;
+    detail("Repo", request.repository.as_deref().unwrap_or_default())?;
     detail("Folder", &request.cwd)?;
     detail("Git", &format!("{} {}", request.context.branch, request.context.commit))?;
     detail("Session", request.session.as_deref().unwrap_or_default())?;
