@@ -14,6 +14,8 @@ import threading
 import time
 from pathlib import Path
 
+import pexpect
+
 CALLGATE = Path(os.environ["CALLGATE"]).resolve()
 
 
@@ -98,7 +100,8 @@ class Home:
 
     warm = None
 
-    def __init__(self, stack):
+    def __init__(self, stack, program=CALLGATE):
+        self.program = program
         self.root = Path(tempfile.mkdtemp()).resolve()
         stack.callback(shutil.rmtree, self.root, ignore_errors=True)
         (self.root / "project/.git").mkdir(parents=True)
@@ -117,9 +120,14 @@ class Home:
 
     def run(self, *words, stdin="", code=0):
         options = {"env": self.env, "cwd": self.root / "project", "capture_output": True, "text": True, "timeout": 120}
-        done = subprocess.run([CALLGATE, *words], input=stdin, check=False, **options)
+        done = subprocess.run([self.program, *words], input=stdin, check=False, **options)
         assert done.returncode == code, f"{words}: {done.returncode} {done.stdout} {done.stderr}"
         return done.stderr if code else done.stdout
+
+    def on_terminal(self, *words):
+        return pexpect.spawn(
+            str(self.program), list(map(str, words)), env=self.env, cwd=self.root / "project", timeout=120
+        )
 
     def connect(self, url, token, *options, code=0):
         return self.run("connect", url, "--token-file", self.write("token", f"{token}\n"), *options, code=code)
@@ -149,7 +157,7 @@ class Server:
 
     def start(self):
         log = self.home.write("serve.log", "")
-        words = [CALLGATE, "serve", "--listen", f"127.0.0.1:{self.port}", *self.options]
+        words = [self.home.program, "serve", "--listen", f"127.0.0.1:{self.port}", *self.options]
         with log.open("a") as out:
             self.process = subprocess.Popen(words, env=self.home.env, stdout=out, stderr=out)
         eventually(lambda: "listening" in log.read_text() or self.process.poll() is not None)

@@ -26,20 +26,27 @@ fn check_published(connection: &mut Connection, name: &str, expected: u64) -> Re
     Err(Error::request(Refusal::Conflict, message))
 }
 
-/// This ends the version's trial.
-fn hand_out(connection: &mut Connection, version: u64) -> Result<(), Error> {
+/// Runners that are on a trial must not miss a later change, which may be an urgent one.
+fn end_enforced_trial(connection: &mut Connection, name: &str) -> Result<(), Error> {
+    let sql = "DELETE FROM trial WHERE observe = 0 AND version IN (SELECT version FROM versions WHERE name = $1)";
+    connection.execute(sql, &parameters![name])?;
+    Ok(())
+}
+
+/// This ends the version's own trial too.
+fn hand_out(connection: &mut Connection, name: &str, version: u64) -> Result<(), Error> {
     let sql = "INSERT INTO handouts (name, digest, signature, content, version)
         SELECT name, digest, signature, content, version FROM versions WHERE version = $1
         ON CONFLICT (name) DO UPDATE SET digest = excluded.digest, signature = excluded.signature,
             content = excluded.content, version = excluded.version";
     connection.execute(sql, &parameters![version])?;
     connection.execute("DELETE FROM trial WHERE version = $1", &parameters![version])?;
-    Ok(())
+    end_enforced_trial(connection, name)
 }
 
 fn withdraw(connection: &mut Connection, name: &str) -> Result<(), Error> {
     connection.execute("DELETE FROM handouts WHERE name = $1", &parameters![name])?;
-    Ok(())
+    end_enforced_trial(connection, name)
 }
 
 /// Hands it out, and notes what a rollback goes back to.
@@ -47,7 +54,7 @@ fn replace(connection: &mut Connection, version: &Version) -> Result<(), Error> 
     let replaced = published(connection, name_of(version))?;
     connection
         .execute("UPDATE versions SET replaced = $2 WHERE version = $1", &parameters![version.version, replaced])?;
-    hand_out(connection, version.version)
+    hand_out(connection, name_of(version), version.version)
 }
 
 fn publish(connection: &mut Connection, who: &Who, version: &Version) -> Result<(), Error> {
@@ -116,7 +123,7 @@ impl Data {
         self.change_handouts(|connection| {
             check_published(connection, name_of(version), version.version)?;
             match version.replaced {
-                Some(earlier) => hand_out(connection, earlier)?,
+                Some(earlier) => hand_out(connection, name_of(version), earlier)?,
                 None => withdraw(connection, name_of(version))?,
             }
             versions::record(connection, who, version, "rolled back")
