@@ -1,5 +1,6 @@
 //! Servers that log, stall or linger.
 
+use std::fs::File;
 use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::Duration;
@@ -112,4 +113,22 @@ fn a_server_behind_a_shell_ends_with_the_proxy() {
     for proxy in proxies {
         eventually(|| proxy.is_finished().then_some(()));
     }
+}
+
+#[test]
+fn a_call_is_recorded_although_its_server_ends_at_once() {
+    let machine = Machine::new();
+    machine.write("state/policy.toml", "default = 'allow'");
+    machine.hook(&machine.payload("ls"));
+    let lock = File::open(machine.root.join("state/ledger/lock")).unwrap();
+    lock.lock().unwrap();
+    let ran = machine.root.join("ran");
+    let server = format!("read -r line; touch {}", ran.display());
+    let mut proxy = machine.start(&["mcp", "--name", "s", "--", "sh", "-c", &server], format!("{}\n", call(1, "ok")));
+    eventually(|| ran.exists().then_some(()));
+    // Time for the proxy to see that its server has ended.
+    sleep(Duration::from_millis(300));
+    drop(lock);
+    proxy.wait().unwrap();
+    assert_eq!(machine.ledger(&["--agent", "mcp"]).len(), 1);
 }

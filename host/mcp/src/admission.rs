@@ -23,6 +23,7 @@ const POLL: Duration = Duration::from_millis(50);
 /// Returns once the decision is recorded. Before it waits for a person, it calls [`Link::hand_over`].
 pub(crate) fn admit(session: &Session, request: ToolCall, link: &mut dyn Link) {
     let arrived = Instant::now();
+    let _counted = session.unrecorded.count_one();
     let setup = &session.setup;
     let mut call = request.for_gate(setup);
     call.inner.read_only = session.is_read_only(&request.name);

@@ -25,5 +25,6 @@ pub mod stdio;
 mod tasks;
 mod tickets;
 mod tool_call;
+mod unrecorded;
 
 pub use setup::{Run, Setup, Workspace};

@@ -15,6 +15,7 @@ use crate::progress::{self, Reported};
 use crate::setup::Setup;
 use crate::tasks::Tasks;
 use crate::tickets::Tickets;
+use crate::unrecorded::Unrecorded;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Clients {
@@ -30,6 +31,7 @@ pub(crate) struct Session {
     folders: Mutex<Folders>,
     read_only_tools: Mutex<BTreeSet<String>>,
     pub(crate) held: Held,
+    pub(crate) unrecorded: Unrecorded,
     /// Who waits for the answer to each question that was put to the client, by its id.
     questions: Mutex<BTreeMap<String, mpsc::Sender<Value>>>,
     tickets: Mutex<Tickets>,
@@ -53,6 +55,7 @@ impl Session {
             can_elicit: AtomicBool::new(false),
             read_only_tools: Mutex::default(),
             held: Held::default(),
+            unrecorded: Unrecorded::default(),
             questions: Mutex::default(),
             tickets: Mutex::default(),
             tasks: Mutex::default(),

@@ -101,6 +101,8 @@ impl Proxy {
         self.wait_until(GRACE / 2, |proxy| proxy.from_server.is_finished() && proxy.holds_no_call());
         self.pipes.fail_pending(&why);
         self.pipes.fail(&held, &why);
+        // Longer than an append waits for the ledger's lock.
+        self.wait_until(2 * GRACE, |proxy| proxy.session.unrecorded.is_empty());
         if ended_by == EndedBy::Server {
             self.session.setup.note(&why);
         }
