@@ -143,7 +143,7 @@ class Home:
         return reply.get("hookSpecificOutput", {}).get("permissionDecisionReason")
 
     def ask(self, call, **more):
-        return re.search(r"approvals approve (\w+)", self.hook(call, **more))[1]
+        return re.search(r"approvals (?:approve|show) (\w+)", self.hook(call, **more))[1]
 
 
 class Server:

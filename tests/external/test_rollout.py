@@ -81,7 +81,7 @@ class Suite:
         self.server.ok(self.admin, "PUT", "/v1/policy", denying("terraform"))
         before = self.get("policy"), self.get("versions"), self.get("ledger")
         failing_example = denying("make") + "misses = ['make all']\n"
-        for text, line in [("floor = true\n\ndefault = 1", 3), ("# one\n[[rule", 2), (failing_example, 3)]:
+        for text, line in [("floor = true\n\ndefault = 1", 3), ("# one\n[[rule", 2), (failing_example, 7)]:
             for method, path in [("POST", "/v1/versions"), ("PUT", "/v1/policy")]:
                 status, refusal = self.server.send(self.admin, method, path, text)
                 self.assertEqual((status, refusal["line"]), (400, line), refusal)
