@@ -134,3 +134,22 @@ fn usage_and_todos_are_named_as_their_sessions_decisions_are() {
         assert_eq!(names(&entry), json!(["ann", API]), "{kind}");
     }
 }
+
+#[test]
+fn entries_are_found_by_person_and_by_repository() {
+    let mut machine = anns_machine();
+    machine.write("other/.git/config", "");
+    entry_from(&machine, "project");
+    entry_from(&machine, "other");
+    machine.env.push(("USER", "bob".into()));
+    entry_from(&machine, "project");
+    for (filters, expected) in [
+        (&["--person", "ann"][..], &[1, 2][..]),
+        (&["--repository", API], &[1, 3]),
+        (&["--person", "bob", "--repository", API], &[3]),
+        (&["--person", "an"], &[]),
+    ] {
+        let found: Vec<_> = machine.ledger(filters).iter().map(|entry| entry["seq"].as_u64().unwrap()).collect();
+        assert_eq!(found, expected, "{filters:?}");
+    }
+}
