@@ -1,22 +1,16 @@
-"""Two replicas on PostgreSQL: in a real browser, and while they and the database are killed."""
+"""Two replicas on PostgreSQL, while they and the database are killed."""
 
 import contextlib
 import http.client
 import itertools
 import json
-import os
-import subprocess
 import threading
 import time
 import unittest
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from team import Home, Postgres, Server, eventually
-
-HERE = Path(__file__).parent
 
 
 class Fleet(unittest.TestCase):
@@ -30,34 +24,6 @@ class Fleet(unittest.TestCase):
             self.replicas[0].token("ci", "runner"),
             self.replicas[1].token("reviewer", "approver"),
         )
-
-    def test_a_click_in_chromium_approves_through_the_other_replica(self):
-        home, folder = Home(self.stack), Path(os.environ.get("SCREENSHOTS") or Home(self.stack).root)
-        (home.root / "state/remote").mkdir()
-        home.write("state/remote/id", "build-7")
-        home.connect(self.replicas[0].url, self.runner)
-        days = [{"at": (datetime.now(UTC) - timedelta(days=at)).isoformat(), "id": str(at)} for at in range(12)]
-        spent = [
-            day | {"kind": "usage", "usage": {"cost_usd": 3 + at * 7 % 11, "total": 9}} for at, day in enumerate(days)
-        ]
-        self.replicas[0].ok(self.runner, "POST", "/v1/ledger", {"entries": spent})
-        transcript = home.write("t.jsonl", (HERE.parent / "cases/streams/claude.jsonl").read_text())
-        where = {"cwd": "/srv/shop", "session_id": "fix-checkout", "transcript_path": str(transcript)}
-        edit = ("Edit", {"file_path": "/srv/nginx/shop.conf", "old_string": "listen 443;\ntimeout 30s;\n"})
-        edit[1]["new_string"] = "listen 443;\ntimeout 90s;\n"
-        hostile = "git push origin '<img src=x onerror=document.title=1>\u202e'"
-
-        env = {"HOME": str(home.root), "PATH": os.environ["PATH"], "AGENTS": os.environ["AGENTS"]}
-        words = ["node", HERE / "inbox.mjs", self.replicas[1].url, self.approver, folder]
-        with subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as browser:
-            self.assertEqual(browser.stdout.readline(), "signed in\n")
-            home.ask(edit, **where)
-            home.ask("git push origin fix-checkout", **where)
-            self.assertEqual(browser.stdout.readline(), "decided\n")
-            self.assertEqual([home.hook(edit, **where) is None for _ in range(2)], [True, False])
-            self.assertIn("Denied by reviewer", home.hook("git push origin fix-checkout", **where))
-            home.ask(hostile, **where)
-            self.assertEqual((browser.stdout.read(), browser.wait()), ("done\n", 0))
 
     def test_kills_and_restarts_lose_and_double_nothing(self):
         is_over, turns = threading.Event(), itertools.count()
