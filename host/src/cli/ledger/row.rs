@@ -31,6 +31,9 @@ pub(super) fn of(entry: &Entry, stored: Option<&Stored>, paint: Paint) -> String
 /// On a server, entries come from many people and places.
 fn origin(event: &Event, stored: &Stored) -> String {
     let mut parts: Vec<String> = [event.person(), event.repository()].into_iter().flatten().map(Into::into).collect();
+    if let Some(version) = stored.entry["version"].as_u64() {
+        parts.push(format!("version {version}"));
+    }
     parts.push(format!("from {}", stored.runner));
     if let Some(answer) = &stored.answer {
         parts.push(format!("{} by {}", answer.status.name(), or_absent(&answer.by)));
@@ -51,8 +54,8 @@ fn event(event: &Event, paint: Paint) -> String {
         Event::Prompt(ended) => prompt(ended),
         Event::Module(swapped) => format!("module {} was {} by {}", swapped.name, swapped.status.name(), swapped.by),
         Event::Other(other) => {
-            let name = or_absent(&other.name);
-            format!("{} {name} was {} by {}", other.kind, or_absent(&other.status), or_absent(&other.by))
+            let subject = format!("{} {}", other.kind, or_absent(&other.name));
+            format!("{} was {} by {}", subject.trim_end(), or_absent(&other.status), or_absent(&other.by))
         }
     };
     printable(&sentence).into()

@@ -32,7 +32,7 @@ pub(super) fn write_entry(out: &mut impl Write, entry: &Entry, stored: Option<&S
     let target = subject::target(&json["call"]["args"]);
     let derived = [
         value(Some(entry.seq)),
-        value(entry.time),
+        value(entry.time.map(|time| format!("{time:.3}"))),
         text(Some(entry.event.kind())),
         value(entry.event.verdict()),
         text(entry.event.tool()),
