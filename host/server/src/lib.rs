@@ -1,6 +1,6 @@
 //! The team server: one approval inbox and one ledger for a fleet. `docs/server.md` describes it.
 //!
-//! This is an inner part of `callgate`, and changes with it. A request goes from `http` through `routes` to `data`.
+//! This is an inner part of `callgate`, and changes with it. A request goes from `http` through `router` and `routes` to `data`.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
@@ -18,6 +18,7 @@ mod publisher;
 mod readiness;
 mod refusal;
 mod rehearsal;
+mod router;
 mod routes;
 mod server;
 mod tasks;

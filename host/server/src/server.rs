@@ -20,6 +20,7 @@ use crate::log;
 use crate::metrics::Metrics;
 use crate::publisher::{self, Publisher};
 use crate::readiness::Readiness;
+use crate::router::router;
 use crate::tasks::{self, Chores};
 use crate::webhook::Webhooks;
 
@@ -94,7 +95,7 @@ impl Server {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         tasks::start(&self.app, &self.state, &self.chores)?;
-        let serving = listener.spawn(self.app.clone())?;
+        let serving = listener.spawn(self.app.clone(), router(self.app.clone()))?;
         on_ready();
         tokio::select! {
             _ = terminate.recv() => {}

@@ -14,7 +14,7 @@ use crate::refusal::Refusal;
 
 const REJECTION_BYTES: usize = 256 << 10;
 
-pub(super) async fn finish(State(app): Shared, request: Request, next: Next) -> Response {
+pub(crate) async fn finish(State(app): Shared, request: Request, next: Next) -> Response {
     let start = Instant::now();
     let method = request.method().clone();
     let route = request.extensions().get::<MatchedPath>().cloned();
@@ -34,7 +34,7 @@ pub(super) async fn finish(State(app): Shared, request: Request, next: Next) -> 
 
 /// Marks the answer to a method that no route has. It is not counted, since anyone can make up a method.
 #[derive(Clone)]
-pub(super) struct Unrouted;
+pub(crate) struct Unrouted;
 
 /// axum's extractors reject a bad path or query in plain text, and every refusal of ours is JSON.
 async fn as_refusal(response: Response) -> Response {

@@ -16,7 +16,6 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 use tower_layer::Layer;
 
-use super::router::router;
 use super::tls::Tls;
 use crate::app::App;
 
@@ -49,9 +48,9 @@ impl Listener {
     }
 
     /// The task ends once the server is stopping, and its connections have.
-    pub(crate) fn spawn(self, app: Arc<App>) -> io::Result<JoinHandle<()>> {
+    pub(crate) fn spawn(self, app: Arc<App>, router: Router) -> io::Result<JoinHandle<()>> {
         let socket = TcpListener::from_std(self.socket)?;
-        let service = Service { tls: self.tls, router: router(app.clone()), app };
+        let service = Service { tls: self.tls, router, app };
         Ok(tokio::spawn(service.accept(socket)))
     }
 }

@@ -8,14 +8,14 @@ mod listener;
 mod openapi;
 mod query;
 mod reply;
-mod router;
 mod tls;
 
 pub(crate) use self::auth::identify;
 pub(crate) use self::body::{JsonBody, Media, Upload};
 pub(crate) use self::caller::{Admins, Anyone, Approvers, Caller, Runners};
+pub(crate) use self::layers::{Unrouted, finish};
 pub use self::listener::Listener;
-pub(crate) use self::openapi::{Document, describe_media};
+pub(crate) use self::openapi::{Document, describe_api, describe_media, without_token};
 pub(crate) use self::query::{Count, Day, Fraction, Given, LARGEST_NUMBER, Limit, Moment};
 pub(crate) use self::reply::{Handled, Reply};
 pub use self::tls::Tls;

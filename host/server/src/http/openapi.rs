@@ -17,7 +17,7 @@ pub(crate) type Document = Arc<OpenApi>;
 
 const SCHEME: &str = "token";
 
-pub(super) fn describe_api(api: TransformOpenApi) -> TransformOpenApi {
+pub(crate) fn describe_api(api: TransformOpenApi) -> TransformOpenApi {
     let bearer = SecurityScheme::Http {
         scheme: "bearer".into(),
         bearer_format: None,
@@ -28,7 +28,7 @@ pub(super) fn describe_api(api: TransformOpenApi) -> TransformOpenApi {
 }
 
 /// For a route that needs no token. An empty requirement is met by anyone.
-pub(super) fn without_token(mut operation: TransformOperation) -> TransformOperation {
+pub(crate) fn without_token(mut operation: TransformOperation) -> TransformOperation {
     operation.inner_mut().security.push(Default::default());
     operation
 }

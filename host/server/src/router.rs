@@ -13,16 +13,14 @@ use axum::{Extension, Router, middleware};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::layers::{self, Unrouted};
-use super::openapi::{Document, describe_api, without_token};
-use super::{Handled, Reply, auth};
 use crate::app::{App, Shared};
+use crate::http::{self, Document, Handled, Reply, Unrouted, describe_api, identify, without_token};
 use crate::refusal::Refusal;
 use crate::{inbox, routes};
 
 type Peer = Extension<IpAddr>;
 
-pub(super) fn router(app: Arc<App>) -> Router {
+pub(crate) fn router(app: Arc<App>) -> Router {
     let mut document = OpenApi::default();
     routes::api()
         .api_route("/healthz", get_with(health, |doc| without_token(doc).summary("Whether the process serves")))
@@ -33,7 +31,7 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
         .layer(Extension(Document::new(document)))
-        .layer(middleware::from_fn_with_state(app.clone(), layers::finish))
+        .layer(middleware::from_fn_with_state(app.clone(), http::finish))
         .with_state(app)
 }
 
@@ -56,7 +54,7 @@ async fn ready(State(app): Shared) -> Handled<Health> {
 
 /// The page holds no data, and is its own sign-in form. A browser comes with no token, and so gets it as a 401.
 async fn page(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Response {
-    let is_known = auth::identify(&app, &headers, peer).await.is_ok();
+    let is_known = identify(&app, &headers, peer).await.is_ok();
     let status = if is_known { StatusCode::OK } else { StatusCode::UNAUTHORIZED };
     let headers = [
         (header::CONTENT_TYPE, "text/html; charset=utf-8"),
@@ -72,12 +70,12 @@ async fn script(Path(name): Path<String>) -> Result<impl IntoResponse, Refusal> 
 }
 
 async fn no_route(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> Refusal {
-    let refused = auth::identify(&app, &headers, peer).await.err();
+    let refused = identify(&app, &headers, peer).await.err();
     refused.unwrap_or_else(|| Refusal::not_found("there is no such route. See /v1/openapi.json"))
 }
 
 async fn no_method(State(app): Shared, Extension(peer): Peer, headers: HeaderMap) -> (Extension<Unrouted>, Refusal) {
-    let refused = auth::identify(&app, &headers, peer).await.err();
+    let refused = identify(&app, &headers, peer).await.err();
     let no_method = || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route has no such method");
     (Extension(Unrouted), refused.unwrap_or_else(no_method))
 }
