@@ -28,6 +28,13 @@ class Databases(unittest.TestCase):
         )
         self.assertEqual([request["preview"] for request in get("approvals")], ["npm publish"])
         before = get("ledger?limit=1000")
+        self.assertEqual(
+            [(row["name"], row["total"]) for row in get("spend")["models"]], [("claude-sonnet-4-5", 23_200)]
+        )
+        self.assertEqual([version["state"] for version in get("versions?policy=true")], ["published"])
+        latest = max(row["entry"]["time"] for row in before)
+        self.assertEqual(get(f"ledger?since={latest}"), [row for row in before if row["entry"]["time"] == latest])
+        self.assertEqual(get("ledger?after=0&limit=1000"), before[::-1])
         self.assertEqual(sum("seq" in row["entry"] for row in before), 24)
         self.assertEqual(server.ok(token, "POST", "/v1/decide", {"command": "make"})["rule"], "fleet")
         self.assertEqual(get("ledger?limit=1000")[1:], before)

@@ -1,7 +1,7 @@
 """Runs the first release's own program against today's: `RELEASED=$(scripts/released) tests/external/run upgrade`.
 
-Building that program takes minutes and git's history. So CI leaves this out, and `test_databases.py` has what that
-release stored and sent.
+Building that program takes minutes and git's history. So CI leaves this out, and `test_databases.py` and
+`test_released_api.py` have what that release stored and sent.
 """
 
 import json
@@ -51,7 +51,9 @@ class Suite:
         self.assertEqual(self.get("spend")["total"]["total"], 23_200)
         self.answer(waiting, "approve")
         self.assertEqual([home.hook("git push b") is None for _ in range(2)], [True, False])
-        eventually(lambda: len(self.get("ledger?kind=approval&q=push")) == 1)
+        self.answer(home.ask("git push later"), "skip")
+        (row,) = eventually(lambda: self.get("ledger?kind=approval&q=later"))
+        self.assertEqual(row["entry"]["subject"], "git push later")
 
         draft = json.loads(self.cli("rollout", "draft", self.desk.write("p.toml", POLICY.format("ls")), "--json"))
         self.cli("rollout", "trial", str(draft["version"]), "--runner", "ci")
