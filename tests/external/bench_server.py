@@ -30,7 +30,11 @@ ROUTES = [
     ("GET", "/healthz", ""),
     ("POST", "/v1/heartbeat", '{"version":"1"}'),
     ("GET", "/v1/approvals?status=all&scope=s", ""),
-    ("POST", "/v1/ledger", '{"entries":[{"id":"COUNT","kind":"decision","session":"RUNNER"}]}'),
+    (
+        "POST",
+        "/v1/ledger",
+        '{"entries":[{"id":"COUNT","kind":"decision","session":"RUNNER","person":"p","repository":"r"}]}',
+    ),
     ("POST", "/v1/decide", '{"command":"git status","session":"RUNNER","workspace":"/w"}'),
 ]
 READS = {

@@ -179,7 +179,8 @@ class Suite:
         ok, _ = self.serve("--webhook", hook.url, "--webhook", moved.url, "--remind-after", "2", "--dead-after", "2")
         ok(self.runner, "POST", "/v1/approvals", ASK | {"reason": "<!channel> ```", "preview": "TOKEN=secret"})
         eventually(lambda: ok(self.approver, "GET", "/v1/approvals")[0]["runner_gone"] and len(hook.seen) == 2)
-        ok(self.runner, "POST", "/v1/heartbeat")
+        pulses = [ok(token, "POST", "/v1/heartbeat") for token in (self.runner, self.other)]
+        self.assertEqual([pulse["pending"] for pulse in pulses], [1, 0])
         self.assertFalse(ok(self.approver, "GET", "/v1/approvals")[0]["runner_gone"])
         time.sleep(1.5)
         texts = [json.loads(body)["text"] for _, _, body in hook.seen]

@@ -1,6 +1,8 @@
 -- `time` is the entry's own, in milliseconds. `received` is by the server's clock.
 ALTER TABLE entries ADD COLUMN time BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE entries ADD COLUMN received BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE entries ADD COLUMN person TEXT NOT NULL DEFAULT '';
+ALTER TABLE entries ADD COLUMN repository TEXT NOT NULL DEFAULT '';
 CREATE INDEX entries_by_time ON entries (time, id);
 
 -- The first answer to each request, as JSON. It outlives the request.
@@ -41,7 +43,9 @@ ALTER TABLE handouts ADD COLUMN version BIGINT NOT NULL DEFAULT 0;
 UPDATE handouts SET version = (SELECT version FROM versions WHERE versions.name = handouts.name);
 
 -- It has one row at most. `runners` and `outcome` are JSON. The outcome covers the entries up to `judged`.
+-- The first four columns are the version's, which spares each heartbeat a join.
 CREATE TABLE trial (
-    version BIGINT PRIMARY KEY, runners TEXT NOT NULL, observe BIGINT NOT NULL, author TEXT NOT NULL,
-    started BIGINT NOT NULL, judged BIGINT NOT NULL, outcome TEXT NOT NULL
+    version BIGINT PRIMARY KEY, name TEXT NOT NULL, digest TEXT NOT NULL, signature TEXT NOT NULL,
+    runners TEXT NOT NULL, observe BIGINT NOT NULL, author TEXT NOT NULL, started BIGINT NOT NULL,
+    judged BIGINT NOT NULL, outcome TEXT NOT NULL
 );

@@ -53,8 +53,7 @@ impl Item {
 impl Shelf {
     pub(super) fn read(connection: &mut Connection) -> Result<Self, Error> {
         let sql = "SELECT name, digest, signature, version, 'null' AS runners FROM handouts
-            UNION ALL SELECT name, digest, signature, version, runners FROM trial JOIN versions USING (version)
-            ORDER BY name";
+            UNION ALL SELECT name, digest, signature, version, runners FROM trial ORDER BY name";
         connection.rows(sql, &[]).map(Self)
     }
 

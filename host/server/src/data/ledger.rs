@@ -9,7 +9,7 @@ use super::connection::Connection;
 use super::parameter::{Parameter, parameters, places};
 use super::record::Record;
 use super::row::{Json, from_row};
-use super::{Data, accounts, answers, now, senders, words};
+use super::{Data, accounts, answers, now, senders, spend, words};
 use crate::who::Who;
 
 const ROWS_AT_ONCE: usize = 250;
@@ -99,12 +99,14 @@ fn insert(connection: &mut Connection, who: &Who, chunk: &[Keyed]) -> Result<BTr
     let mut parameters = Vec::from(parameters![&who.name, &who.runner, now()]);
     let mut rows = Vec::new();
     for Keyed { key, record } in chunk {
-        rows.push(format!("($1, $2, $3, {})", places(parameters.len() + 1, 4)));
+        rows.push(format!("($1, $2, $3, {})", places(parameters.len() + 1, 6)));
         let words = words::of_record(record, &who.runner);
         parameters.extend(parameters![key, record.fields.millisecond(), words, Parameter::json(&record.json)]);
+        parameters
+            .extend(parameters![spend::bounded(&record.fields.person), spend::bounded(&record.fields.repository)]);
     }
     let sql = format!(
-        "INSERT INTO entries (owner, runner, received, key, time, words, body) VALUES {}
+        "INSERT INTO entries (owner, runner, received, key, time, words, body, person, repository) VALUES {}
         ON CONFLICT DO NOTHING RETURNING key",
         rows.join(", ")
     );

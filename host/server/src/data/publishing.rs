@@ -28,8 +28,7 @@ fn check_published(connection: &mut Connection, name: &str, expected: u64) -> Re
 
 /// Runners that are on a trial must not miss a later change, which may be an urgent one.
 fn end_enforced_trial(connection: &mut Connection, name: &str) -> Result<(), Error> {
-    let sql = "DELETE FROM trial WHERE observe = 0 AND version IN (SELECT version FROM versions WHERE name = $1)";
-    connection.execute(sql, &parameters![name])?;
+    connection.execute("DELETE FROM trial WHERE observe = 0 AND name = $1", &parameters![name])?;
     Ok(())
 }
 

@@ -5,9 +5,9 @@ use callgate_core::queue::{Queue, Request};
 use callgate_core::{Error, text};
 use jiff::Timestamp;
 
+use super::Data;
 use super::parameter::{Parameter, parameters};
 use super::row::Json;
-use super::{Data, now};
 use crate::who::Who;
 
 const LISTED: usize = 1_000;
@@ -78,7 +78,7 @@ impl Selection<'_> {
     }
 }
 
-fn is_from(request: &Request, who: &Who) -> bool {
+pub(super) fn is_from(request: &Request, who: &Who) -> bool {
     request.runner.as_ref() == Some(&who.runner)
 }
 
@@ -96,17 +96,6 @@ impl Data {
         };
         requests.retain(|request| request.expires_at > now && selection.includes(request));
         Ok(requests)
-    }
-
-    /// How many requests of one runner wait for a person.
-    pub(crate) fn pending(&self, who: &Who) -> Result<u64, Error> {
-        if self.local_queue.is_some() {
-            let of_token = self.requests(Selection { asker: Some(who), ..Selection::PENDING })?;
-            return Ok(of_token.iter().filter(|request| is_from(request, who)).count() as u64);
-        }
-        let sql = "SELECT count(*) AS count FROM requests
-            WHERE owner = $1 AND runner = $2 AND expires > $3 AND status = 'pending'";
-        Ok(self.database.row(sql, &parameters![&who.name, &who.runner, now()])?.unwrap_or(0))
     }
 
     /// A request, even one that has just expired.

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::parameter::parameters;
+use super::requests::{Selection, is_from};
 use super::row::from_row;
 use super::{Data, now};
 use crate::who::Who;
@@ -30,7 +31,8 @@ fn bounded(text: Option<&String>) -> &str {
 }
 
 impl Data {
-    pub(crate) fn note_heartbeat(&self, who: &Who, heartbeat: &Heartbeat) -> Result<(), Error> {
+    /// Gives how many of the runner's requests wait for a person.
+    pub(crate) fn note_heartbeat(&self, who: &Who, heartbeat: &Heartbeat) -> Result<u64, Error> {
         let sql = "INSERT INTO runners VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (owner, runner) DO UPDATE
             SET version = excluded.version, policy = excluded.policy, problem = excluded.problem, seen = excluded.seen";
         let row = parameters![
@@ -41,8 +43,14 @@ impl Data {
             bounded(heartbeat.problem.as_ref()),
             now(),
         ];
-        self.database.write(sql, &row)?;
-        Ok(())
+        if self.local_queue.is_some() {
+            self.database.write(sql, &row)?;
+            let of_token = self.requests(Selection { asker: Some(who), ..Selection::PENDING })?;
+            return Ok(of_token.iter().filter(|request| is_from(request, who)).count() as u64);
+        }
+        let pending = "SELECT count(*) FROM requests
+            WHERE owner = $1 AND runner = $2 AND expires > $6 AND status = 'pending'";
+        Ok(self.database.row(&format!("{sql} RETURNING ({pending})"), &row)?.unwrap_or(0))
     }
 
     pub(crate) fn runners(&self) -> Result<Vec<LastHeartbeat>, Error> {

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::connection::Connection;
 use super::parameter::parameters;
 use super::row::{Json, from_row};
-use super::{Data, answers, words};
+use super::{Data, answers, spend, words};
 
 const COLUMNS: &str = "id, owner, runner, body";
-// The statements share their parameters: two ids, two times, the limit and the words.
+// The statements share their parameters: two ids, two times, the limit, the words and a name.
 const BETWEEN_IDS: &str = "id > $1 AND id < $2";
 /// The `+ 0` keeps a planner from taking the index on the time, which gives no order of ids.
 const IN_PERIOD: &str = "time + 0 >= $3 AND time + 0 < $4";
@@ -90,9 +90,9 @@ impl Plan {
         Ok(())
     }
 
-    fn run(&self, connection: &mut Connection, sql: &str, words: Option<String>) -> Result<Vec<Found>, Error> {
+    fn run(&self, connection: &mut Connection, sql: &str, texts: &[&str]) -> Result<Vec<Found>, Error> {
         let mut parameters = Vec::from(parameters![self.after, self.before, self.since, self.until, self.limit]);
-        parameters.extend(words.map(Into::into));
+        parameters.extend(texts.iter().map(|&text| text.into()));
         connection.rows(sql, &parameters)
     }
 
@@ -101,7 +101,7 @@ impl Plan {
         let sql = format!(
             "SELECT {COLUMNS} FROM entries WHERE {BETWEEN_IDS} AND {IN_PERIOD} ORDER BY id {direction} LIMIT $5"
         );
-        self.run(connection, &sql, None)
+        self.run(connection, &sql, &[])
     }
 
     fn in_sqlite(&self, connection: &mut Connection, words: &[String]) -> Result<Vec<Found>, Error> {
@@ -112,18 +112,24 @@ impl Plan {
             self.direction
         );
         let quoted: Vec<String> = words.iter().map(|word| format!("\"{word}\"")).collect();
-        self.run(connection, &sql, Some(quoted.join(" ")))
+        self.run(connection, &sql, &[&quoted.join(" ")])
     }
 
     /// The planner cannot tell a rare word from a common one, and each needs its own plan.
-    fn in_postgres(&self, connection: &mut Connection, words: &[String]) -> Result<Vec<Found>, Error> {
+    fn in_postgres(&self, connection: &mut Connection, words: &[String], fields: &Fields) -> Result<Vec<Found>, Error> {
         let order = format!("ORDER BY id {}", self.direction);
+        let words = words.join(" ");
+        let (is_named, name) = match (fields.person.as_str(), fields.repository.as_str()) {
+            ("", "") => ("TRUE", ""),
+            ("", repository) => ("repository = $7", spend::bounded(repository)),
+            (person, _) => ("person = $7", spend::bounded(person)),
+        };
         let mut reach = NEAREST;
         while reach <= FARTHEST {
-            let nearest = format!("SELECT * FROM entries WHERE {BETWEEN_IDS} {order} LIMIT {reach}");
+            let nearest = format!("SELECT * FROM entries WHERE {BETWEEN_IDS} AND {is_named} {order} LIMIT {reach}");
             let sql =
                 format!("SELECT {COLUMNS} FROM ({nearest}) AS e WHERE {IN_PERIOD} AND {HAS_WORDS} {order} LIMIT $5");
-            let found = self.run(connection, &sql, Some(words.join(" ")))?;
+            let found = self.run(connection, &sql, &[&words, name])?;
             let has_read_all = self.before.saturating_sub(self.after) <= reach;
             if found.len() as u64 == self.limit || has_read_all {
                 return Ok(found);
@@ -141,7 +147,7 @@ impl Plan {
             self.direction
         );
         let sql = format!("SELECT {COLUMNS} FROM entries WHERE id = ANY(ARRAY({matching})) {order}");
-        self.run(connection, &sql, Some(words.join(" ")))
+        self.run(connection, &sql, &[&words])
     }
 }
 
@@ -179,7 +185,7 @@ impl Data {
             let found = if words.is_empty() {
                 plan.without_words(connection)?
             } else if connection.is_postgres() {
-                plan.in_postgres(connection, &words)?
+                plan.in_postgres(connection, &words, &search.fields)?
             } else {
                 plan.in_sqlite(connection, &words)?
             };

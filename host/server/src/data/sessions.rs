@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::parameter::{Parameter, parameters};
 use super::row::{Json, Whole, from_row};
-use super::spend::NAME_BYTES;
+use super::spend::bounded;
 use super::{Data, now};
 use crate::who::Who;
 
@@ -77,8 +77,8 @@ impl<'a> NewSession<'a> {
             &who.runner,
             text::start(self.agent, 100),
             text::start(self.project, 1_024),
-            text::start(self.person, NAME_BYTES),
-            text::start(self.repository, NAME_BYTES),
+            bounded(self.person),
+            bounded(self.repository),
         ]
     }
 }

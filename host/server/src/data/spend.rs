@@ -13,8 +13,10 @@ use super::parameter::parameters;
 use super::record::{Fields, Kind, UsageFields};
 use super::row::{Whole, from_row};
 
-/// The most of a person's, a repository's or a model's name that is kept. PostgreSQL bounds a key's size.
-pub(super) const NAME_BYTES: usize = 512;
+/// As much of a person's, a repository's or a model's name as a column keeps. PostgreSQL bounds a key's size.
+pub(super) fn bounded(name: &str) -> &str {
+    text::start(name, 512)
+}
 
 /// Whose a session is.
 pub(super) struct Spender {
@@ -65,7 +67,7 @@ pub(super) fn day_of(time: Timestamp) -> String {
 
 fn name(own: &str, of_session: Option<&String>) -> String {
     let name = if own.is_empty() { of_session.map_or("", String::as_str) } else { own };
-    text::start(name, NAME_BYTES).into()
+    bounded(name).into()
 }
 
 /// What some entries add.

@@ -39,8 +39,7 @@ fn delete(connection: &mut Connection) -> Result<Option<u64>, Error> {
 
 impl Data {
     pub(crate) fn trial(&self) -> Result<Option<Running>, Error> {
-        let sql = "SELECT trial.*, name FROM trial JOIN versions USING (version)";
-        let Some(row) = self.database.row::<TrialRow>(sql, &[])? else { return Ok(None) };
+        let Some(row) = self.database.row::<TrialRow>("SELECT * FROM trial", &[])? else { return Ok(None) };
         let trial = Trial {
             version: row.version,
             module: Some(row.name).filter(|name| name != POLICY_NAME),
@@ -67,7 +66,9 @@ impl Data {
             let runners = Parameter::json(&new.runners);
             let outcome = Parameter::json(&new.observe.then(Outcome::default));
             let row = parameters![new.version, runners, new.observe, &who.name, now(), judged, outcome];
-            connection.execute("INSERT INTO trial VALUES ($1, $2, $3, $4, $5, $6, $7)", &row)?;
+            let sql = "INSERT INTO trial
+                SELECT version, name, digest, signature, $2, $3, $4, $5, $6, $7 FROM versions WHERE version = $1";
+            connection.execute(sql, &row)?;
             versions::record(connection, who, &version, "put on trial")
         })
     }

@@ -28,11 +28,11 @@ async fn heartbeat(
     body: JsonBody<SignOfLife>,
 ) -> Handled<HeartbeatReply> {
     app.blocking(move |app| {
-        app.data.note_heartbeat(&who, &body.parse()?.0)?;
+        let pending = app.data.note_heartbeat(&who, &body.parse()?.0)?;
         Reply::of(&HeartbeatReply {
             role: who.role.name().into(),
             revision: app.data.shelf()?.revision(Recipient::from(&who)),
-            pending: app.data.pending(&who)?,
+            pending,
         })
     })
     .await
