@@ -4,6 +4,7 @@ It needs CALLGATE, PostgreSQL and wrk, and takes some minutes.
 """
 
 import contextlib
+import functools
 import re
 import statistics
 import subprocess
@@ -65,13 +66,16 @@ READS = {
 }
 
 
-def median_time(work, rounds=41):
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def in_turns(works, rounds):
+    """The median time of each."""
+    times = [[seconds(work) for work in works] for _ in range(rounds)]
+    return map(statistics.median, zip(*times, strict=True))
 
 
 def hammer(server, token, route):
@@ -107,21 +111,22 @@ def entry(at):
     return common | verdict | {"kind": "decision", "call": call}
 
 
-def growth(stack, database):
+def filled(stack, database, entries):
+    """Gives a function that reads from a server with so many entries."""
     server, token = start(stack, database, CALLGATE)
     for at in range(20):
         server.ok(token, "POST", "/v1/approvals", {"tool": "t", "preview": "git push", "key": str(at), "scope": "t"})
         server.ok(token, "POST", "/v1/versions", f"floor = true\n# {at}")
+    for first in range(0, entries, 1000):
+        server.ok(token, "POST", "/v1/ledger", {"entries": [entry(at) for at in range(first, first + 1000)]})
+    return lambda path: server.ok(token, "POST" if "replay" in path else "GET", f"/v1/{path}")
 
-    def read(path):
-        return server.ok(token, "POST" if "replay" in path else "GET", f"/v1/{path}")
 
-    times = []
-    for first_new, end in [(0, 100_000), (100_000, 1_000_000)]:
-        for first in range(first_new, end, 1000):
-            server.ok(token, "POST", "/v1/ledger", {"entries": [entry(at) for at in range(first, first + 1000)]})
-        times.append([median_time(lambda path=path: read(path)) for path in READS.values()])
-    for name, small, large in zip(READS, *times, strict=True):
+def growth(stack, database):
+    """The two servers take turns."""
+    readers = [filled(stack, database, entries) for entries in (100_000, 1_000_000)]
+    for name, path in READS.items():
+        small, large = in_turns([functools.partial(read, path) for read in readers], 101)
         figures = f"{small * 1e3:6.1f} ms at 100,000, {large * 1e3:6.1f} ms at a million"
         print(f"  {name:22}{figures}: {large / small:.2f}", flush=True)
 
@@ -140,8 +145,7 @@ def hooks(stack, server):
             [CALLGATE, "hook"], input=home.payload("ls").encode(), env=home.env, stdout=subprocess.PIPE, check=True
         )
 
-    rounds = [[median_time(lambda home=home: hook(home), 1) for home in homes] for _ in range(500)]
-    alone, connected = map(statistics.median, zip(*rounds, strict=True))
+    alone, connected = in_turns([functools.partial(hook, home) for home in homes], 500)
     print(f"An allowed hook with a server: {connected / alone:.2f} times one without", flush=True)
 
 
