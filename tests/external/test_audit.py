@@ -139,8 +139,12 @@ class Suite:
             query = f"before={page[-1]['updated']}&before_id={page[-1]['id']}"
         self.assertCountEqual(seen, [f"s{at}" for at in range(130)])
         self.assertEqual(len(self.get("sessions?person=p1&limit=1000")), 65)
+        self.append(decision("late", session="s1", person="someone else", repository="r"))
         self.assertEqual(
-            [row["entry"]["id"] for row in lines(self.cli("ledger", "show", "-n", "2", "--json"))], ["s128", "s129"]
+            [(found["id"], found["person"]) for found in self.get("sessions?repository=r")], [("s1", "p1")]
+        )
+        self.assertEqual(
+            [row["entry"]["id"] for row in lines(self.cli("ledger", "show", "-n", "2", "--json"))], ["s129", "late"]
         )
 
     def collector(self):

@@ -9,8 +9,9 @@ use super::connection::Connection;
 use super::now;
 use super::parameter::{Parameter, parameters};
 use super::record::{Fields, Kind};
+use super::row::from_row;
 use super::sessions::{self, NewSession};
-use super::spend::{Spender, Spending};
+use super::spend::{Spender, Spending, bounded};
 use crate::who::Who;
 
 /// What some entries come to.
@@ -88,6 +89,14 @@ pub(super) fn add(connection: &mut Connection, who: &Who, entries: &[&Fields]) -
     spending.store(connection)
 }
 
+/// The columns of a session that are in an index.
+struct Indexed {
+    person: String,
+    repository: String,
+    updated: i64,
+}
+from_row!(Indexed { person, repository, updated });
+
 /// Another runner's session is left as it is, though the entries are kept. A machine's ledger adds to its own sessions
 /// under any token.
 fn add_to_session(connection: &mut Connection, who: &Who, id: &str, gain: &Gain) -> Result<Option<Spender>, Error> {
@@ -95,15 +104,24 @@ fn add_to_session(connection: &mut Connection, who: &Who, id: &str, gain: &Gain)
         (id, owner, runner, agent, project, person, repository, opened, updated, calls, usd, tokens, unpriced, todos)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, COALESCE(NULLIF($13, 'null'), '[]'))
         ON CONFLICT (id) DO UPDATE
-        SET updated = $8, calls = known.calls + $9, usd = known.usd + $10, tokens = known.tokens + $11,
-            unpriced = COALESCE(NULLIF($12, ''), known.unpriced), todos = COALESCE(NULLIF($13, 'null'), known.todos),
-            person = COALESCE(NULLIF(known.person, ''), $6), repository = COALESCE(NULLIF(known.repository, ''), $7)
+        SET calls = known.calls + $9, usd = known.usd + $10, tokens = known.tokens + $11,
+            unpriced = COALESCE(NULLIF($12, ''), known.unpriced), todos = COALESCE(NULLIF($13, 'null'), known.todos)
         WHERE known.runner = $3 AND (known.owner = $2 OR $14 = 1 AND known.owner <> known.runner)
-        RETURNING person, repository";
+        RETURNING person, repository, updated";
     let mut row = Vec::from(NewSession { id, ..gain.session }.parameters(who));
     let todos = Parameter::json(&gain.todos);
-    row.extend(parameters![now(), gain.calls, gain.usd, gain.tokens, gain.unpriced, todos, gain.is_chained]);
-    connection.row(sql, &row)
+    let now = now();
+    row.extend(parameters![now, gain.calls, gain.usd, gain.tokens, gain.unpriced, todos, gain.is_chained]);
+    let Some(known) = connection.row::<Indexed>(sql, &row)? else { return Ok(None) };
+    let first_of = |known: &str, given| String::from(if known.is_empty() { bounded(given) } else { known });
+    let person = first_of(&known.person, gain.session.person);
+    let repository = first_of(&known.repository, gain.session.repository);
+    // SQLite writes an index again whenever its column is set, even to the value that it has.
+    if known.updated != now || known.person != person || known.repository != repository {
+        let sql = "UPDATE sessions SET updated = $2, person = $3, repository = $4 WHERE id = $1";
+        connection.execute(sql, &parameters![id, now, &person, &repository])?;
+    }
+    Ok(Some(Spender { person, repository }))
 }
 
 fn add_to_hour(connection: &mut Connection, who: &Who, hour: i64, gain: &Gain) -> Result<(), Error> {

@@ -20,10 +20,9 @@ pub(super) fn bounded(name: &str) -> &str {
 
 /// Whose a session is.
 pub(super) struct Spender {
-    person: String,
-    repository: String,
+    pub(super) person: String,
+    pub(super) repository: String,
 }
-from_row!(Spender { person, repository });
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
