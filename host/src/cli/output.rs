@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use callgate_core::Verdict;
-use callgate_core::text::printable;
+use callgate_core::text::{self, printable};
 
 /// Tells the user something that is not the result. A closed stderr is no reason to fail.
 pub(super) fn note(message: &str) {
@@ -24,6 +24,11 @@ pub(super) fn json(out: &mut impl Write, value: &impl serde::Serialize) -> io::R
 pub(super) fn count(number: impl Into<u64>, one: &str, many: &str) -> String {
     let number = number.into();
     format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// A time in RFC 3339, up to its seconds.
+pub(super) fn to_the_second(time: &str) -> &str {
+    text::start(time, "2026-12-25T10:00:00".len())
 }
 
 /// A second since 1970, in UTC.

@@ -8,7 +8,7 @@ use callgate_core::comparison::{ChangedVerdict, Comparison, Counts};
 use callgate_core::gate::Options;
 use callgate_core::ledger::Ledger;
 use callgate_core::policy::Choice;
-use callgate_core::text::{self, printable};
+use callgate_core::text::printable;
 use callgate_core::{Gate, Places, State, Verdict};
 use callgate_reports::reading::{CallReader, STDIN};
 use callgate_reports::replay::{self, Replayed, Transcripts};
@@ -18,9 +18,6 @@ use jiff::Timestamp;
 use super::Common;
 use super::output::{self, Paint};
 use super::report::Progress;
-
-/// The length of a time up to its seconds.
-const TIME_BYTES: usize = 19;
 
 #[derive(clap::Args)]
 pub(super) struct Replay {
@@ -113,7 +110,7 @@ pub(super) fn write_comparison(comparison: &Comparison, out: &mut impl Write) ->
 
 fn write_change(change: &ChangedVerdict, paint: Paint, out: &mut impl Write) -> io::Result<()> {
     let painted = |verdict: Verdict| paint.verdict(verdict, &format!("{verdict:5}"));
-    let time = paint.faint(text::start(&change.time, TIME_BYTES));
+    let time = paint.faint(output::to_the_second(&change.time));
     let before = painted(change.before.verdict);
     let after = painted(change.after.verdict);
     let rule = printable(&change.after.rule);

@@ -18,7 +18,7 @@ use self::judge::{Judge, Judged};
 pub use self::options::{Options, Role};
 use self::settle::Settling;
 use self::team::Team;
-pub use self::team::{Exchange, TeamClient};
+pub use self::team::{Exchange, TeamClient, is_outage};
 use crate::alert::Notifier;
 use crate::cache::Cache;
 use crate::call::Call;

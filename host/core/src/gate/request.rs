@@ -12,7 +12,6 @@ use jiff::Timestamp;
 use super::door::Door;
 use super::judge::Judged;
 use super::preview::{Detail, Previewer};
-use crate::answer::Status;
 use crate::error::Error;
 use crate::progress::{Options, Reducers, transcripts};
 use crate::queue::{self, Context, Lease, Request};
@@ -42,9 +41,7 @@ pub(super) fn new(
         masked.hide(&mut context.message);
     }
     Ok(Request {
-        version: queue::VERSION,
         id: text::random_id(5)?,
-        status: Status::Pending,
         created_at: now,
         expires_at: queue::after(now, standing.settings.request_seconds),
         agent: call.agent.clone(),
@@ -59,22 +56,12 @@ pub(super) fn new(
         reason: judged.decision.reason.clone(),
         context,
         scope,
-        key: standing.identity.key.clone(),
         lease: standing.lease.as_ref().and_then(Lease::of),
-        grant_seconds: standing.settings.grant_seconds,
-        extent: None,
-        decided_by: None,
-        decided_at: None,
-        note: None,
-        claims: Vec::new(),
-        attempts: Vec::new(),
         person: judged.entry.person.clone(),
         repository: judged.entry.repository.clone(),
         subject: judged.subject(),
-        approvers: Vec::new(),
-        owner: None,
-        runner: None,
         remedy: judged.remedy.clone().map(Box::new),
+        ..Request::blank(standing.identity.key.clone(), standing.settings.grant_seconds)
     })
 }
 

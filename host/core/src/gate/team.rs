@@ -43,7 +43,7 @@ pub struct Exchange {
 }
 
 /// Whether the server may soon answer again, as it does after a restart.
-pub(super) fn is_outage(error: &Error) -> bool {
+pub fn is_outage(error: &Error) -> bool {
     matches!(error, Error::Server { failure: ServerFailure::Unavailable | ServerFailure::Shed, .. })
 }
 

@@ -19,7 +19,6 @@ use jiff::Timestamp;
 pub use self::approvers::Approvers;
 pub(crate) use self::approvers::describe as describe_approvers;
 pub use self::local::LocalQueue;
-pub(crate) use self::request::VERSION;
 pub use self::request::{Change, Context, Lease, PROXY_DOOR, Request, after};
 use crate::error::Error;
 use crate::state::Flaw;

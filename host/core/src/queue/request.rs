@@ -12,7 +12,7 @@ use crate::remedy::Remedy;
 use crate::subject;
 use crate::wit::{Cover, Grant, Identity};
 
-pub(crate) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 /// For so long after its first use, a grant passes the same call at the doors that it has not been through.
 pub(super) const ECHO_SECONDS: u64 = 10;
 const DOORS: usize = 8;
@@ -178,7 +178,7 @@ pub struct Request {
 /// For the queues of callgate's own crates.
 #[doc(hidden)]
 impl Request {
-    /// A pending request that says nothing yet, for a server to fill in.
+    /// A pending request that says nothing yet.
     pub fn blank(key: String, grant_seconds: u64) -> Self {
         Self {
             version: VERSION,

@@ -4,9 +4,10 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use callgate_core::Error;
 use callgate_core::entry::Entry;
+use callgate_core::gate::is_outage;
 use callgate_core::text::printable;
-use callgate_core::{Error, ErrorKind, ServerFailure};
 use callgate_fleet::wire::{Fields, Stored};
 use callgate_fleet::{Operator, Start, Wanted};
 use callgate_reports::listing::Filter;
@@ -24,10 +25,6 @@ pub(super) struct Reader<'a> {
     /// The id of the last entry that has been read.
     cursor: u64,
     last: Option<usize>,
-}
-
-fn is_outage(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Server(ServerFailure::Unavailable | ServerFailure::Shed))
 }
 
 impl<'a> Reader<'a> {

@@ -1,18 +1,16 @@
 //! An entry of the ledger, for people.
 
 use callgate_core::entry::{Answerer, Decided, Described, Entry, Event, PromptEnded};
-use callgate_core::text::{self, printable};
+use callgate_core::text::printable;
 use callgate_core::{Confinement, Verdict};
 use callgate_fleet::wire::Stored;
 use callgate_reports::subject;
 use serde_json::value::RawValue;
 
-use crate::cli::output::Paint;
+use crate::cli::output::{self, Paint};
 
 /// Stands for what an entry lacks.
 const ABSENT: &str = "-";
-/// The length of a time up to its seconds.
-const TIME_BYTES: usize = 19;
 
 /// `stored` is the same entry as a server has it, if it is from one.
 pub(super) fn of(entry: &Entry, stored: Option<&Stored>, paint: Paint) -> String {
@@ -20,7 +18,7 @@ pub(super) fn of(entry: &Entry, stored: Option<&Stored>, paint: Paint) -> String
         Some(time) => time.to_string(),
         None => ABSENT.into(),
     };
-    let start = paint.faint(&format!("{:>4} {}Z", entry.seq, text::start(&time, TIME_BYTES)));
+    let start = paint.faint(&format!("{:>4} {}Z", entry.seq, output::to_the_second(&time)));
     let mut row = format!("{start} {}", event(&entry.event, paint));
     if let Some(stored) = stored {
         row += &format!("\n     {}", paint.faint(&printable(&origin(&entry.event, stored))));

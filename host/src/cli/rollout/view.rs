@@ -3,14 +3,11 @@
 use std::io::{self, Write};
 
 use callgate_core::Verdict;
-use callgate_core::text::{self, printable};
+use callgate_core::text::printable;
 use callgate_fleet::wire::{Outcome, Trial, Version, VersionDetail};
 
 use crate::cli::output::{self, Paint};
 use crate::cli::table;
-
-/// The length of a time up to its seconds.
-const TIME_BYTES: usize = 19;
 
 fn subject(module: Option<&str>) -> String {
     module.map_or("the policy".into(), |name| format!("module {}", printable(name)))
@@ -46,7 +43,7 @@ pub(super) fn outcome(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> 
     let paint = Paint::for_stdout();
     let painted = |verdict: Verdict| paint.verdict(verdict, &format!("{verdict:5}"));
     for change in outcome.changes.iter().rev() {
-        let time = paint.faint(&printable(text::start(&change.time, TIME_BYTES)));
+        let time = paint.faint(&printable(output::to_the_second(&change.time)));
         let verdicts = format!("{} -> {}", painted(change.before.verdict), painted(change.after.verdict));
         let whose = change.person.as_ref().unwrap_or(&change.runner);
         let call = format!("[{}] {whose}: {} {}", change.after.rule, change.tool, change.subject);
