@@ -1,29 +1,51 @@
 """A throw-away machine with the real agents, each set up to talk to the mock model.
 
-CALLGATE names the binary, and AGENTS the node_modules folder that holds the agents.
+CALLGATE names the binary, and AGENTS the node_modules folder that holds the agents. Node 22 is beside that folder.
 """
 
+import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from model import Model
+from setups import MODEL, SETUPS
 
 CALLGATE = Path(os.environ["CALLGATE"]).resolve()
 AGENTS = Path(os.environ["AGENTS"]).resolve()
 ROOT = Path(__file__).parents[2]
 NAMES = ["claude", "codex", "gemini", "copilot"]
+# A machine has one of these only after `add`. Two are versions of one agent.
+NEWER = list(SETUPS)
 
 if len(Path("/proc/self/net/route").read_text().splitlines()) > 1:
     raise SystemExit("Real agents run on loopback alone: use tests/external/run.")
 
 
+def name_of(program):
+    """An agent's name on callgate's command line and in the ledger."""
+    return program.removesuffix("2")
+
+
 def shell(agent, command):
     """The call with which an agent's model runs a command."""
+    if agent in NEWER:
+        described = {"command": command, "description": "Run a command"}
+        rated = {"command": command, "summary": "Run", "riskLevel": "medium", "riskLevelReason": "It may write"}
+        return {
+            "opencode": ("bash", described),
+            "opencode2": ("shell", {"command": command}),
+            "qwen": ("run_shell_command", {"command": command, "is_background": False}),
+            "kimi": ("Bash", {"command": command}),
+            "droid": ("Execute", rated),
+            "pi": ("bash", {"command": command}),
+            "cline": ("run_commands", {"commands": [command]}),
+        }[agent]
     tool, key = {
         "claude": ("Bash", "command"),
         "codex": ("exec_command", "cmd"),
@@ -51,6 +73,7 @@ class Machine:
         self.root = Path(tempfile.mkdtemp()).resolve()
         self.home, self.project, self.model = self.root / "home", self.root / "project", Model()
         test.addCleanup(shutil.rmtree, self.root, ignore_errors=True)
+        test.addCleanup(self.stop_daemons)
         test.addCleanup(self.model.server_close)
         test.addCleanup(self.model.shutdown)
         # Who commands are run as. With none, it is whoever runs the tests.
@@ -101,6 +124,22 @@ class Machine:
         # Where commands and agents are started.
         self.folder = self.project
         self.run("git", "init", "--quiet")
+
+    def add(self, program):
+        """Puts one of NEWER on the PATH, with Node 22, and points it at the mock model."""
+        file, set_up = SETUPS[program]
+        for name, target in {name_of(program): AGENTS / file, "node": AGENTS.parent / "node22/bin/node"}.items():
+            (self.root / "bin" / name).unlink(missing_ok=True)
+            (self.root / "bin" / name).symlink_to(target.resolve(strict=True))
+        set_up(self, f"{self.model.url}/v1")
+        return self
+
+    def stop_daemons(self):
+        """Ends the processes that have this machine's home, such as the one that Cline leaves behind."""
+        for variables in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                if f"HOME={self.home}".encode() in variables.read_bytes().split(b"\0"):
+                    os.kill(int(variables.parent.name), signal.SIGKILL)
 
     def write(self, name, text):
         path = self.root / name
@@ -175,4 +214,11 @@ HEADLESS = {
     "codex": ["codex", "exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "go"],
     "gemini": ["gemini", "-p", "go", "-m", "gemini-2.5-pro", "--approval-mode", "yolo"],
     "copilot": ["copilot", "-p", "go", "--disable-builtin-mcps", "--disable-client-telemetry"],
+    "opencode": ["opencode", "run", "go"],
+    "opencode2": ["opencode", "run", "--standalone", "go"],
+    "qwen": ["qwen", "-p", "go", "--approval-mode", "yolo"],
+    "kimi": ["kimi", "-p", "go"],
+    "droid": ["droid", "exec", "-m", "custom:m-0", "--auto", "high", "go"],
+    "pi": ["pi", "--provider", "mock", "--model", MODEL, "-p", "go"],
+    "cline": ["cline", "--act", "go on"],
 }

@@ -1,4 +1,4 @@
-"""A mock model for the four agents. It makes the tool calls that it is given, one a turn."""
+"""A mock model for the real agents. It makes the tool calls that it is given, one a turn."""
 
 import itertools
 import json
