@@ -33,6 +33,7 @@ mod masking;
 mod mcp;
 mod modules;
 mod own_folders;
+mod packaged;
 mod policies;
 mod previews;
 mod prompts;

@@ -2,11 +2,11 @@
 
 mod managed;
 mod probe;
+mod program;
 
 use std::path::Path;
 
 use callgate_core::alert::Notifier;
-use callgate_core::ledger::Ledger;
 use callgate_core::state::Harm;
 use callgate_core::wit::Problem;
 use callgate_core::{Error, Gate, State, inspection};
@@ -202,8 +202,11 @@ impl<'a> Checkup<'a> {
     fn hook(&mut self, agent: Agent, hook: &Installed) {
         let Installed { layer, found, .. } = hook;
         let Some(probe) = Probe::new(agent, found.event, self.workspace) else { return self.prompt_hook(agent, hook) };
+        if let Some(word) = found.words.first() {
+            self.program(word);
+        }
         let fails_closed = (agent.profile().settings.fails_closed)(found.hook);
-        let (status, finding) = match probe.send(&found.words, &Ledger::new(self.state)) {
+        let (status, finding) = match probe.send(&found.words, self.state) {
             Err(why) => (Status::Problem, why),
             Ok(()) if fails_closed => (Status::Ok, "the hook denied a sample call".into()),
             Ok(()) => (Status::Problem, "a crash would let the call run. Install again".into()),

@@ -6,11 +6,11 @@ use std::process::{Command, Output, Stdio};
 use std::time::SystemTime;
 
 use callgate_core::ledger::Ledger;
-use callgate_core::{Error, Verdict, text};
+use callgate_core::{Error, State, Verdict, text};
 use serde_json::{Value, json};
 
 use crate::agent::Agent;
-use crate::install::Program;
+use crate::install::program::{OwnCopy, this_file};
 use crate::payload::Payload;
 use crate::sender::Sender;
 use crate::words::is_named_callgate;
@@ -30,9 +30,9 @@ impl<'a> Probe<'a> {
     }
 
     /// Runs a hook's words, with no shell, and says what is wrong with its answer.
-    pub(super) fn send(mut self, words: &[String], ledger: &Ledger) -> Result<(), String> {
+    pub(super) fn send(mut self, words: &[String], state: &State) -> Result<(), String> {
         let (program, arguments) = words.split_first().ok_or("it has no command")?;
-        if !self.may_run(program) {
+        if !self.may_run(program, state) {
             return Err(format!("it names {program}, which was not tried since it may not be callgate. Install again"));
         }
         let id = format!("doctor-{}", text::random_id(8).map_err(|error| error.to_string())?);
@@ -41,7 +41,7 @@ impl<'a> Probe<'a> {
         let output =
             self.run(program, arguments).map_err(|error| format!("{program} cannot be run: {error}. Install again"))?;
         let is_blocked = output.stderr.is_empty() && self.is_blocked_by(&output.stdout);
-        if is_blocked && is_denied_by_a_rule(ledger, &id, started).map_err(|error| error.to_string())? {
+        if is_blocked && is_denied_by_a_rule(&Ledger::new(state), &id, started).map_err(|error| error.to_string())? {
             return Ok(());
         }
         let reply = String::from_utf8_lossy(&output.stdout);
@@ -50,9 +50,10 @@ impl<'a> Probe<'a> {
     }
 
     /// A repository's own settings must not get its own programs run by a check-up.
-    fn may_run(&self, program: &str) -> bool {
+    fn may_run(&self, program: &str, state: &State) -> bool {
         let real = Path::new(program).canonicalize().ok();
-        if Program::find().is_ok_and(|this| this.path.canonicalize().ok() == real) {
+        if this_file().is_ok_and(|this| Some(this) == real) || Path::new(program) == OwnCopy::for_installs(state).path()
+        {
             return true;
         }
         let is_in_workspace = Path::new(program).is_relative() || real.is_some_and(|it| it.starts_with(self.workspace));

@@ -7,6 +7,7 @@ use callgate_core::{Error, files, text};
 
 use super::entry::{Entry, Kind};
 use super::foreign;
+use super::program::OwnCopy;
 use super::settings::{self, Obstacles, Removal};
 use super::undo::{self, Exclusion, Undo, Undos};
 use crate::jsonc::{self, Syntax};
@@ -22,6 +23,8 @@ pub struct Edit {
     kind: Kind,
     direction: Direction,
     undos: Undos,
+    /// The program that the hook names, if that has yet to be made.
+    copy: Option<OwnCopy>,
 }
 
 enum Direction {
@@ -69,7 +72,7 @@ impl Edit {
     pub(crate) fn removal(undos: &Undos, file: &Path, kind: Kind) -> Result<Self, Error> {
         let Stripped { present, rest, undo } = strip(undos, file, kind)?;
         let direction = Direction::Remove(undo);
-        Ok(Self { file: file.into(), result: rest, present, kind, direction, undos: undos.clone() })
+        Ok(Self { file: file.into(), result: rest, present, kind, direction, undos: undos.clone(), copy: None })
     }
 
     pub(crate) fn installation(undos: &Undos, entry: &Entry, command: &str) -> Result<Self, Error> {
@@ -109,11 +112,23 @@ impl Edit {
             excluded,
         };
         let direction = Direction::Install(undo);
-        Ok(Self { file: file.clone(), result: Some(result), present, kind: *kind, direction, undos: undos.clone() })
+        Ok(Self {
+            file: file.clone(),
+            result: Some(result),
+            present,
+            kind: *kind,
+            direction,
+            undos: undos.clone(),
+            copy: None,
+        })
+    }
+
+    pub(crate) fn after_making(self, copy: Option<OwnCopy>) -> Self {
+        Self { copy, ..self }
     }
 
     pub fn changes_anything(&self) -> bool {
-        self.present != self.result
+        self.present != self.result || self.copy.is_some()
     }
 
     pub fn apply(&self) -> Result<(), Error> {
@@ -128,6 +143,9 @@ impl Edit {
     }
 
     fn install(&self, undo: &Undo) -> Result<(), Error> {
+        if let Some(copy) = &self.copy {
+            copy.make()?;
+        }
         self.undos.put(undo)?;
         self.write()?;
         if let Some(exclusion) = &undo.excluded {
@@ -156,7 +174,7 @@ impl Edit {
     }
 
     fn write(&self) -> Result<(), Error> {
-        if !self.changes_anything() {
+        if self.present == self.result {
             return Ok(());
         }
         let written = match &self.result {

@@ -4,7 +4,7 @@ mod edit;
 mod entry;
 mod foreign;
 pub mod managed;
-mod program;
+pub(crate) mod program;
 pub(crate) mod settings;
 mod undo;
 
@@ -17,7 +17,7 @@ pub use self::edit::Edit;
 pub(crate) use self::edit::restore_abandoned;
 pub(crate) use self::entry::Entry;
 pub use self::entry::Kind;
-pub(crate) use self::program::Program;
+pub(crate) use self::program::{OwnCopy, Program};
 pub(crate) use self::undo::Undos;
 use crate::agent::Agent;
 use crate::dialect::PromptAnswers;
@@ -48,6 +48,7 @@ pub enum Shared {
 pub struct Target {
     entry: Entry,
     undos: Undos,
+    copy: OwnCopy,
     workspace: PathBuf,
     home: String,
 }
@@ -56,7 +57,13 @@ impl Target {
     pub fn new(state: &State, agent: Agent, kind: Kind, workspace: &Path) -> Result<Self, Error> {
         let home = state.places().home.clone();
         let entry = Entry::new(agent, kind, workspace, &home)?;
-        Ok(Self { entry, undos: Undos::new(state), workspace: workspace.into(), home })
+        Ok(Self {
+            entry,
+            undos: Undos::new(state),
+            copy: OwnCopy::for_installs(state),
+            workspace: workspace.into(),
+            home,
+        })
     }
 
     /// The hook will use these policies, in place of the user's and the project's.
@@ -70,10 +77,11 @@ impl Target {
             check_prompt_answers(&[self.entry.agent], answers)?;
             options.push(PromptAnswers::FLAG.into());
         }
-        let command = self.entry.command(&Program::find()?, &options);
+        let (program, copy) = Program::for_hook(&self.copy)?;
+        let command = self.entry.command(&program, &options);
         let naming = if command.contains('/') { Shared::WithPath } else { Shared::ByName };
         Ok(Installation {
-            edit: Edit::installation(&self.undos, &self.entry, &command)?,
+            edit: Edit::installation(&self.undos, &self.entry, &command)?.after_making(copy),
             command,
             trust_step: self.entry.trust_step(),
             shared: self.entry.is_shared().then_some(naming),

@@ -9,7 +9,7 @@ use super::notice::Notice;
 use super::pointer::Pointer;
 use super::runs::{Locked, Runs};
 use crate::agent::Agent;
-use crate::install::{Edit, Entry, Program, Undos, restore_abandoned};
+use crate::install::{Edit, Entry, OwnCopy, Program, Undos, restore_abandoned};
 
 /// Dropping it takes the hooks out, unless another run still needs them.
 pub(super) struct Hooks {
@@ -33,12 +33,15 @@ impl Hooks {
             entries.push(Entry::for_run(agent, &pointer.workspace, folder, &state.places().home)?);
         }
         pointer.files = entries.iter().map(|entry| entry.file.clone()).collect();
-        let program = Program::find()?;
         // Declared before the lock, so that after a failure the lock is gone when this is dropped.
         let mut hooks = Self { runs: Runs::new(state), undos: Undos::new(state), announcement: None, tell };
         // An agent may pass its hooks only a part of its environment.
         let options = ["--runs-in".into(), hooks.runs.state_path.to_string_lossy().into()];
         let locked = hooks.runs.lock()?;
+        let (program, copy) = Program::for_hook(&OwnCopy::for_runs(state))?;
+        if let Some(copy) = copy {
+            copy.make()?;
+        }
         hooks.restore_abandoned(&locked);
         hooks.announcement = Some(hooks.runs.announce(pointer)?);
         for entry in &entries {

@@ -22,6 +22,7 @@ use crate::places::Places;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Area {
     Approvals,
+    Bin,
     Cache,
     Installs,
     Ledger,
@@ -37,8 +38,9 @@ pub enum Area {
 }
 
 impl Area {
-    pub(crate) const ALL: [Self; 13] = [
+    pub(crate) const ALL: [Self; 14] = [
         Self::Approvals,
+        Self::Bin,
         Self::Cache,
         Self::Installs,
         Self::Ledger,
@@ -56,6 +58,7 @@ impl Area {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Approvals => "approvals",
+            Self::Bin => "bin",
             Self::Cache => "cache",
             Self::Installs => "installs",
             Self::Ledger => "ledger",

@@ -52,7 +52,7 @@ impl ManagedProgram {
 
     /// How a user of this machine could replace it, or why one could not run it.
     pub fn flaw(&self) -> Option<String> {
-        program_flaw(&self.0.path)
+        Program::package_flaw(&self.0.path).or_else(|| program_flaw(&self.0.path))
     }
 }
 
