@@ -143,7 +143,6 @@ fn the_hook_survives_an_upgrade_and_no_path_reaches_a_shared_file() {
 fn options_that_do_not_fit_a_managed_hook_are_refused() {
     let machine = Machine::new();
     for (words, cause) in [
-        ("install", "<AGENT>"),
         ("install claude --admin --user", "cannot be used with"),
         ("install claude --admin --all", "cannot be used with"),
         ("install --all", "--admin"),

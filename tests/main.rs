@@ -48,6 +48,7 @@ mod run;
 mod runner;
 mod server;
 mod settings;
+mod setup;
 mod state;
 mod support;
 mod terminal;

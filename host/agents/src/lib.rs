@@ -7,6 +7,7 @@
 mod agent;
 mod confining;
 mod dialect;
+pub mod discovery;
 pub mod doctor;
 mod found;
 #[cfg(feature = "fuzzing")]
@@ -23,6 +24,7 @@ mod prompts;
 mod repository;
 pub mod run;
 mod sender;
+mod standing;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -34,4 +36,5 @@ pub use confining::WhereSure;
 pub use dialect::PromptAnswers;
 pub use guarded::{guarded, settings_variables};
 pub use prompts::{Prompts, Unwritten};
+pub use standing::Standing;
 pub use words::quoted;

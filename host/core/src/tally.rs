@@ -26,6 +26,15 @@ impl Tally {
         }
     }
 
+    pub fn of(&self, verdict: Verdict) -> u64 {
+        match verdict {
+            Verdict::Allow => self.allow,
+            Verdict::Pass => self.pass,
+            Verdict::Ask => self.ask,
+            Verdict::Deny => self.deny,
+        }
+    }
+
     /// The share of calls that are asked about.
     pub(crate) fn prompt_rate(&self) -> f64 {
         let calls = self.allow + self.pass + self.ask + self.deny;

@@ -8,6 +8,7 @@
 pub mod allow;
 pub mod authoring;
 pub mod calls;
+pub mod history;
 pub mod listing;
 pub mod prices;
 pub mod reading;

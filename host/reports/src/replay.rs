@@ -36,6 +36,14 @@ pub struct Replayed {
     pub lacks_activity: bool,
 }
 
+/// Puts a call in this workspace, if its transcript does not say where it was made.
+pub(crate) fn place(mut past: Past, workspace: &str) -> Past {
+    if past.call.inner.cwd.is_empty() {
+        past.call = past.call.workspace(workspace);
+    }
+    past
+}
+
 impl Replay<'_> {
     pub fn of_ledger(&self, ledger: &Ledger) -> Result<Replayed, Error> {
         let mut replayed = Replayed::default();
@@ -48,13 +56,11 @@ impl Replay<'_> {
 
     pub fn of_transcripts(&self, transcripts: &Transcripts, reader: &mut CallReader) -> Result<Replayed, Error> {
         let mut replayed = Replayed::default();
-        reader.each(transcripts.paths, |mut past, streamed| {
+        reader.each(transcripts.paths, |past, streamed| {
             if !time::is_since(streamed.started, self.since) {
                 return Ok(());
             }
-            if past.call.inner.cwd.is_empty() {
-                past.call = past.call.workspace(transcripts.workspace);
-            }
+            let past = place(past, transcripts.workspace);
             let before = past.replay(transcripts.present)?;
             self.compare(&past, before.into(), &mut replayed)
         })?;

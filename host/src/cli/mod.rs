@@ -42,7 +42,7 @@ use self::sudo::Invoker;
 const EXAMPLES: &str = "\
 Examples:
   callgate check 'git push -f'               what would the policy say?
-  callgate install claude                    gate an agent in this project
+  callgate install                           gate your agents in this project
   callgate allow --last                      stop the last prompt for good
   callgate exec -- npm test                  run it with no way to the secrets
   callgate approvals watch                   decide held calls with one key
@@ -90,9 +90,9 @@ enum Command {
         after_help = "Examples:\n  callgate allow 'git push origin topic'\n  callgate allow --last --project --dry-run"
     )]
     Allow(allow::Allow),
-    /// Put callgate's hook in an agent's settings, for this project, with --user or with --admin
+    /// Put callgate's hook in your agents' settings, for this project, with --user or with --admin
     #[command(
-        after_help = "Examples:\n  callgate install claude\n  callgate install codex --user\n  sudo callgate install --admin --all"
+        after_help = "Examples:\n  callgate install\n  callgate install claude\n  callgate install codex --user\n  sudo callgate install --admin --all"
     )]
     Install(install::Install),
     /// Take the hook out again

@@ -19,9 +19,10 @@ use callgate_core::places::{ADMIN_FOLDER, POLICY_FILE, SERVER_FILE};
 pub(crate) use self::access::{file_flaw, program_flaw};
 pub use self::change::Change;
 use super::entry::Entry;
-use super::program::{Program, first_on_path};
+use super::program::Program;
 use crate::agent::Agent;
 use crate::dialect::PromptAnswers;
+use crate::discovery::Discovery;
 use crate::loading::Obstacle;
 use crate::repository::real_path;
 use crate::survey::Survey;
@@ -63,10 +64,7 @@ pub struct ManagedHook(pub Agent);
 impl ManagedHook {
     /// Whether the agent is on the `PATH`, or has a folder of the admin's or of this user's.
     pub fn is_agent_found(self, home: &str) -> bool {
-        let profile = self.0.profile();
-        let has_admin_folder = (profile.managed.folder)().is_dir();
-        let has_own_folder = profile.folder(home).is_some_and(|folder| folder.is_dir());
-        has_admin_folder || has_own_folder || first_on_path(profile.name).is_some()
+        (self.0.profile().managed.folder)().is_dir() || Discovery::of(self.0, home).is_trace()
     }
 
     /// `answers` applies only to an agent that tells the hook of its prompts.

@@ -1,10 +1,17 @@
 //! `callgate install` and `callgate uninstall`.
 
+mod found;
+mod history;
+mod json;
+mod removal;
+mod scope;
+mod view;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use callgate_agents::install::{Edit, Kind, Shared, Target};
 use callgate_agents::{Agent, PromptAnswers};
 use callgate_core::text::printable;
@@ -35,8 +42,8 @@ pub(super) struct Install {
 
 #[derive(clap::Args)]
 pub(super) struct Change {
-    /// With --admin it can be left out: then those that are found, or all if none is
-    #[arg(value_parser = names::agent(), required_unless_present = "admin")]
+    /// [default: those that are found]
+    #[arg(value_parser = names::agent())]
     agent: Option<Agent>,
     /// Change your own settings, for every project
     #[arg(long)]
@@ -47,7 +54,7 @@ pub(super) struct Change {
     /// With --admin: every agent, found here or not
     #[arg(long, requires = "admin", conflicts_with = "agent")]
     all: bool,
-    /// Show the file as it would be, and change nothing
+    /// Show each file as it would be, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -110,10 +117,11 @@ impl Install {
         if self.is_admin() {
             return self.change.managed(Agents::Found).install(self.program.as_deref(), answers, common);
         }
+        let Some(agent) = self.change.agent else { return found::install(&self, common) };
         // This also compiles the policy, so that the first hook is quick.
         let allows = common.gate()?.policies().current(&[common.workspace(None)?])?.allows()?;
         let change = &self.change;
-        let target = change.target(common)?;
+        let target = change.target(agent, common)?;
         let installation = target.installation(&common.policy, answers)?;
         let warning = installation.shared.map(warning);
         let mut warnings = Vec::from_iter(warning.map(String::from));
@@ -125,10 +133,9 @@ impl Install {
             warnings.extend(target.shortfalls());
         }
         if common.json {
-            let rules: Value = allows.iter().map(|allow| json!({"rule": allow.rule, "reason": allow.reason})).collect();
             let fields = json!({
                 "command": installation.command,
-                "allows": rules,
+                "allows": allows_json(&allows),
                 "answer_prompts": self.answer_prompts,
                 "trust_step": installation.trust_step,
                 "warning": warning,
@@ -137,7 +144,7 @@ impl Install {
             change.print_json(&installation.edit, fields)?;
         } else {
             change.print_edit(&installation.edit, &INSTALLING)?;
-            self.print_allows(&allows)?;
+            print_allows(self.effect_of_allows(agent), &allows)?;
             if let Some(step) = installation.trust_step {
                 writeln!(io::stdout(), "\nOne step is left. {step}")?;
             }
@@ -148,23 +155,35 @@ impl Install {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn print_allows(&self, allows: &[Ruling]) -> io::Result<()> {
-        let mut out = io::stdout().lock();
-        let effect = if self.change.agent.is_some_and(Agent::allow_skips_prompt) || self.answer_prompts {
+    fn effect_of_allows(&self, agent: Agent) -> &'static str {
+        if agent.allow_skips_prompt() || self.answer_prompts {
             "These will now run with no prompt"
         } else {
             "callgate lets these through, and the agent's own prompts still apply"
-        };
-        let nothing = if allows.is_empty() { " nothing." } else { "" };
-        writeln!(out, "\n{effect}, unless a rule asks or denies:{nothing}")?;
-        for allow in allows.iter().take(LISTED) {
-            writeln!(out, "  {:20} {}", printable(&allow.rule), printable(&allow.reason))?;
         }
-        if allows.len() > LISTED {
-            writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
-        }
-        Ok(())
     }
+}
+
+fn print_allows(effect: &str, allows: &[Ruling]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    let nothing = if allows.is_empty() { " nothing." } else { "" };
+    writeln!(out, "\n{effect}, unless a rule asks or denies:{nothing}")?;
+    for allow in allows.iter().take(LISTED) {
+        writeln!(out, "  {:20} {}", printable(&allow.rule), printable(&allow.reason))?;
+    }
+    if allows.len() > LISTED {
+        writeln!(out, "  and {} more rules", allows.len() - LISTED)?;
+    }
+    Ok(())
+}
+
+fn allows_json(allows: &[Ruling]) -> Value {
+    allows.iter().map(|allow| json!({"rule": allow.rule, "reason": allow.reason})).collect()
+}
+
+/// The file as it would be, if it would exist.
+fn planned_text(edit: &Edit) -> Option<String> {
+    Some(String::from_utf8_lossy(edit.result.as_deref()?).into())
 }
 
 impl Change {
@@ -176,7 +195,8 @@ impl Change {
         if self.admin {
             return self.managed(Agents::All).uninstall(common);
         }
-        let edit = self.target(common)?.removal()?;
+        let Some(agent) = self.agent else { return removal::uninstall(&self, common) };
+        let edit = self.target(agent, common)?.removal()?;
         if !self.dry_run {
             edit.apply()?;
         }
@@ -194,23 +214,19 @@ impl Change {
         Managed { agents: self.agent.map_or(unnamed, Agents::One), dry_run: self.dry_run }
     }
 
-    fn target(&self, common: &Common) -> Result<Target> {
-        let kind = if self.user { Kind::User } else { Kind::Project };
-        let agent = self.agent.context("name an agent")?;
-        Ok(Target::new(&State::new(Places::find()), agent, kind, Path::new(&common.workspace(None)?))?)
+    fn kind(&self) -> Kind {
+        if self.user { Kind::User } else { Kind::Project }
     }
 
-    /// The file as it would be, in a dry run.
-    fn planned_text(&self, edit: &Edit) -> Option<String> {
-        let bytes = edit.result.as_deref().filter(|_| self.dry_run)?;
-        Some(String::from_utf8_lossy(bytes).into())
+    fn target(&self, agent: Agent, common: &Common) -> Result<Target> {
+        Ok(Target::new(&State::new(Places::find()), agent, self.kind(), Path::new(&common.workspace(None)?))?)
     }
 
     fn print_json(&self, edit: &Edit, mut fields: Value) -> io::Result<()> {
         fields["file"] = json!(edit.file.to_string_lossy());
         fields["changed"] = json!(edit.changes_anything());
         fields["dry_run"] = json!(self.dry_run);
-        fields["text"] = json!(self.planned_text(edit));
+        fields["text"] = json!(planned_text(edit).filter(|_| self.dry_run));
         output::json(&mut io::stdout(), &fields)
     }
 
@@ -218,7 +234,7 @@ impl Change {
         if !edit.changes_anything() {
             phrases.print_unchanged(&edit.file)
         } else if self.dry_run {
-            phrases.print_planned(&edit.file, self.planned_text(edit).as_deref())
+            phrases.print_planned(&edit.file, planned_text(edit).as_deref())
         } else {
             phrases.print_done(&edit.file)
         }
