@@ -11,7 +11,9 @@ fn expect_file(policy: &str, name: &str) {
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let lines: Vec<(&str, String)> = lines.map(|line| (line[..10].trim(), line[10..].replace('\0', "\n"))).collect();
     let cases: Vec<(&str, &str)> = lines.iter().map(|(verdict, command)| (*verdict, command.as_str())).collect();
-    Machine::of_cases().expect(&["--policy", policy, "--workspace", "/home/dev/project"], &cases);
+    // On macOS, `/home` is a link.
+    let workspace = fs::canonicalize("/home").unwrap_or_else(|_| "/home".into()).join("dev/project");
+    Machine::of_cases().expect(&["--policy", policy, "--workspace", workspace.to_str().unwrap()], &cases);
 }
 
 #[test]

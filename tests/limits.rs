@@ -74,8 +74,11 @@ fn commands_past_the_limits_are_unknown() {
         format!("echo \"$(( {} 1 ))\"", "a ? b : ".repeat(5_000)),
         format!("cat <<EOF\n$(( {} 1 )) $({}ls)\nEOF", "- ".repeat(100_000), "ls && ".repeat(50_000)),
     ]);
-    let decisions = Machine::new()
-        .decide(&["--policy", "unattended"], &commands.iter().map(|command| json!(command)).collect::<Vec<_>>());
+    // A deeper workspace makes each path more work, so the depth of the system's temporary folder is kept out.
+    let decisions = Machine::new().decide(
+        &["--policy", "unattended", "--workspace", "/srv/app"],
+        &commands.iter().map(|command| json!(command)).collect::<Vec<_>>(),
+    );
     let wrong: Vec<_> = commands
         .iter()
         .zip(decisions)

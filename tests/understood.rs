@@ -61,22 +61,22 @@ fn what_may_not_be_read_is_not_changed_without_a_prompt() {
         extends = ["balanced"]
         [[rule]]
         verdict = "deny"
-        read = ["private/", "logs/"]
+        read = ["drafts/", "logs/"]
         [[rule]]
         verdict = "allow"
         write = "logs/"
     "#;
     let policy = machine.write("own.toml", rules);
-    machine.write("project/private/plan.md", "");
+    machine.write("project/drafts/plan.md", "");
     machine.write("project/logs/a.txt", "");
     machine.expect(
         &["--policy", &policy],
         &[
-            ("ask", "echo > private/plan.md"),
-            ("ask", r#"{"tool": "Write", "args": {"file_path": "private/plan.md", "content": ""}}"#),
-            ("ask", "cp README.md private/plan.md"),
-            ("ask", "rm private/plan.md"),
-            ("pass", "echo > private/new.md"),
+            ("ask", "echo > drafts/plan.md"),
+            ("ask", r#"{"tool": "Write", "args": {"file_path": "drafts/plan.md", "content": ""}}"#),
+            ("ask", "cp README.md drafts/plan.md"),
+            ("ask", "rm drafts/plan.md"),
+            ("pass", "echo > drafts/new.md"),
             ("allow", "echo >> logs/a.txt"),
             ("allow", "echo > public.md"),
         ],
