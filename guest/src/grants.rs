@@ -19,6 +19,9 @@ const INCIDENTAL: &[&str] = &[
     "timeout_ms",
     "initial_wait",
     "yield_time_ms",
+    "summary",
+    "riskLevel",
+    "riskLevelReason",
 ];
 
 /// Arguments that hold all that a file is to have.
@@ -45,7 +48,7 @@ fn only_a_patch(command: &str) -> Option<&str> {
 pub(crate) fn writes_file(call: &Call) -> bool {
     match mcp::name(call) {
         Some(name) => mcp::paths(&name).any(|argument| argument == ("path", Access::Write)),
-        None => matches!(tools::kind(&call.tool), Some(Kind::Write | Kind::Editor)),
+        None => matches!(tools::kind_of(call), Some(Kind::Write | Kind::Editor)),
     }
 }
 
@@ -83,7 +86,7 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
             file,
         });
     }
-    let kind = tools::kind(&call.tool);
+    let kind = tools::kind_of(call);
     let first = |args: &Object, keys: &[&str]| {
         keys.iter().find_map(|key| args.string(key).filter(|text| !text.is_empty())).map(String::from)
     };
@@ -101,11 +104,11 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
     });
     let category = match kind {
         _ if patch.is_some() => Some("write"),
-        Some(Kind::Shell) => Some("shell"),
-        Some(Kind::Read | Kind::Search) => Some("read"),
+        Some(Kind::Shell | Kind::CommandBatch) => Some("shell"),
+        Some(Kind::Read | Kind::FileBatch | Kind::Search) => Some("read"),
         Some(Kind::Write | Kind::Editor | Kind::Patch) => Some("write"),
         Some(Kind::Delete) => Some("delete"),
-        Some(Kind::Fetch | Kind::FetchProse) => Some("fetch"),
+        Some(Kind::Fetch | Kind::FetchProse | Kind::UrlBatch) => Some("fetch"),
         _ => None,
     };
     // The key holds the first folder. Of several, the agent may take another.

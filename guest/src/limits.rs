@@ -34,3 +34,6 @@ pub(crate) const LINE_NESTING: usize = 256;
 pub(crate) const TODOS: usize = 10_000;
 /// Bytes that are kept of a model's name, an id or a folder.
 pub(crate) const NAME_BYTES: usize = 1_024;
+
+/// The commands of one call, where a tool takes a list of them.
+pub(crate) const BATCH_COMMANDS: usize = 100;

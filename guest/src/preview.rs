@@ -38,7 +38,7 @@ pub fn preview(call: &Call, present: Option<&str>) -> String {
     let Ok(mut args) = Object::parse(&text) else { return text.into() };
     let kind = match mcp::name(call) {
         Some(_) => (grants::writes_file(call) && args.string("content").is_some()).then_some(Kind::Write),
-        None => tools::kind(&call.tool),
+        None => tools::kind_of(call),
     };
     let mut take = |keys: &[&str]| {
         let (key, text) = keys.iter().find_map(|key| Some((key, args.string(key)?)))?;
@@ -49,8 +49,9 @@ pub fn preview(call: &Call, present: Option<&str>) -> String {
         Some(Kind::Shell | Kind::ForeignShell) => take(tools::COMMANDS).map(String::from),
         Some(Kind::Write | Kind::Editor | Kind::Patch) => {
             let path = take(tools::PATHS);
-            let old = take(&["old_string", "old_str"]);
-            let new = take(&["new_string", "new_str"]).or_else(|| take(grants::WHOLE_CONTENTS));
+            let old = take(&["old_string", "old_str", "oldString", "old_text"]);
+            let new =
+                take(&["new_string", "new_str", "newString", "new_text"]).or_else(|| take(grants::WHOLE_CONTENTS));
             match (path, new.or(old.as_ref().map(|_| "".into()))) {
                 (Some(path), Some(new)) => Some(format!(
                     "--- {path}\n+++ {path}\n{}",

@@ -114,7 +114,7 @@ impl Redactor {
     }
 
     fn text(key: &str, text: &str) -> String {
-        let is_command = tools::COMMANDS.contains(&key);
+        let is_command = tools::COMMANDS.contains(&key) || key == "commands";
         if text.trim_start().starts_with("*** Begin Patch") {
             let headers: Vec<&str> =
                 text.lines().filter(|line| line.starts_with("*** ") && patch::header(line).is_some()).collect();

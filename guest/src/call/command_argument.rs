@@ -15,8 +15,7 @@ impl<'a> CommandArgument<'a> {
     pub(crate) fn of(call: &Call, args: &'a Object<'a>) -> Option<Self> {
         let mut keys = tools::COMMANDS.iter().filter(|key| args.get(key).is_some());
         let key = keys.next().filter(|_| keys.next().is_none())?;
-        let text =
-            args.string(key).filter(|_| call.server.is_none() && tools::kind(&call.tool) == Some(Kind::Shell))?;
+        let text = args.string(key).filter(|_| call.server.is_none() && tools::kind_of(call) == Some(Kind::Shell))?;
         Some(Self { args, key, text: text.into() })
     }
 

@@ -30,24 +30,19 @@ impl Reader<'_> {
     }
 
     fn which_shell(&self) -> Shell {
-        match self.call.agent.as_str() {
-            "copilot" | "gemini" => Shell::Bash,
-            // Its model can choose a shell, and the hook is not told.
-            "codex" => Shell::MaybeZsh,
-            _ if self.has(&["shell"]) => Shell::MaybeZsh,
-            _ => Shell::Users,
+        match self.habits.shell {
+            Shell::Users if self.has(&["shell"]) => Shell::MaybeZsh,
+            shell => shell,
         }
     }
 
     /// Each folder that the command may start in. A model can add a key that its agent ignores.
     fn shell_folders(&mut self) -> Vec<WildString> {
         let mut given: Vec<String> = self.strings(tools::FOLDERS).into_iter().map(Cow::into_owned).collect();
-        if self.is_gemini() {
-            given.extend(given.iter().flat_map(|folder| gemini::paths(folder)).collect::<Vec<_>>());
-        }
+        given.extend(given.iter().flat_map(|folder| (self.habits.other_paths)(folder)).collect::<Vec<_>>());
         let mut folders: Vec<WildString> = given.iter().map(|folder| self.absolute(folder)).collect();
         let is_given = |key: &&str| self.args.string(key).is_some_and(|folder| !folder.is_empty());
-        let moves = tools::folders_of(&self.call.agent).is_none_or(|keys| keys.iter().any(is_given));
+        let moves = self.habits.folders.is_none_or(|keys| keys.iter().any(is_given));
         if folders.is_empty() || !moves {
             folders.push(self.cwd.into());
         }

@@ -15,15 +15,41 @@ pub(crate) fn name(call: &Call) -> Option<McpName> {
         };
         return Some(split(Some(server), bare.unwrap_or(tool)));
     }
-    if let Some((server, tool)) = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+    if let Some(name) = unprefixed(&call.agent, tool) {
+        Some(name)
+    } else if let Some((server, tool)) = tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
         Some(split(Some(server), tool))
     } else if let Some(tool) = tool.strip_prefix("MCP:") {
         Some(split(None, tool))
-    } else if let Some(name) = tool.strip_prefix("mcp_") {
-        Some(McpName::Joined { name: name.into(), separator: '_' })
     } else {
-        (matches!(call.agent.as_str(), "copilot" | "vscode" | "") && tool.contains('-'))
-            .then(|| McpName::Joined { name: tool.into(), separator: '-' })
+        tool.strip_prefix("mcp_").map(|name| McpName::Joined { name: name.into(), separator: '_' })
+    }
+}
+
+/// The tools of OpenCode's own that are named like an MCP server's.
+const OWN_OF_OPENCODE: [&str; 7] = [
+    "apply_patch",
+    "experimental_image_generate",
+    "list_mcp_resource_templates",
+    "list_mcp_resources",
+    "plan_enter",
+    "plan_exit",
+    "read_mcp_resource",
+];
+
+/// For the agents that put nothing before the server's name, which could itself be `mcp`.
+fn unprefixed(agent: &str, tool: &str) -> Option<McpName> {
+    let joined = |separator| tool.contains(separator).then(|| McpName::Joined { name: tool.into(), separator });
+    let split = |mark| {
+        let (server, tool) = tool.split_once(mark)?;
+        Some(McpName::Split { server: Some(server.into()), tool: tool.into() })
+    };
+    match agent {
+        "copilot" | "vscode" | "" if !tool.starts_with("mcp_") && !tool.starts_with("MCP:") => joined('-'),
+        "opencode" if !OWN_OF_OPENCODE.contains(&tool) => joined('_'),
+        "droid" => split("___"),
+        "cline" => split("__"),
+        _ => None,
     }
 }
 

@@ -1,15 +1,19 @@
 //! Turns a tool call into actions.
 
+mod batches;
 mod command_argument;
 mod commands;
 mod gemini;
+mod habits;
 pub(crate) mod mcp;
+mod scripts;
 mod strangers;
 pub(crate) mod tools;
 
 use std::borrow::Cow;
 
 pub(crate) use self::command_argument::CommandArgument;
+use self::habits::Habits;
 use self::tools::Kind;
 use crate::action::{Action, PathUse, Step, Weight};
 use crate::json::{self, Object};
@@ -35,10 +39,10 @@ pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
 pub(crate) fn actions(call: &Call, args: &Object, context: &Context) -> Vec<Step> {
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first());
     let cwd = start.map(|cwd| posix(cwd)).filter(|cwd| cwd.starts_with('/'));
-    let mut reader =
-        Reader { call, args, context, cwd: cwd.as_deref().unwrap_or(UNKNOWN), steps: Vec::with_capacity(6) };
+    let cwd = cwd.as_deref().unwrap_or(UNKNOWN);
+    let mut reader = Reader { call, args, context, cwd, habits: habits::of(&call.agent), steps: Vec::with_capacity(6) };
     let mcp = mcp::name(call);
-    let kind = tools::kind(&call.tool);
+    let kind = tools::kind_of(call);
     let known = mcp.is_some() || kind.is_some_and(Kind::is_judged_by_effect);
     if call.server.is_none() || kind.is_none() {
         let weight = if known { Weight::Named } else { Weight::Full };
@@ -67,6 +71,7 @@ struct Reader<'a> {
     args: &'a Object<'a>,
     context: &'a Context<'a>,
     cwd: &'a WildStr,
+    habits: Habits,
     steps: Vec<Step>,
 }
 
@@ -74,6 +79,10 @@ impl<'a> Reader<'a> {
     fn built_in(&mut self, kind: Kind) {
         match kind {
             Kind::Shell => self.shell(),
+            Kind::CommandBatch => self.command_batch(),
+            Kind::FileBatch => self.file_batch(),
+            Kind::UrlBatch => self.url_batch(),
+            Kind::Script => self.script(),
             Kind::ForeignShell => self.unknown("the command is in a language that callgate does not read"),
             Kind::Stdin => self.unknown("text typed into a running program can do anything"),
             Kind::Read => {
@@ -142,7 +151,7 @@ impl<'a> Reader<'a> {
     fn path(&mut self, access: Access, path: &str, reach: Reach, weight: Weight) {
         // Agents trim a path, or cut it at a NUL, before they open it.
         let cleaned = path.split('\0').next().unwrap_or(path).trim();
-        let rewritten = if self.is_gemini() { gemini::paths(path) } else { Vec::new() };
+        let rewritten = (self.habits.other_paths)(path);
         let forms = std::iter::once(path).chain((cleaned != path).then_some(cleaned));
         for path in forms.chain(rewritten.iter().map(String::as_str)) {
             let path = self.absolute(path);
@@ -189,26 +198,29 @@ impl<'a> Reader<'a> {
     /// Cursor reports its Glob as a search for nothing, which prints the names of all files.
     fn only_lists(&self) -> bool {
         let is = |key, wanted: &str| self.args.string(key).is_some_and(|text| text == wanted);
-        is("pattern", "") && is("output_mode", "files_with_matches")
+        self.habits.search_root.is_none() && is("pattern", "") && is("output_mode", "files_with_matches")
     }
 
     fn search(&mut self) {
         let mut roots = self.strings(tools::PATHS);
-        if roots.is_empty() {
+        let lacks_own_key = |key| self.args.string(key).is_none_or(|root| root.is_empty());
+        if roots.is_empty() || self.habits.search_root.is_some_and(lacks_own_key) {
             roots.push(".".into());
         }
         let filters = self.strings(tools::FILTERS);
         for root in roots {
             self.path(Access::Read, &root, Reach::Search, Weight::Full);
             for filter in filters.iter().flat_map(|list| split_filters(list)).filter(|glob| !glob.starts_with('!')) {
-                self.glob(&self.absolute(&root), filter);
+                for root in (self.habits.other_paths)(&root).iter().map(String::as_str).chain([&*root]) {
+                    self.glob(&self.absolute(root), filter);
+                }
             }
         }
     }
 
     /// Reads the files that a glob names.
     fn glob(&mut self, root: &WildStr, glob: &str) {
-        let rewritten = if self.is_gemini() { gemini::paths(glob) } else { Vec::new() };
+        let rewritten = (self.habits.other_paths)(glob);
         for pattern in rewritten.iter().map(String::as_str).chain([glob]).flat_map(globs::filter_patterns) {
             let path = path::join(root, &pattern);
             self.steps.push(Action::Path(PathUse::new(Access::Read, path, Reach::One)).into());

@@ -1,11 +1,19 @@
 //! The built-in tools of the agents.
 
-use crate::wit::Access;
+use crate::wit::{Access, Call};
 
 /// What a tool does. Agents that share a name mean the same by it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Shell,
+    /// Runs each command of a list.
+    CommandBatch,
+    /// Reads each file of a list.
+    FileBatch,
+    /// Fetches each URL of a list.
+    UrlBatch,
+    /// Runs JavaScript that calls other tools.
+    Script,
     /// Takes commands in a language that is not parsed.
     ForeignShell,
     /// Types into a running process.
@@ -30,7 +38,15 @@ pub(crate) enum Kind {
 impl Kind {
     /// Whether its other actions say all that it does, so that it needs no allow by name.
     pub(crate) fn is_judged_by_effect(self) -> bool {
-        !matches!(self, Self::List | Self::Other)
+        !matches!(self, Self::List | Self::Script | Self::Other)
+    }
+}
+
+/// Two agents give a shell's name to a tool that is none.
+pub(crate) fn kind_of(call: &Call) -> Option<Kind> {
+    match (call.agent.as_str(), call.tool.as_str()) {
+        ("opencode", "execute") | ("qwen", "exec") => Some(Kind::Script),
+        (_, tool) => kind(tool),
     }
 }
 
@@ -41,6 +57,7 @@ pub(crate) fn kind(tool: &str) -> Option<Kind> {
         | "Shell"
         | "shell"
         | "Monitor"
+        | "monitor"
         | "run_shell_command"
         | "exec_command"
         | "shell_command"
@@ -56,9 +73,13 @@ pub(crate) fn kind(tool: &str) -> Option<Kind> {
         | "run_terminal_command"
         | "run_terminal_cmd"
         | "exec" => Kind::Shell,
+        "run_commands" => Kind::CommandBatch,
+        "read_files" => Kind::FileBatch,
+        "fetch_web_content" => Kind::UrlBatch,
         "PowerShell" | "powershell" | "pwsh" | "cmd" => Kind::ForeignShell,
         "WriteShellStdin" | "write_stdin" | "write_bash" | "write_powershell" | "send_to_terminal" => Kind::Stdin,
-        "Read" | "read" | "read_file" | "read_many_files" | "view" | "view_image" | "NotebookRead" => Kind::Read,
+        "Read" | "read" | "read_file" | "read_many_files" | "view" | "view_image" | "NotebookRead"
+        | "ReadMediaFile" | "zoom_image" | "display_image" => Kind::Read,
         "Write"
         | "write"
         | "Edit"
@@ -72,7 +93,10 @@ pub(crate) fn kind(tool: &str) -> Option<Kind> {
         | "create_file"
         | "overwrite_file"
         | "replace"
+        | "Create"
         | "create"
+        | "editor"
+        | "notebook_edit"
         | "str_replace"
         | "search_replace"
         | "replace_string_in_file"
@@ -82,11 +106,12 @@ pub(crate) fn kind(tool: &str) -> Option<Kind> {
         | "create_directory" => Kind::Write,
         "str_replace_editor" | "str_replace_based_edit_tool" => Kind::Editor,
         "Delete" | "delete" | "delete_file" | "remove_file" => Kind::Delete,
-        "apply_patch" | "ApplyPatch" => Kind::Patch,
-        "Grep" | "grep" | "rg" | "grep_search" | "search_file_content" => Kind::Search,
-        "WebFetch" | "Fetch" | "fetch_webpage" => Kind::Fetch,
+        "apply_patch" | "ApplyPatch" | "patch" => Kind::Patch,
+        "Grep" | "grep" | "rg" | "grep_search" | "search_file_content" | "search_codebase" => Kind::Search,
+        "WebFetch" | "webfetch" | "Fetch" | "FetchURL" | "FetchUrl" | "fetch_webpage" => Kind::Fetch,
         "web_fetch" => Kind::FetchProse,
-        "Glob" | "glob" | "LS" | "List" | "list_directory" | "list_dir" | "file_search" | "EnterWorktree" => Kind::List,
+        "Glob" | "glob" | "LS" | "ls" | "find" | "List" | "list_directory" | "list_dir" | "file_search"
+        | "EnterWorktree" | "agent" => Kind::List,
         _ if !side_paths(tool).is_empty() => Kind::Other,
         _ => return None,
     })
@@ -97,18 +122,13 @@ pub(crate) fn side_paths(tool: &str) -> &'static [(&'static str, Access)] {
     match tool {
         "Artifact" => &[("file_path", Access::Read), ("file_paths", Access::Read), ("out_dir", Access::Write)],
         "FetchMcpResource" => &[("download_path", Access::Write)],
+        "GenerateImage" => &[("input_image_paths", Access::Read)],
+        "Task" => &[("image_paths", Access::Read)],
+        "artifact" => &[("file_path", Access::Read)],
+        "experimental_image_generate" => &[("images", Access::Read), ("path", Access::Write)],
         "Projects" => &[("local_path", Access::Read)],
-        "Workflow" => &[("scriptPath", Access::Read)],
+        "Workflow" | "workflow" => &[("scriptPath", Access::Read)],
         _ => &[],
-    }
-}
-
-/// The arguments in which the agent's own shell takes a folder, if they are known. It ignores any other.
-pub(crate) fn folders_of(agent: &str) -> Option<&'static [&'static str]> {
-    match agent {
-        "claude" | "copilot" => Some(&[]),
-        "gemini" => Some(&["dir_path"]),
-        _ => None,
     }
 }
 
@@ -136,10 +156,10 @@ pub(crate) const COMMANDS: &[&str] = &["command", "cmd"];
 pub(crate) const FOLDERS: &[&str] = &["cwd", "dir_path", "workdir", "directory", "working_directory"];
 
 /// Arguments that hold a patch.
-pub(crate) const PATCHES: &[&str] = &["command", "input", "patch"];
+pub(crate) const PATCHES: &[&str] = &["command", "input", "patch", "patchText"];
 
 /// Arguments that choose files by a glob.
-pub(crate) const FILTERS: &[&str] = &["glob", "include", "include_pattern", "includePattern"];
+pub(crate) const FILTERS: &[&str] = &["glob", "glob_pattern", "include", "include_pattern", "includePattern"];
 
 /// Arguments that hold what is in a file, or is to be.
 pub(crate) const CONTENTS: &[&str] = &[

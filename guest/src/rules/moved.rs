@@ -14,11 +14,14 @@ struct Movable {
     login: &'static str,
 }
 
-const MOVABLE: [Movable; 4] = [
+const MOVABLE: [Movable; 7] = [
     Movable { variable: "CLAUDE_CONFIG_DIR", usual: "/.claude", moved: "", login: ".credentials.json" },
     Movable { variable: "CODEX_HOME", usual: "/.codex", moved: "", login: "auth.json" },
     Movable { variable: "COPILOT_HOME", usual: "/.copilot", moved: "", login: "config.json" },
     Movable { variable: "GEMINI_CLI_HOME", usual: "/.gemini", moved: "/.gemini", login: "oauth_creds.json" },
+    Movable { variable: "QWEN_HOME", usual: "/.qwen", moved: "", login: "oauth_creds.json" },
+    Movable { variable: "KIMI_CODE_HOME", usual: "/.kimi-code", moved: "", login: "kimi-code.json" },
+    Movable { variable: "PI_CODING_AGENT_DIR", usual: "/.pi/agent", moved: "", login: "auth.json" },
 ];
 
 /// Asking for the variables has the call judged twice, so it is left to the reads that they can matter to.

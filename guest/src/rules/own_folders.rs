@@ -10,12 +10,14 @@ use crate::wild::globs::{self, Subject};
 use crate::wild::{WildStr, WildString, plain};
 
 /// Each agent's folder in the home folder, and the files there that it tells its model to write.
-const NOTES: [(&str, &str); 5] = [
+const NOTES: [(&str, &str); 7] = [
     ("/.claude", "{plans/*.md,projects/*/memory/**}"),
     ("/.codex", "memories/**"),
     ("/.copilot", "session-state/*/{plan.md,files/**}"),
     ("/.cursor", "plans/*.md"),
     ("/.gemini", "tmp/*/{*/plans,memory}/**"),
+    ("/.kimi-code", "sessions/*/*/agents/*/plans/*.md"),
+    ("/.qwen", "{plans/*.md,memories/**,projects/*/memory/**}"),
 ];
 
 /// Every such file has one of these in its path.

@@ -11,7 +11,7 @@ use crate::wild::{WildStr, WildString};
 use crate::wit::Verdict;
 
 /// Agents and git start these by themselves.
-const STARTED_UNASKED: &str = "callgate claude codex copilot gemini gpg less ssh";
+const STARTED_UNASKED: &str = "callgate claude cline codex copilot droid gemini gpg kimi less opencode pi qwen ssh";
 /// Every virtual environment has some of these, and `confined` confines each use of them.
 const OF_ENVIRONMENTS: &str = "pip pip3 poetry python python3 uv";
 
