@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from machine import HEADLESS, Machine, cover_etc, shell
+from machine import HEADLESS, NEWER, Machine, cover_etc, name_of, shell
 
 # With no flag that bypasses Codex's trust in hooks.
 COMMANDS = {agent: [word for word in words if "hook-trust" not in word] for agent, words in HEADLESS.items()}
@@ -47,17 +47,17 @@ def start_in(machine, folder):
     machine.folder = folder
 
 
-class Skips(unittest.TestCase):
-    def begin(self, agent, *options):
-        self.agent = agent
-        self.machine = Machine(self)
-        self.machine.run("callgate", "install", agent, *options)
+class Comparison(unittest.TestCase):
+    def begin(self, program, *options):
+        self.program = program
+        self.machine = Machine(self).add(program) if program in NEWER else Machine(self)
+        self.machine.run("callgate", "install", name_of(program), *options)
         return self.machine
 
     def fires(self):
         before = len(self.machine.ledger())
-        self.machine.model.steps = [shell(self.agent, "true")]
-        self.machine.run(*COMMANDS[self.agent])
+        self.machine.model.steps = [shell(self.program, "true")]
+        self.machine.run(*COMMANDS[self.program])
         self.assertEqual(self.machine.model.steps, [])
         return len(self.machine.ledger()) > before
 
@@ -69,8 +69,10 @@ class Skips(unittest.TestCase):
         self.assertFalse(self.fires())
         checked = self.machine.run("callgate", "doctor", check=False)
         self.assertEqual(checked.returncode, 1, checked.stdout)
-        self.assertRegex(checked.stdout, f"(?m)^problem +{self.agent} .*{cause}")
+        self.assertRegex(checked.stdout, f"(?m)^problem +{name_of(self.program)} .*{cause}")
 
+
+class Skips(Comparison):
     def test_claude_codes_switches(self):
         machine = self.begin("claude")
         machine.set("home/.claude/settings.json", disableAllHooks=True)

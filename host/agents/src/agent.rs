@@ -1,6 +1,6 @@
 //! The agents that callgate knows, and what follows from their profiles.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::loading::Site;
 use crate::profile::Profile;
@@ -31,6 +31,16 @@ impl Agent {
         self.0.allow_skips_prompt
     }
 
+    /// Whether it loads a hook from a project. The others load only the user's.
+    pub fn has_project_hook(self) -> bool {
+        self.0.settings.in_project.is_some()
+    }
+
+    /// Whether it has a file of the admin's, whose hooks run for every user.
+    pub fn has_managed_hook(self) -> bool {
+        self.0.managed.is_some()
+    }
+
     pub(crate) fn announces_prompts(self) -> bool {
         self.0.announces_prompts()
     }
@@ -42,19 +52,4 @@ impl Agent {
     pub(crate) fn profile(self) -> &'static Profile {
         self.0
     }
-}
-
-/// The folders where the agents of this machine keep their transcripts: the live ones first.
-pub fn transcript_folders(home: &str) -> Vec<PathBuf> {
-    let mut folders: Vec<PathBuf> = Agent::all().filter_map(|agent| agent.0.live_transcripts(home)).collect();
-    for Agent(profile) in Agent::all() {
-        if let Some(own) = profile.folder(home) {
-            folders.extend(profile.transcripts.archived.iter().map(|name| own.join(name)));
-        }
-    }
-    for Agent(profile) in Agent::all() {
-        folders.extend(profile.transcripts.former.iter().map(|name| Path::new(home).join(name)));
-    }
-    folders.retain(|folder| folder.is_absolute() && folder.is_dir());
-    folders
 }

@@ -16,7 +16,7 @@ use crate::survey::Survey;
 /// With this set to `harmless`, the user says that no other hook rewrites a command.
 const OTHER_HOOKS: &str = "CALLGATE_OTHER_HOOKS";
 /// The agents' tools that run commands, in lower case.
-const SHELL_TOOLS: [&str; 3] = ["bash", "monitor", "run_shell_command"];
+const SHELL_TOOLS: [&str; 4] = ["bash", "execute", "monitor", "run_shell_command"];
 
 /// A wrapper that is offered only where the agent's settings let it take effect.
 pub struct WhereSure<W> {

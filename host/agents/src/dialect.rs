@@ -13,6 +13,8 @@ pub(crate) struct Dialect {
     pub(crate) only_grants: bool,
     /// That prompt is for the call just as it was decided, so the policy's allow can answer it if the user wants that.
     pub(crate) repeats_exactly: bool,
+    /// The agent is about to prompt by itself, and sends the call again under its usual event unless it is stopped here.
+    pub(crate) precedes_call: bool,
     /// A deny is sure to be obeyed only with exit code 2. Its replies have a `reason`, for stderr.
     pub(crate) needs_exit_code: bool,
     /// The agent cuts a deny's reason short or hides it from its user, and shows them a `systemMessage` whole.
@@ -56,6 +58,7 @@ impl Dialect {
             enforces_ask: false,
             only_grants: false,
             repeats_exactly: false,
+            precedes_call: false,
             needs_exit_code: false,
             hides_reason: false,
             rewrite: None,

@@ -9,6 +9,8 @@ use crate::words::{is_named_callgate, option};
 pub(crate) const RUN_ENTRY: &str = "run";
 /// The same in the managed hook.
 pub(crate) const MANAGED_ENTRY: &str = "admin";
+/// After a hook's command, this turns its crash into the exit code that blocks.
+pub(crate) const OR_BLOCK: &str = " || exit 2";
 
 /// One of callgate's hooks in a file.
 pub(crate) struct Found<'a> {
@@ -48,7 +50,10 @@ pub(crate) fn command_of(hook: &Value) -> Option<&str> {
 
 /// A hook has a command line for a shell, or else a program and its `args`.
 fn words_of(hook: &Value) -> Option<Vec<String>> {
-    let Some(arguments) = hook["args"].as_array() else { return shlex::split(command_of(hook)?) };
+    let Some(arguments) = hook["args"].as_array() else {
+        let command = command_of(hook)?;
+        return shlex::split(command.strip_suffix(OR_BLOCK).unwrap_or(command));
+    };
     let program = hook.get("exec").unwrap_or(&hook["command"]);
     [program].into_iter().chain(arguments).map(|word| word.as_str().map(String::from)).collect()
 }

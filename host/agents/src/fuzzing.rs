@@ -9,9 +9,8 @@ use serde_json::value::RawValue;
 
 use crate::agent::Agent;
 use crate::found::hooks_in;
-use crate::install::settings::{self, Obstacles, Removal};
-use crate::install::{Entry, Kind};
-use crate::jsonc::{self, Syntax};
+use crate::install::json::Obstacles;
+use crate::install::{Entry, Kind, settings};
 use crate::payload::Payload;
 use crate::sender::Sender;
 
@@ -23,11 +22,12 @@ pub fn payload(bytes: &[u8]) {
     let sender = Sender::of(&payload, None);
     let failure = Decision::failed(&Error::Input(String::from_utf8_lossy(bytes).into()));
     let refusal = sender.dialect(&payload).reply(&failure);
-    assert!(refusal.to_string().contains("\"deny\""), "a failure would not block: {refusal}");
+    let blocks = refusal.to_string().contains("\"deny\"") || refusal["cancel"] == true;
+    assert!(blocks, "a failure would not block: {refusal}");
     for call in sender.calls(&payload, HOME).unwrap_or_default() {
         assert!(!call.inner.tool.is_empty());
         assert!(serde_json::from_str::<&RawValue>(&call.inner.args).is_ok());
-        if !payload.has("transcript_path") {
+        if !payload.has("transcript_path") && !payload.has("ctx") {
             let transcript = call.transcript.unwrap_or_default();
             assert!(!transcript.to_string_lossy().contains(".."), "a session's id leads elsewhere");
         }
@@ -36,19 +36,26 @@ pub fn payload(bytes: &[u8]) {
 
 /// Installing adds the hook once and keeps the rest, and uninstalling takes it out.
 pub fn settings(bytes: &[u8]) {
-    let agent = Agent::all().nth(bytes.len() % Agent::all().count()).unwrap();
-    let entry = Entry { agent, kind: Kind::Project, file: "settings.json".into(), workspace: None };
-    let removal = Removal { kind: Kind::Project, state: Path::new("/state"), before: None };
-    let Ok(clean) = removal.from(bytes) else { return };
-    let Ok(installed) = settings::with_hook(&clean, &entry, "callgate hook --entry project", Obstacles::Refuse) else {
+    Agent::all().for_each(|agent| settings_of(agent, bytes));
+}
+
+fn settings_of(agent: Agent, bytes: &[u8]) {
+    let usual = &agent.profile().settings;
+    let entry = Entry { agent, kind: Kind::User, file: usual.for_user.into(), form: usual.form, workspace: None };
+    let remove = |bytes: &[u8]| {
+        settings::without_hook(&entry.file, bytes, entry.kind, Path::new("/state"), None).map(Option::unwrap_or_default)
+    };
+    let Ok(clean) = remove(bytes) else { return };
+    let Ok(installed) = settings::with_hook(&clean, &entry, "callgate hook --entry user", Obstacles::Refuse) else {
         return;
     };
-    let value = |bytes: &[u8]| jsonc::value_of(bytes, Syntax::JsonWithComments).unwrap();
-    let after = value(&installed);
-    let undone = value(&removal.from(&installed).unwrap());
+    let value = |bytes: &[u8]| entry.form.with_comments().value(bytes);
+    let after = value(&installed).unwrap();
+    let undone = value(&remove(&installed).unwrap()).unwrap();
     assert!(!hooks_in(&after).is_empty(), "{after}");
     assert!(hooks_in(&undone).is_empty(), "{undone}");
-    for (key, before) in value(&clean).as_object().into_iter().flatten() {
+    // A plug-in that was changed has no value, and is written anew.
+    for (key, before) in value(&clean).unwrap_or_default().as_object().into_iter().flatten() {
         if key != "hooks" && key != "version" {
             assert_eq!(&after[key], before);
             assert_eq!(&undone[key], before);

@@ -24,7 +24,7 @@ pub fn guarded(home: &str) -> Guarded {
 pub fn settings_variables() -> Vec<&'static str> {
     let mut variables = Vec::new();
     for profile in Agent::all().map(Agent::profile) {
-        variables.extend(profile.moved_by.map(Mover::variable));
+        variables.extend(profile.moved_by.iter().copied().map(Mover::variable));
         variables.extend(profile.guard.file_variables);
     }
     variables

@@ -9,6 +9,7 @@ mod confining;
 mod dialect;
 pub mod discovery;
 pub mod doctor;
+mod form;
 mod found;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
@@ -18,23 +19,27 @@ pub mod install;
 mod jsonc;
 mod loading;
 mod payload;
+mod plugin;
 mod profile;
 mod profiles;
 mod prompts;
 mod repository;
 pub mod run;
 mod sender;
+mod sessions;
 mod standing;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod transcripts;
 mod witness;
 mod words;
 
-pub use agent::{Agent, transcript_folders};
+pub use agent::Agent;
 pub use confining::WhereSure;
 pub use dialect::PromptAnswers;
 pub use guarded::{guarded, settings_variables};
 pub use prompts::{Prompts, Unwritten};
+pub use sessions::transcript_folders;
 pub use standing::Standing;
 pub use words::quoted;

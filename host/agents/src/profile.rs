@@ -7,10 +7,12 @@ use callgate_core::{Call, Error};
 use serde_json::{Value, json};
 
 use crate::dialect::Dialect;
-use crate::jsonc::Syntax;
+use crate::form::Form;
 use crate::loading::{Layer, Loading, Obstacle, Owner};
-use crate::payload::Payload;
-use crate::witness::Witness;
+use crate::payload::{Keys, Payload};
+use crate::plugin;
+use crate::transcripts::Transcripts;
+use crate::words::program_and_arguments;
 
 /// The agent's timeout for the hook.
 pub(crate) const TIMEOUT_SECONDS: u32 = 300;
@@ -28,13 +30,16 @@ pub(crate) struct Profile {
     pub(crate) cannot_confine: Option<&'static str>,
     /// Its folder in the user's home.
     pub(crate) folder: &'static str,
-    /// The variable that moves that folder.
-    pub(crate) moved_by: Option<Mover>,
+    /// The variables that move that folder. The first that is set counts.
+    pub(crate) moved_by: &'static [Mover],
+    /// It can run its tools in a background service, which is no child of the program that the user starts.
+    pub(crate) has_service: bool,
     pub(crate) protocol: Protocol,
     /// A payload of this event, with these arguments for the shell tool. Absent if the event denies nothing.
     pub(crate) sample: fn(&str, Value) -> Option<Value>,
     pub(crate) settings: Settings,
-    pub(crate) managed: Managed,
+    /// Absent if it has no admin's file that holds hooks.
+    pub(crate) managed: Option<Managed>,
     pub(crate) loading: Loading,
     pub(crate) transcripts: Transcripts,
     pub(crate) guard: Guard,
@@ -47,12 +52,14 @@ pub(crate) enum Mover {
     Folder(&'static str),
     /// It stands in for the user's home.
     Home(&'static str),
+    /// It names the folder above.
+    Parent(&'static str),
 }
 
 impl Mover {
     pub(crate) fn variable(self) -> &'static str {
         match self {
-            Self::Folder(variable) | Self::Home(variable) => variable,
+            Self::Folder(variable) | Self::Home(variable) | Self::Parent(variable) => variable,
         }
     }
 }
@@ -71,8 +78,10 @@ pub(crate) struct Protocol {
     /// How sure it is that this agent has sent a payload.
     pub(crate) recognise: fn(&Payload) -> Option<Sign>,
     pub(crate) dialect: fn(&Payload) -> Dialect,
-    /// For each of its calls, which is at least one: the tool, its arguments, its server and the roots that it names.
+    /// For each of its calls: the tool, its arguments, its server and the roots that it names.
     pub(crate) calls: fn(&Payload) -> Result<Vec<Call>, Error>,
+    /// Where it says the rest, if not under the usual keys.
+    pub(crate) keys: Keys,
     /// Where the session began, if that may differ from `cwd`. The model cannot choose it.
     pub(crate) session_folder: fn(&Payload) -> Result<Option<PathBuf>, Error>,
 }
@@ -92,15 +101,21 @@ pub(crate) enum Sign {
 
 /// The files that hold its hooks.
 pub(crate) struct Settings {
-    pub(crate) in_project: &'static str,
+    /// Absent if it loads no hook from a project.
+    pub(crate) in_project: Option<&'static str>,
     /// Other files of a project, in which people put the hook by hand.
     pub(crate) also_in_project: &'static [&'static str],
     /// In its own folder.
     pub(crate) for_user: &'static str,
     /// The project's file is not one that people commit.
     pub(crate) is_personal: bool,
-    pub(crate) syntax: Syntax,
-    pub(crate) needs_version: bool,
+    pub(crate) form: Form,
+    /// Another file that must take the hook in place of this one, and its form.
+    pub(crate) instead: fn(&Path) -> Option<(PathBuf, Form)>,
+    /// Whose file takes the hook of a run. A run's folder is fresh, so it may not be trusted.
+    pub(crate) for_runs: Owner,
+    /// The seconds within which the hook must answer, where the agent's timeout cannot be raised.
+    pub(crate) deadline: Option<u32>,
     /// What is added to them to run this command.
     pub(crate) hooks: fn(&str) -> Vec<Listener>,
     /// Whether a hook in them blocks the call if it crashes, where the agent can be told to.
@@ -128,11 +143,24 @@ impl Managed {
     }
 }
 
-/// The key that keeps hooks on when it is true, whatever a user sets it to.
+/// The key that keeps hooks on, whatever a user sets it to.
 #[derive(Clone, Copy)]
 pub(crate) struct Switch {
-    pub(crate) table: &'static str,
+    /// Absent if the key is at the top of the file.
+    pub(crate) table: Option<&'static str>,
     pub(crate) key: &'static str,
+    /// The value with which hooks run.
+    pub(crate) on: bool,
+}
+
+impl Switch {
+    pub(crate) fn value_in(self, settings: &Value) -> Option<&Value> {
+        self.table.map_or(settings, |table| &settings[table]).get(self.key)
+    }
+
+    pub(crate) fn name(self) -> String {
+        self.table.map_or(self.key.into(), |table| format!("{table}.{}", self.key))
+    }
 }
 
 /// An item for the list of one event.
@@ -145,6 +173,12 @@ impl Listener {
     /// A hook for every tool, in the shape that most agents take.
     pub(crate) fn for_every_tool(event: &'static str, hook: Value) -> Self {
         Self { event, item: json!({"matcher": "*", "hooks": [hook]}) }
+    }
+
+    /// A plug-in starts the program directly, with no shell.
+    pub(crate) fn for_plugin(command: &str) -> Vec<Self> {
+        let (program, args) = program_and_arguments(command);
+        vec![Self { event: plugin::EVENT, item: json!({"command": program, "args": args}) }]
     }
 }
 
@@ -159,20 +193,6 @@ impl Trust {
         let step = self.for_user.filter(|_| layer.owner == Owner::User).unwrap_or(self.in_project);
         Obstacle::Untrusted(format!("{} is not trusted yet. {step}", layer.file.display()))
     }
-}
-
-/// Where it writes its sessions.
-pub(crate) struct Transcripts {
-    /// In its own folder.
-    pub(crate) live: &'static str,
-    /// Other places in that folder, which only reports read.
-    pub(crate) archived: &'static [&'static str],
-    /// Where its earlier versions wrote, in the user's home.
-    pub(crate) former: &'static [&'static str],
-    /// A session's file within `live`, by the session's id, where payloads do not name it.
-    pub(crate) by_session: Option<fn(&str) -> PathBuf>,
-    /// Absent if they do not show what a person has answered.
-    pub(crate) prompts: Option<Witness>,
 }
 
 /// The files by which a call could switch the hook off. No policy lets one be changed.
@@ -200,13 +220,28 @@ impl Profile {
     }
 
     pub(crate) fn moved_folder(&self) -> Option<PathBuf> {
-        let mover = self.moved_by?;
-        // The agents start a relative path from their own folder.
-        let path = path::absolute(env::var_os(mover.variable())?).ok()?;
+        let (mover, path) = self.mover()?;
         match mover {
             Mover::Folder(_) => Some(path),
             Mover::Home(_) => Some(path.join(self.folder)),
+            Mover::Parent(_) => Some(path.join(Path::new(self.folder).file_name()?)),
         }
+    }
+
+    /// The variable that has moved its folder, and the path in it.
+    pub(crate) fn mover(&self) -> Option<(Mover, PathBuf)> {
+        // The agents start a relative path from their own folder.
+        let path_of = |mover: Mover| path::absolute(env::var_os(mover.variable())?).ok();
+        self.moved_by.iter().find_map(|&mover| Some((mover, path_of(mover)?)))
+    }
+
+    pub(crate) fn managed_file(&self) -> Option<PathBuf> {
+        self.managed.as_ref().map(Managed::file)
+    }
+
+    /// The files of a project that can hold its hook.
+    pub(crate) fn project_files(&self) -> Vec<&'static str> {
+        [self.settings.in_project.as_slice(), self.settings.also_in_project].concat()
     }
 
     pub(crate) fn usual_folder(&self, home: &str) -> Option<PathBuf> {
@@ -215,9 +250,5 @@ impl Profile {
 
     pub(crate) fn folder(&self, home: &str) -> Option<PathBuf> {
         self.moved_folder().or_else(|| self.usual_folder(home))
-    }
-
-    pub(crate) fn live_transcripts(&self, home: &str) -> Option<PathBuf> {
-        Some(self.folder(home)?.join(self.transcripts.live))
     }
 }

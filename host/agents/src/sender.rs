@@ -38,10 +38,11 @@ impl Sender {
         Agent::all().map(Self::from).chain(borrowers)
     }
 
-    /// Agents run each other's hooks, so the payload's shape wins over `named`. Of equal signs the first counts.
+    /// Agents run each other's hooks, so the payload's shape wins over `named`. Of equal signs the named
+    /// agent's counts, and then the first.
     pub(crate) fn of(payload: &Payload, named: Option<Agent>) -> Self {
         let mut sender = Self::from(named.unwrap_or_else(Agent::fallback));
-        let mut strongest = None;
+        let mut strongest = (sender.protocol.recognise)(payload);
         for candidate in Self::all() {
             let sign = (candidate.protocol.recognise)(payload);
             if sign > strongest {
@@ -61,6 +62,10 @@ impl Sender {
         (self.protocol.dialect)(payload)
     }
 
+    pub(crate) fn session(self, payload: &Payload) -> Option<String> {
+        payload.session().or_else(|| payload.first_text(self.protocol.keys.session).ok()?)
+    }
+
     /// The calls that are about to run. Events of other kinds have none.
     pub(crate) fn calls(self, payload: &Payload, home: &str) -> Result<Vec<Call>, Error> {
         let dialect = self.dialect(payload);
@@ -69,11 +74,14 @@ impl Sender {
             return Ok(Vec::new());
         }
         // A prompt that no allow may answer is the user's alone.
-        let has_calls = if is_repeat { dialect.takes_allow } else { comes_before_a_tool(payload)? };
+        let has_calls =
+            if is_repeat { dialect.takes_allow } else { dialect.precedes_call || comes_before_a_tool(payload)? };
         if !has_calls {
             return Ok(Vec::new());
         }
-        let cwd = payload.text("cwd")?.unwrap_or_default();
+        let keys = self.protocol.keys;
+        let cwd = payload.text("cwd")?.or(payload.first_text(keys.cwd)?).unwrap_or_default();
+        let id = payload.call_id().or(payload.first_text(keys.call_id)?);
         let start = (self.protocol.session_folder)(payload)?;
         let root = start.as_deref().map(|start| spelled_as_in(Path::new(&cwd), root_around(start, home)));
         let mut calls = Vec::new();
@@ -85,8 +93,8 @@ impl Sender {
             if let Some(root) = &root {
                 call = call.workspace(root);
             }
-            call.session = payload.session();
-            call.id = call.id.or_else(|| payload.call_id());
+            call.session = self.session(payload);
+            call.id = call.id.or_else(|| id.clone());
             call.transcript = self.transcript(payload, home);
             call.spends_tokens = true;
             call.is_repeat = is_repeat;
@@ -97,14 +105,11 @@ impl Sender {
     }
 
     fn transcript(self, payload: &Payload, home: &str) -> Option<PathBuf> {
-        if let Some(named) = payload.text("transcript_path").ok()? {
-            return Some(named.into());
+        let named = payload.text("transcript_path").ok()?.or(payload.first_text(self.protocol.keys.transcript).ok()?);
+        match named {
+            Some(named) => Some(named.into()),
+            None => self.agent?.profile().transcript_of(&self.session(payload)?, home),
         }
-        let profile = self.agent?.profile();
-        let file_of = profile.transcripts.by_session?;
-        let is_plain = |id: &String| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        let session = payload.session().filter(is_plain)?;
-        Some(profile.live_transcripts(home)?.join(file_of(&session)))
     }
 }
 

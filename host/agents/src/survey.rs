@@ -23,8 +23,8 @@ pub(crate) struct Survey<'a> {
     pub(crate) unreadable: Vec<(PathBuf, String)>,
 }
 
-fn has_hook(file: &Path) -> bool {
-    let layer = Source::new(Owner::Project, file.into()).with_comments().read();
+fn has_hook(source: Source) -> bool {
+    let layer = source.with_comments().read();
     layer.is_ok_and(|layer| !hooks_in(&layer.value).is_empty())
 }
 
@@ -156,8 +156,9 @@ impl<'a> Survey<'a> {
     /// Present if a variable has turned the agent away from its managed hook.
     pub(crate) fn bypassed_managed_hook(&self) -> Option<String> {
         let profile = self.agent.profile();
-        let file = profile.managed.file();
-        if self.layers.iter().any(|layer| real_path(&layer.file) == real_path(&file)) || !has_hook(&file) {
+        let file = profile.managed_file()?;
+        let is_loaded = self.layers.iter().any(|layer| real_path(&layer.file) == real_path(&file));
+        if is_loaded || !has_hook(Source::new(Owner::Admin, file.clone())) {
             return None;
         }
         let variable = profile.guard.file_variables.iter().find(|variable| env::var_os(variable).is_some())?;
@@ -167,14 +168,20 @@ impl<'a> Survey<'a> {
         ))
     }
 
+    fn is_in_file(&self, file: &Path) -> bool {
+        let settings = &self.agent.profile().settings;
+        let (file, form) = (settings.instead)(file).unwrap_or((file.into(), settings.form));
+        has_hook(Source::new(Owner::Project, file).in_form(form))
+    }
+
     fn hook_left_behind(&self) -> Option<String> {
         let profile = self.agent.profile();
         let usual = profile.usual_folder(self.home)?.join(profile.settings.for_user);
         let moved = self.site.user_file(profile.settings.for_user)?;
-        if usual == moved || !has_hook(&usual) {
+        if usual == moved || !self.is_in_file(&usual) {
             return None;
         }
-        let variable = profile.moved_by?.variable();
+        let variable = profile.mover()?.0.variable();
         Some(format!(
             "the hook is in {}, but {variable} makes the agent read {}. Run: callgate install {} --user",
             usual.display(),
@@ -185,10 +192,10 @@ impl<'a> Survey<'a> {
 
     fn hook_out_of_reach(&self) -> Option<String> {
         let profile = self.agent.profile();
-        let names = [&[profile.settings.in_project], profile.settings.also_in_project].concat();
+        let names = profile.project_files();
         let roots = [vec![self.site.workspace.clone()], self.other_worktrees()].concat();
         let mut files = roots.iter().flat_map(|root| names.iter().map(|name| root.join(name)));
-        let file = files.find(|file| has_hook(file))?;
+        let file = files.find(|file| self.is_in_file(file))?;
         Some(format!(
             "the hook is in {}, and is not loaded in {}. {}",
             file.display(),

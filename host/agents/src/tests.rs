@@ -10,9 +10,10 @@ use serde_json::json;
 use crate::agent::Agent;
 use crate::loading::Loading;
 use crate::payload::Payload;
-use crate::profile::{Guard, Managed, Profile, Protocol, Settings, Transcripts};
+use crate::profile::{Guard, Profile, Protocol, Settings};
 use crate::profiles::{ALL, FALLBACK};
 use crate::sender::Sender;
+use crate::transcripts::Transcripts;
 
 const HOME: &str = "/home/dev";
 const WORKSPACE: &str = "/home/dev/app";
@@ -24,8 +25,13 @@ fn newcomer() -> Profile {
         name: "newcomer",
         folder: ".newcomer",
         protocol: Protocol { ..like.protocol },
-        settings: Settings { in_project: ".newcomer/hooks.json", also_in_project: &[], trust: None, ..like.settings },
-        managed: Managed { ..like.managed },
+        settings: Settings {
+            in_project: Some(".newcomer/hooks.json"),
+            also_in_project: &[],
+            trust: None,
+            ..like.settings
+        },
+        managed: None,
         loading: Loading { ..like.loading },
         transcripts: Transcripts { ..like.transcripts },
         guard: Guard {
@@ -54,15 +60,16 @@ fn a_profile_is_all_that_it_takes_to_guard_an_agent() {
     for profile in profiles {
         let own_folder = Path::new(HOME).join(profile.folder);
         let in_folder = [profile.guard.in_folder, &[profile.settings.for_user]].concat();
-        let in_project =
-            [profile.guard.in_project, profile.settings.also_in_project, &[profile.settings.in_project]].concat();
+        let in_project = [profile.guard.in_project, &profile.project_files()].concat();
         for name in in_folder {
             assert_eq!(write(&own_folder.join(name)), Verdict::Deny, "{}: {name}", profile.name);
         }
         for name in in_project {
             assert_eq!(write(&Path::new(WORKSPACE).join(name)), Verdict::Deny, "{}: {name}", profile.name);
         }
-        assert_eq!(write(&profile.managed.file()), Verdict::Deny, "{}", profile.name);
+        if let Some(file) = profile.managed_file() {
+            assert_eq!(write(&file), Verdict::Deny, "{}", profile.name);
+        }
         assert_eq!(write(&own_folder.join("notes.md")), Verdict::Allow, "{}", profile.name);
     }
 }

@@ -98,10 +98,11 @@ impl Managed {
     fn chosen(&self) -> (Vec<Agent>, Vec<Agent>) {
         let home = Places::find().home;
         let is_found = |agent: &Agent| ManagedHook(*agent).is_agent_found(&home);
+        let all = || Agent::all().filter(|agent| agent.has_managed_hook());
         match self.agents {
             Agents::One(agent) => (vec![agent], Vec::new()),
-            Agents::Found if Agent::all().any(|agent| is_found(&agent)) => Agent::all().partition(is_found),
-            Agents::Found | Agents::All => (Agent::all().collect(), Vec::new()),
+            Agents::Found if all().any(|agent| is_found(&agent)) => all().partition(is_found),
+            Agents::Found | Agents::All => (all().collect(), Vec::new()),
         }
     }
 

@@ -16,7 +16,7 @@ impl Checkup<'_> {
     /// Says nothing if the agent has none.
     pub(super) fn managed_hook(&mut self, agent: Agent, survey: &Survey) {
         let (managed, others): (Vec<_>, Vec<_>) = survey.hooks().into_iter().partition(Installed::is_managed);
-        let Some(hook) = managed.first() else { return };
+        let Some((hook, settings)) = managed.first().zip(agent.profile().managed.as_ref()) else { return };
         let file = hook.layer.file.display();
         let program = hook.found.words.first().map(Path::new);
         match file_flaw(&hook.layer.file).or_else(|| program_flaw(program?)) {
@@ -25,7 +25,7 @@ impl Checkup<'_> {
                 self.add(agent.name(), Status::Ok, format!("{file} has the managed hook, which only root can change"))
             }
         }
-        let limits = agent.profile().managed.limits;
+        let limits = settings.limits;
         self.add(agent.name(), Status::Note, format!("where the managed hook does not bind: {limits}"));
 
         let mut notes: Vec<String> = others.iter().map(|other| note_on_other(other, hook)).collect();

@@ -164,10 +164,10 @@ impl<'a> Checkup<'a> {
 
     /// The other files of an agent that has no hook are not callgate's concern.
     fn unreadable_files(&mut self, agent: Agent, survey: &Survey) {
-        let settings = &agent.profile().settings;
-        let usual =
-            [&[settings.in_project, settings.for_user], settings.also_in_project, &[agent.profile().managed.name]]
-                .concat();
+        let profile = agent.profile();
+        let mut usual = profile.project_files();
+        usual.push(profile.settings.for_user);
+        usual.extend(profile.managed.as_ref().map(|managed| managed.name));
         for (file, why) in &survey.unreadable {
             if !survey.hooks().is_empty() || usual.iter().any(|name| file.ends_with(name)) {
                 self.add(agent.name(), Status::Problem, format!("{}: {why}", file.display()));

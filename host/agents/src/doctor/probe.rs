@@ -40,7 +40,7 @@ impl<'a> Probe<'a> {
         let started = SystemTime::now();
         let output =
             self.run(program, arguments).map_err(|error| format!("{program} cannot be run: {error}. Install again"))?;
-        let is_blocked = output.stderr.is_empty() && self.is_blocked_by(&output.stdout);
+        let is_blocked = self.is_blocked_by(&output);
         if is_blocked && is_denied_by_a_rule(&Ledger::new(state), &id, started).map_err(|error| error.to_string())? {
             return Ok(());
         }
@@ -71,12 +71,13 @@ impl<'a> Probe<'a> {
         child.wait_with_output()
     }
 
-    fn is_blocked_by(&self, reply: &[u8]) -> bool {
+    fn is_blocked_by(&self, output: &Output) -> bool {
         let sent = self.payload.to_string();
-        match (Payload::parse(sent.as_bytes()), serde_json::from_slice(reply)) {
-            (Ok(payload), Ok(reply)) => Sender::from(self.agent).dialect(&payload).blocks(&reply),
-            _ => false,
-        }
+        let Ok(payload) = Payload::parse(sent.as_bytes()) else { return false };
+        let Ok(reply) = serde_json::from_slice(&output.stdout) else { return false };
+        let dialect = Sender::from(self.agent).dialect(&payload);
+        let complaint = dialect.complaint(&reply).unwrap_or_default();
+        dialect.blocks(&reply) && output.stderr.trim_ascii() == complaint.trim().as_bytes()
     }
 }
 

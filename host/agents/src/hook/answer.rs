@@ -1,5 +1,6 @@
 //! Answers one payload.
 
+use std::env;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -80,7 +81,7 @@ impl Hook {
         let began = Timestamp::now();
         let runs = Runs::new(context.state);
         let is_for_runs = self.entry == Some(Kind::Run);
-        let run = if is_for_runs { runs.around_this_hook()? } else { runs.around_this_process() };
+        let run = if is_for_runs { runs.around_this_hook(self.service_folder())? } else { runs.around_this_process() };
         if is_for_runs && run.is_none() {
             // The user's own editor reads the same settings.
             return Ok(silence());
@@ -93,15 +94,16 @@ impl Hook {
             context.watch.refuse_with(move |decision| dialect.reply(decision).to_string());
         }
         let mut door = door_of(run.as_ref(), dialect, hold_until);
-        let mut entry = Decided::new(payload.session().as_deref(), sender.name);
+        let session = sender.session(&payload);
+        let mut entry = Decided::new(session.as_deref(), sender.name);
         entry.task.clone_from(&door.task);
         entry.run.clone_from(&door.run);
         context.watch.record_as(entry);
 
         let prompts = Prompts::new(context.state);
-        if let Some(session) = payload.session() {
+        if let Some(session) = &session {
             let is_after_tool = AFTER_TOOL.contains(&payload.event.as_str());
-            prompts.catch_up_on(&session, payload.call_id().filter(|_| is_after_tool));
+            prompts.catch_up_on(session, payload.call_id().filter(|_| is_after_tool));
         }
 
         let calls = sender.calls(&payload, &context.state.places().home)?;
@@ -122,7 +124,7 @@ impl Hook {
                 call = call.workspace(root);
             }
             door.name = self.door_name(&payload, &call);
-            let mut admission = gate.admit(&call, &door, &mut Waiting { dialect, watch: context.watch, hold_until });
+            let mut admission = admit(&gate, &call, &door, Waiting { dialect, watch: context.watch, hold_until });
             if dialect.is_answered_by_policy(&admission.decision, self.prompt_answers) {
                 let recorded = Ledger::new(context.state).append(&answer_of_policy(&call, &door, &admission));
                 admission.decision.unrecorded = recorded.err().map(|error| error.to_string());
@@ -139,6 +141,11 @@ impl Hook {
             presence.mark();
         }
         Ok(reply_to_all(&admissions, dialect, self.prompt_answers))
+    }
+
+    /// The session's folder, if the agent may have started this hook from a service that is no part of any run.
+    fn service_folder(&self) -> Option<PathBuf> {
+        self.agent.filter(|agent| agent.profile().has_service).and_then(|_| env::current_dir().ok())
     }
 
     /// Whether the managed hook is deciding this call just as this one would.
@@ -162,6 +169,19 @@ impl Hook {
         let entry = in_door_name(self.entry.map(Kind::name));
         format!("{} {is_patch} {agent} {entry}", payload.event)
     }
+}
+
+/// A call that its agent will send again is counted and recorded then. One that is stopped does not come again.
+fn admit(gate: &Gate, call: &Call, door: &Door, mut waiting: Waiting) -> Admission {
+    if waiting.dialect.precedes_call {
+        let mut early = call.clone();
+        early.is_repeat = true;
+        let admission = gate.admit(&early, &Door { asks: Asks::OnlyGrants, ..door.clone() }, &mut waiting);
+        if admission.decision.verdict < Verdict::Ask {
+            return admission;
+        }
+    }
+    gate.admit(call, door, &mut waiting)
 }
 
 fn answer_of_policy(call: &Call, door: &Door, admission: &Admission) -> Event {

@@ -32,10 +32,7 @@ pub(super) struct Presence {
 
 /// With no managed file, this is one system call.
 pub(super) fn is_installed(agent: Agent) -> bool {
-    let file = agent.profile().managed.file();
-    if !file.exists() {
-        return false;
-    }
+    let Some(file) = agent.profile().managed_file().filter(|file| file.exists()) else { return false };
     let layer = Source::new(Owner::Admin, file).with_comments().read();
     layer.is_ok_and(|layer| hooks_in(&layer.value).iter().any(|hook| is_managed(&hook.words)))
 }

@@ -7,10 +7,11 @@ use callgate_core::{Error, files, text};
 
 use super::entry::{Entry, Kind};
 use super::foreign;
+use super::json::Obstacles;
 use super::program::OwnCopy;
-use super::settings::{self, Obstacles, Removal};
+use super::settings;
 use super::undo::{self, Exclusion, Undo, Undos};
-use crate::jsonc::{self, Syntax};
+use crate::form::Form;
 use crate::loading::MEBIBYTES;
 use crate::repository::real_path;
 
@@ -38,8 +39,9 @@ pub(super) fn refusal(file: &Path, why: &str) -> Error {
     Error::Input(format!("{} is left alone: {why}", file.display()))
 }
 
-fn says_the_same(one: &[u8], other: &[u8]) -> bool {
-    jsonc::value_of(one, Syntax::JsonWithComments).ok() == jsonc::value_of(other, Syntax::JsonWithComments).ok()
+fn says_the_same(form: Form, one: &[u8], other: &[u8]) -> bool {
+    let value = |bytes| form.with_comments().value(bytes);
+    value(one) == value(other)
 }
 
 /// A file as it is, and as it would be without callgate's entries of one kind.
@@ -57,9 +59,8 @@ fn strip(undos: &Undos, file: &Path, kind: Kind) -> Result<Stripped, Error> {
         (Some(bytes), Some(undo)) if text::sha256(bytes) == undo.written => undo.original.clone(),
         (Some(bytes), _) => {
             let original = undo.as_ref().map(|undo| undo.original.as_deref().unwrap_or_default());
-            let before = original.map(|bytes| jsonc::value_of(bytes, Syntax::JsonWithComments).unwrap_or_default());
-            match (Removal { kind, state: &undos.state_path, before: before.as_ref() }).from(bytes) {
-                Ok(rest) => Some(rest),
+            match settings::without_hook(file, bytes, kind, &undos.state_path, original) {
+                Ok(rest) => rest,
                 Err(_) if kind == Kind::Run => Some(bytes.clone()),
                 Err(why) => return Err(refusal(file, &why)),
             }
@@ -91,7 +92,7 @@ impl Edit {
         }
         let mut result = added.map_err(|why| refusal(file, &why))?;
         // A file that already says the same keeps its own layout.
-        if let Some(present) = present.as_ref().filter(|present| says_the_same(present, &result)) {
+        if let Some(present) = present.as_ref().filter(|present| says_the_same(entry.form, present, &result)) {
             result.clone_from(present);
         }
 

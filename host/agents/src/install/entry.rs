@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::program::Program;
 use crate::agent::Agent;
+use crate::form::Form;
 use crate::found::{MANAGED_ENTRY, RUN_ENTRY};
+use crate::loading::{Owner, is_toml};
 use crate::profile::{HOLD_SECONDS, Listener};
 use crate::words::quoted;
 
@@ -39,6 +41,7 @@ pub(crate) struct Entry {
     pub(crate) agent: Agent,
     pub(crate) kind: Kind,
     pub(crate) file: PathBuf,
+    pub(crate) form: Form,
     /// The workspace, if the file is in it.
     pub(crate) workspace: Option<PathBuf>,
 }
@@ -49,22 +52,40 @@ impl Entry {
         let is_in_project = match kind {
             Kind::Project => true,
             Kind::User => false,
-            // A run's folder is fresh, so an agent that wants it trusted would skip the hook there.
-            Kind::Run => settings.trust.is_none(),
-            Kind::Admin => return Ok(Self::managed(agent)),
+            Kind::Run => settings.for_runs == Owner::Project,
+            Kind::Admin => return Self::managed(agent),
         };
         if is_in_project {
-            let file = workspace.join(settings.in_project);
-            return Ok(Self { agent, kind, file, workspace: Some(workspace.into()) });
+            let Some(name) = settings.in_project else {
+                return Err(Error::Input(format!("{} loads no hook from a project. Add --user", agent.name())));
+            };
+            return Ok(Self::at(agent, kind, workspace.join(name), Some(workspace.into())));
         }
         let Some(folder) = agent.profile().folder(home) else {
             return Err(Error::Input(format!("set HOME, where {} keeps its settings", agent.name())));
         };
-        Ok(Self { agent, kind, file: folder.join(settings.for_user), workspace: None })
+        Ok(Self::at(agent, kind, folder.join(settings.for_user), None))
     }
 
-    pub(crate) fn managed(agent: Agent) -> Self {
-        Self { agent, kind: Kind::Admin, file: agent.profile().managed.file(), workspace: None }
+    fn at(agent: Agent, kind: Kind, usual: PathBuf, workspace: Option<PathBuf>) -> Self {
+        let settings = &agent.profile().settings;
+        let (file, form) = (settings.instead)(&usual).unwrap_or((usual, settings.form));
+        Self { agent, kind, file, form, workspace }
+    }
+
+    pub(crate) fn managed(agent: Agent) -> Result<Self, Error> {
+        let Some(file) = agent.profile().managed_file() else {
+            let name = agent.name();
+            return Err(Error::Input(format!(
+                "{name} has no managed hook. Each user can run: callgate install {name} --user"
+            )));
+        };
+        let form = match agent.profile().settings.form {
+            _ if is_toml(&file) => Form::Toml,
+            json @ Form::Json { .. } => json,
+            _ => Form::JSON_WITH_COMMENTS,
+        };
+        Ok(Self { agent, kind: Kind::Admin, file, form, workspace: None })
     }
 
     /// For a run whose agent starts in `folder`, from which it may not read the file at the workspace's root.
@@ -72,8 +93,9 @@ impl Entry {
         let mut entry = Self::new(agent, Kind::Run, workspace, home)?;
         let profile = agent.profile();
         let sources = (profile.loading.sources)(&agent.site(workspace, folder, home));
-        if entry.workspace.is_some() && !sources.iter().any(|source| source.file == entry.file) {
-            entry.file = folder.join(profile.settings.in_project);
+        let is_unread = entry.workspace.is_some() && !sources.iter().any(|source| source.file == entry.file);
+        if let Some(name) = profile.settings.in_project.filter(|_| is_unread) {
+            entry.file = folder.join(name);
         }
         Ok(entry)
     }
@@ -89,7 +111,11 @@ impl Entry {
         let path = if is_by_name { "callgate".into() } else { program.path.to_string_lossy() };
         let agent = self.agent.name();
         let kind = self.kind.name();
-        let mut command = format!("{} hook {agent} --entry {kind} --hold {HOLD_SECONDS}", quoted(&path));
+        let timing = match self.agent.profile().settings.deadline {
+            Some(seconds) => format!("--deadline {seconds}"),
+            None => format!("--hold {HOLD_SECONDS}"),
+        };
+        let mut command = format!("{} hook {agent} --entry {kind} {timing}", quoted(&path));
         for option in options {
             command.push(' ');
             command.push_str(&quoted(option));
@@ -100,8 +126,8 @@ impl Entry {
     /// What is added to the file to run this command.
     pub(crate) fn listeners(&self, command: &str) -> Vec<Listener> {
         let profile = self.agent.profile();
-        let hooks = if self.kind == Kind::Admin { profile.managed.hooks } else { profile.settings.hooks };
-        hooks(command)
+        let managed = profile.managed.as_ref().filter(|_| self.kind == Kind::Admin);
+        managed.map_or(profile.settings.hooks, |managed| managed.hooks)(command)
     }
 
     /// What the user must still do before the agent runs the hook.

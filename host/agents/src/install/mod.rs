@@ -3,9 +3,12 @@
 mod edit;
 mod entry;
 mod foreign;
+pub(crate) mod json;
 pub mod managed;
 pub(crate) mod program;
+mod removal;
 pub(crate) mod settings;
+mod toml;
 mod undo;
 
 use std::path::{Path, PathBuf};

@@ -1,16 +1,12 @@
-//! Edits a managed file that is TOML, however its tables and lists are written.
+//! Edits the hooks in a TOML file, however its tables and lists are written.
 
 use callgate_core::text;
 use serde_json::{Value, json};
 use toml_edit::{ArrayOfTables, Decor, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::format::Format;
-use crate::found::{is_managed, our_words};
-use crate::install::Entry;
-use crate::loading::toml_value;
-use crate::profile::Switch;
-
-pub(super) const FORMAT: Format = Format { value: toml_value, with_hook, without_hook, with_switch, without_switch };
+use super::removal::Removal;
+use crate::form::toml_value;
+use crate::profile::{Listener, Switch};
 
 /// A file that is being edited.
 struct Document<'a> {
@@ -42,8 +38,9 @@ impl<'a> Document<'a> {
         [mark, printed.as_bytes()].concat()
     }
 
-    /// A table at the top, which is made if it is missing.
-    fn table(&mut self, name: &str) -> Result<&mut dyn TableLike, String> {
+    /// A table at the top, which is made if it is missing. With no name, it is the top itself.
+    fn table(&mut self, name: Option<&str>) -> Result<&mut dyn TableLike, String> {
+        let Some(name) = name else { return Ok(self.toml.as_table_mut()) };
         let mut new = Table::new();
         new.set_implicit(true);
         let item = self.toml.entry(name).or_insert(Item::Table(new));
@@ -83,38 +80,58 @@ fn inline_table(object: &Value) -> InlineTable {
     object.as_object().into_iter().flatten().map(|(key, member)| (key, inline(member))).collect()
 }
 
-fn with_hook(bytes: &[u8], entry: &Entry, command: &str) -> Result<Vec<u8>, String> {
+/// Adds an item to a list, which is made if it is missing. `is_inline` says whether the table that holds it is.
+fn push(holder: &mut dyn TableLike, key: &str, is_inline: bool, item: &Value) -> Option<()> {
+    if !holder.contains_key(key) {
+        let list = if is_inline { toml_edit::value(toml_edit::Array::new()) } else { ArrayOfTables::new().into() };
+        holder.insert(key, list);
+    }
+    let item = inline_table(item);
+    match holder.get_mut(key)? {
+        Item::ArrayOfTables(tables) => tables.push(item.into_table()),
+        Item::Value(toml_edit::Value::Array(items)) => items.push(item),
+        _ => return None,
+    }
+    Some(())
+}
+
+pub(super) fn with_hooks_by_event(bytes: &[u8], listeners: &[Listener]) -> Result<Vec<u8>, String> {
     let mut document = Document::parse(bytes)?;
     let is_inline = document.toml.get("hooks").is_some_and(Item::is_inline_table);
-    let hooks = document.table("hooks")?;
-    for listener in entry.listeners(command) {
-        if !hooks.contains_key(listener.event) {
-            let list = if is_inline { toml_edit::value(toml_edit::Array::new()) } else { ArrayOfTables::new().into() };
-            hooks.insert(listener.event, list);
-        }
-        let item = inline_table(&listener.item);
-        match hooks.get_mut(listener.event) {
-            Some(Item::ArrayOfTables(tables)) => tables.push(item.into_table()),
-            Some(Item::Value(toml_edit::Value::Array(items))) => items.push(item),
-            _ => return Err(format!("its `hooks.{}` is not a list", listener.event)),
-        }
+    let hooks = document.table(Some("hooks"))?;
+    for Listener { event, item } in listeners {
+        push(hooks, event, is_inline, item).ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
     }
     Ok(document.print())
 }
 
-fn without_hook(bytes: &[u8], before: &Value) -> Result<Vec<u8>, String> {
+pub(super) fn with_hooks_in_list(bytes: &[u8], listeners: &[Listener]) -> Result<Vec<u8>, String> {
     let mut document = Document::parse(bytes)?;
-    let Some(hooks) = document.toml.get_mut("hooks").and_then(Item::as_table_like_mut) else { return Ok(bytes.into()) };
+    for listener in listeners {
+        push(document.toml.as_table_mut(), "hooks", false, &listener.item).ok_or("its `hooks` is not a list")?;
+    }
+    Ok(document.print())
+}
+
+/// `hooks` can be one list, or a table of them.
+pub(super) fn without_hooks(bytes: &[u8], removal: &Removal) -> Result<Vec<u8>, String> {
+    let mut document = Document::parse(bytes)?;
+    let Some(hooks) = document.toml.get_mut("hooks") else { return Ok(bytes.into()) };
+    let Some(lists) = hooks.as_table_like_mut() else {
+        let is_changed = clear(hooks, removal, &mut document.comments) != Cleared::Nothing;
+        return Ok(if is_changed { document.print() } else { bytes.into() });
+    };
     let mut cleared = Vec::new();
-    for (event, list) in hooks.iter_mut() {
-        cleared.push((event.get().to_owned(), clear(list, &mut document.comments)));
+    for (event, list) in lists.iter_mut() {
+        cleared.push((event.get().to_owned(), clear(list, removal, &mut document.comments)));
     }
     if cleared.iter().all(|(_, outcome)| *outcome == Cleared::Nothing) {
         return Ok(bytes.into());
     }
+    let before = removal.before.unwrap_or(&Value::Null);
     for (event, outcome) in cleared {
         if outcome == Cleared::All && before["hooks"].get(&event).is_none() {
-            hooks.remove(&event);
+            lists.remove(&event);
         }
     }
     document.remove_if_emptied("hooks", before);
@@ -129,12 +146,13 @@ enum Cleared {
     All,
 }
 
-/// Takes the managed hook out of a list of hooks, or of groups of them.
-fn clear(list: &mut Item, comments: &mut String) -> Cleared {
+/// Takes hooks out of a list of hooks, or of groups of them.
+fn clear(list: &mut Item, removal: &Removal, comments: &mut String) -> Cleared {
     let mut has_removed = false;
     let mut goes = |item: &mut dyn TableLike, comments: &mut String| {
-        let within = item.get_mut("hooks").map_or(Cleared::Nothing, |group| clear(group, comments));
-        let goes = within == Cleared::All || is_managed_hook(item);
+        let within = item.get_mut("hooks").map_or(Cleared::Nothing, |group| clear(group, removal, comments));
+        let command = item.get("command").and_then(Item::as_str);
+        let goes = within == Cleared::All || removal.takes(&json!({"command": command}));
         has_removed |= goes || within == Cleared::Part;
         goes
     };
@@ -165,26 +183,22 @@ fn clear(list: &mut Item, comments: &mut String) -> Cleared {
     }
 }
 
-fn is_managed_hook(hook: &dyn TableLike) -> bool {
-    let command = hook.get("command").and_then(Item::as_str);
-    our_words(&json!({"command": command})).is_some_and(|words| is_managed(&words))
-}
-
-fn with_switch(bytes: &[u8], Switch { table, key }: Switch) -> Result<Vec<u8>, String> {
+pub(super) fn with_switch(bytes: &[u8], switch: Switch) -> Result<Vec<u8>, String> {
     let mut document = Document::parse(bytes)?;
-    document.table(table)?.insert(key, toml_edit::value(true));
+    document.table(switch.table)?.insert(switch.key, toml_edit::value(switch.on));
     Ok(document.print())
 }
 
-fn without_switch(bytes: &[u8], Switch { table, key }: Switch, before: &Value) -> Result<Vec<u8>, String> {
+pub(super) fn without_switch(bytes: &[u8], switch: Switch, before: &Value) -> Result<Vec<u8>, String> {
     let mut document = Document::parse(bytes)?;
-    let Some(members) = document.toml.get_mut(table).and_then(Item::as_table_like_mut) else { return Ok(bytes.into()) };
-    if let Some(name) = members.key(key) {
-        keep_comments(name.leaf_decor(), &mut document.comments);
+    let Ok(members) = document.table(switch.table) else { return Ok(bytes.into()) };
+    let above = members.key(switch.key).map(|name| name.leaf_decor().clone());
+    let after = members.remove(switch.key).and_then(|value| Some(value.as_value()?.decor().clone()));
+    for decor in above.iter().chain(&after) {
+        keep_comments(decor, &mut document.comments);
     }
-    if let Some(Item::Value(switch)) = members.remove(key) {
-        keep_comments(switch.decor(), &mut document.comments);
+    if let Some(table) = switch.table {
+        document.remove_if_emptied(table, before);
     }
-    document.remove_if_emptied(table, before);
     Ok(document.print())
 }

@@ -2,9 +2,12 @@
 
 mod source;
 
+use std::env;
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::source::{Layer, MEBIBYTES, Owner, Source, drop_ins, is_toml, last_set, toml_value};
+use serde_json::Value;
+
+pub(crate) use self::source::{Layer, MEBIBYTES, Owner, Source, drop_ins, is_toml, last_set};
 use crate::found::{self, Found};
 use crate::repository::{Repository, real_path};
 
@@ -63,6 +66,12 @@ impl Obstacle {
         Self::Certain(format!("{} switches all hooks off with `{key}`. {remedy}.", layer.file.display()))
     }
 
+    /// Present if this variable is on, with which the agent starts without the hook.
+    pub(crate) fn variable(variable: &str) -> Option<Self> {
+        let is_set = env::var(variable).is_ok_and(|text| is_on(&text));
+        is_set.then(|| Self::Certain(format!("the variable {variable} switches all hooks off. Unset it.")))
+    }
+
     pub(crate) fn lockdown(layer: &Layer, key: &str) -> Self {
         let file = layer.file.display();
         Self::Certain(format!("{file} lets only the admin's hooks run, with `{key}`. Ask your admin to add the hook."))
@@ -95,6 +104,27 @@ impl Site {
     pub(crate) fn user_file(&self, name: &str) -> Option<PathBuf> {
         Some(self.agent_folder.as_ref()?.join(name))
     }
+
+    /// The folders from the checkout's root down to the one where the agent starts.
+    pub(crate) fn folders_from_root(&self) -> Vec<&Path> {
+        let mut folders: Vec<&Path> = self.folder.ancestors().take_while(|it| it.starts_with(self.root())).collect();
+        folders.reverse();
+        folders
+    }
+}
+
+/// How the agents read a variable that is a switch.
+pub(crate) fn is_on(text: &str) -> bool {
+    matches!(text.trim().to_ascii_lowercase().as_str(), "1" | "true" | "yes" | "on")
+}
+
+pub(crate) fn path_named_by(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// The texts in a list.
+pub(crate) fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 /// An admin's folder on this system: in macOS's place for those, or in `/etc`.

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use callgate_core::{files, text};
+use callgate_core::files;
 use serde_json::Value;
 
-use crate::jsonc::{self, Syntax};
+use crate::form::Form;
 
 /// The largest settings file.
 pub(crate) const MEBIBYTES: usize = 16;
@@ -22,12 +22,11 @@ pub(crate) enum Owner {
 pub(crate) struct Source {
     pub(crate) file: PathBuf,
     pub(crate) owner: Owner,
-    /// Unless its name says that it is TOML.
-    syntax: Syntax,
+    form: Form,
     holds_hooks: bool,
 }
 
-/// What such a file says.
+/// What such a file says. Whatever its form, its hooks are in lists by event under `hooks`.
 pub(crate) struct Layer {
     pub(crate) file: PathBuf,
     pub(crate) owner: Owner,
@@ -37,11 +36,16 @@ pub(crate) struct Layer {
 
 impl Source {
     pub(crate) fn new(owner: Owner, file: PathBuf) -> Self {
-        Self { file, owner, syntax: Syntax::Json, holds_hooks: true }
+        let form = if is_toml(&file) { Form::Toml } else { Form::JSON };
+        Self { file, owner, form, holds_hooks: true }
     }
 
     pub(crate) fn with_comments(self) -> Self {
-        Self { syntax: Syntax::JsonWithComments, ..self }
+        Self { form: self.form.with_comments(), ..self }
+    }
+
+    pub(crate) fn in_form(self, form: Form) -> Self {
+        Self { form, ..self }
     }
 
     /// Only its switches are of interest.
@@ -52,24 +56,13 @@ impl Source {
     /// A missing file says nothing.
     pub(crate) fn read(&self) -> Result<Layer, String> {
         let bytes = files::read_ambient(&self.file, MEBIBYTES).map_err(|error| error.to_string())?;
-        let bytes = bytes.unwrap_or_default();
-        let value = if is_toml(&self.file) { toml_value(&bytes)? } else { jsonc::value_of(&bytes, self.syntax)? };
+        let value = self.form.value(&bytes.unwrap_or_default())?;
         Ok(Layer { file: self.file.clone(), owner: self.owner, value, holds_hooks: self.holds_hooks })
     }
 }
 
 pub(crate) fn is_toml(file: &Path) -> bool {
     file.extension().is_some_and(|end| end == "toml")
-}
-
-/// The parser's own report quotes the line, which could hold a key.
-pub(crate) fn toml_value(bytes: &[u8]) -> Result<Value, String> {
-    let text = text::utf8(bytes)?;
-    toml::from_str(text).map_err(|error| {
-        let before = text::start(text, error.span().map_or(0, |span| span.start));
-        let line = 1 + before.matches('\n').count();
-        format!("line {line} is not valid TOML: {}", error.message())
-    })
 }
 
 /// The JSON files of a folder that are not hidden, in the order of their names.

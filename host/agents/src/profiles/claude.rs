@@ -12,14 +12,18 @@ use serde_json::{Value, json};
 
 pub(super) use self::loading::{PERSONAL_FILE, SHARED_FILE};
 use crate::dialect::Dialect;
+use crate::form::Form;
+use crate::found::{OR_BLOCK, command_of};
 use crate::jsonc::Syntax;
-use crate::payload::Payload;
-use crate::profile::{
-    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts,
-};
+use crate::loading::Owner;
+use crate::payload::{Keys, Payload};
+use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS};
+use crate::transcripts::Transcripts;
 use crate::words::program_and_arguments;
 
 pub(super) const EVENT: &str = "PreToolUse";
+/// The agent is about to prompt by itself.
+pub(super) const PROMPT_EVENT: &str = "PermissionRequest";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "claude",
@@ -27,27 +31,30 @@ pub(super) static PROFILE: Profile = Profile {
     allow_skips_prompt: true,
     cannot_confine: None,
     folder: ".claude",
-    moved_by: Some(Mover::Folder("CLAUDE_CONFIG_DIR")),
-    protocol: Protocol { events: &[EVENT], recognise, dialect, calls, session_folder },
+    moved_by: &[Mover::Folder("CLAUDE_CONFIG_DIR")],
+    has_service: false,
+    protocol: Protocol { events: &[EVENT], recognise, dialect, calls, keys: Keys::USUAL, session_folder },
     sample,
     settings: Settings {
-        in_project: PERSONAL_FILE,
+        in_project: Some(PERSONAL_FILE),
         also_in_project: &[SHARED_FILE],
         for_user: "settings.json",
         is_personal: true,
-        syntax: Syntax::Json,
-        needs_version: false,
+        form: Form::Json { syntax: Syntax::Json, needs_version: false },
+        instead: |_| None,
+        for_runs: Owner::Project,
+        deadline: None,
         hooks: |command| vec![listener(command)],
         fails_closed,
         trust: None,
     },
-    managed: Managed {
+    managed: Some(Managed {
         folder: loading::managed_folder,
         name: "managed-settings.d/callgate.json",
         hooks: managed_hooks,
         switch: None,
         limits: "A user's own hook can rewrite a call after it is judged, unless the admin sets allowManagedHooksOnly.",
-    },
+    }),
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "projects",
@@ -79,19 +86,21 @@ fn recognise(payload: &Payload) -> Option<Sign> {
     (payload.event == EVENT).then_some(Sign::Event)
 }
 
+/// For an imitator that sends no `tool_use_id`. The sign is no stronger than Claude Code's own, so it counts only for a
+/// hook that names the imitator.
+pub(super) fn recognise_imitation(payload: &Payload) -> Option<Sign> {
+    recognise(payload).filter(|_| !payload.has("tool_use_id"))
+}
+
 fn dialect(payload: &Payload) -> Dialect {
-    let is_working = match payload.text("permission_mode") {
-        Ok(Some(mode)) => WORKING_MODES.contains(&mode.as_str()),
-        Ok(None) => true,
-        Err(_) => false,
-    };
+    let is_working = payload.is_in_mode(WORKING_MODES) || matches!(payload.text("permission_mode"), Ok(None));
     // Leaving the agent's sandbox is the user's to approve.
     let leaves_sandbox = payload.raw("tool_input").is_some_and(|input| input.contains("\"dangerouslyDisableSandbox\""));
     let takes_allow = is_working && !leaves_sandbox;
     let tool = payload.tool();
     // Another tool is an imitator's, which may run a call that it is told to ask about.
     let enforces_ask = tool.as_deref().is_some_and(could_be_own);
-    // Kimi and Qwen send these, and run the call as it was.
+    // Its imitators send these, and some of them run the call as it was.
     let is_imitator = payload.has("client_type") || payload.has("tool_call_id");
     let is_own_shell = tool.as_deref().is_some_and(|tool| SHELL_TOOLS.contains(&tool)) && !is_imitator;
     let rewrite = is_own_shell.then_some(rewrite as _);
@@ -119,6 +128,24 @@ pub(super) fn write(verdict: Verdict, reason: &str) -> Value {
     json!({"hookSpecificOutput": output})
 }
 
+/// The same with the reason at the top too, for a dialect that needs an exit code.
+pub(super) fn write_with_reason(verdict: Verdict, reason: &str) -> Value {
+    let mut reply = write(verdict, reason);
+    if verdict == Verdict::Deny {
+        reply["reason"] = reason.into();
+    }
+    reply
+}
+
+/// The answer to [`PROMPT_EVENT`].
+pub(super) fn write_for_prompt(verdict: Verdict, reason: &str) -> Value {
+    let decision = match verdict {
+        Verdict::Allow => json!({"behavior": "allow"}),
+        _ => json!({"behavior": "deny", "message": reason}),
+    };
+    json!({"hookSpecificOutput": {"hookEventName": PROMPT_EVENT, "decision": decision}})
+}
+
 fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
     let mut call = payload.usual_call()?;
     call.inner.server = payload.get::<Server>("mcp_server")?.map(|server| server.name);
@@ -133,12 +160,21 @@ fn session_folder(_: &Payload) -> Result<Option<PathBuf>, Error> {
 pub(super) fn sample(event: &str, input: Value) -> Option<Value> {
     let payload = json!({"hook_event_name": event, "tool_name": "Bash", "tool_input": input});
     // That event repeats a call which has been decided.
-    (event != "PermissionRequest").then_some(payload)
+    (event != PROMPT_EVENT).then_some(payload)
 }
 
 pub(super) fn listener(command: &str) -> Listener {
     let hook = json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "onFailure": "block"});
     Listener::for_every_tool(EVENT, hook)
+}
+
+/// A hook for an imitator that runs the tool after any failure of its hook but exit code 2.
+pub(super) fn blocking_hook(command: &str) -> Value {
+    json!({"type": "command", "command": format!("{command}{OR_BLOCK}"), "timeout": TIMEOUT_SECONDS})
+}
+
+pub(super) fn is_blocking_hook(hook: &Value) -> bool {
+    command_of(hook).is_some_and(|command| command.ends_with(OR_BLOCK))
 }
 
 /// With `args` it is started directly. A command line would be handed to the user's `CLAUDE_CODE_SHELL_PREFIX`.

@@ -12,9 +12,12 @@ use serde_json::{Value, json};
 
 use super::claude;
 use crate::dialect::Dialect;
+use crate::form::Form;
 use crate::jsonc::Syntax;
-use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, Transcripts, Trust};
+use crate::loading::Owner;
+use crate::payload::{Keys, Payload};
+use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, Trust};
+use crate::transcripts::Transcripts;
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
 const TRUST: Trust = Trust {
@@ -29,33 +32,37 @@ pub(super) static PROFILE: Profile = Profile {
     allow_skips_prompt: false,
     cannot_confine: Some("no other sandbox starts in its usual one, and the hook is not told which is on"),
     folder: ".codex",
-    moved_by: Some(Mover::Folder(HOME_VARIABLE)),
+    moved_by: &[Mover::Folder(HOME_VARIABLE)],
+    has_service: false,
     protocol: Protocol {
         events: &[claude::EVENT],
         recognise,
         dialect,
         calls: |payload| payload.usual_calls(),
+        keys: Keys::USUAL,
         session_folder,
     },
     sample,
     settings: Settings {
-        in_project: ".codex/hooks.json",
+        in_project: Some(".codex/hooks.json"),
         also_in_project: &[],
         for_user: "hooks.json",
         is_personal: false,
-        syntax: Syntax::Json,
-        needs_version: false,
+        form: Form::Json { syntax: Syntax::Json, needs_version: false },
+        instead: |_| None,
+        for_runs: Owner::User,
+        deadline: None,
         hooks,
         fails_closed: claude::fails_closed,
         trust: Some(TRUST),
     },
-    managed: Managed {
+    managed: Some(Managed {
         folder: loading::managed_folder,
         name: "requirements.toml",
         hooks,
-        switch: Some(Switch { table: "features", key: "hooks" }),
+        switch: Some(Switch { table: Some("features"), key: "hooks", on: true }),
         limits: "It starts the hook through the user's shell, whose start-up files, such as BASH_ENV, can skip it.",
-    },
+    }),
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "sessions",
@@ -78,7 +85,7 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 }
 
 fn dialect(payload: &Payload) -> Dialect {
-    if payload.event == prompt::EVENT { prompt::dialect(payload) } else { Dialect::denying(claude::write) }
+    if payload.event == claude::PROMPT_EVENT { prompt::dialect(payload) } else { Dialect::denying(claude::write) }
 }
 
 /// `cwd` is where the model wants the command to run. The hook itself is started in the session's folder.
@@ -108,5 +115,5 @@ fn sample(event: &str, input: Value) -> Option<Value> {
 fn hooks(command: &str) -> Vec<Listener> {
     // If this one fails, Codex only goes on to prompt.
     let before_prompt = json!({"type": "command", "command": command, "timeout": 10});
-    vec![claude::listener(command), Listener::for_every_tool(prompt::EVENT, before_prompt)]
+    vec![claude::listener(command), Listener::for_every_tool(claude::PROMPT_EVENT, before_prompt)]
 }

@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 
 use super::claude;
 use crate::dialect::Dialect;
+use crate::form::Form;
 use crate::jsonc::Syntax;
-use crate::payload::Payload;
-use crate::profile::{
-    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts, Trust,
-};
+use crate::loading::Owner;
+use crate::payload::{Keys, Payload};
+use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Trust};
+use crate::transcripts::Transcripts;
 use crate::words::program_and_arguments;
 
 const EVENT: &str = "preToolUse";
@@ -29,28 +30,38 @@ pub(super) static PROFILE: Profile = Profile {
     allow_skips_prompt: true,
     cannot_confine: None,
     folder: ".copilot",
-    moved_by: Some(Mover::Folder("COPILOT_HOME")),
-    protocol: Protocol { events: &[claude::EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
+    moved_by: &[Mover::Folder("COPILOT_HOME")],
+    has_service: false,
+    protocol: Protocol {
+        events: &[claude::EVENT],
+        recognise,
+        dialect,
+        calls,
+        keys: Keys::USUAL,
+        session_folder: |_| Ok(None),
+    },
     sample,
     settings: Settings {
-        in_project: ".github/hooks/callgate.json",
+        in_project: Some(".github/hooks/callgate.json"),
         also_in_project: &[],
         for_user: "hooks/callgate.json",
         is_personal: false,
-        syntax: Syntax::Json,
-        needs_version: true,
+        form: Form::Json { syntax: Syntax::Json, needs_version: true },
+        instead: |_| None,
+        for_runs: Owner::User,
+        deadline: None,
         hooks,
         fails_closed: |_| true,
         trust: Some(TRUST),
     },
-    managed: Managed {
+    managed: Some(Managed {
         folder: loading::managed_folder,
         name: "policy.d/callgate.json",
         hooks: managed_hooks,
         switch: None,
         limits: "It runs the tool if the hook times out. A user's own hook can rewrite a call after it is judged, unless \
             the admin sets allowManagedHooksOnly.",
-    },
+    }),
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "session-state",
@@ -82,7 +93,7 @@ fn is_claude_style(payload: &Payload) -> bool {
 
 fn dialect(payload: &Payload) -> Dialect {
     let own = Dialect { takes_allow: true, enforces_ask: true, rewrite: Some(rewrite), ..Dialect::denying(write) };
-    // Qwen's payload differs from this one only by its ids.
+    // Qwen's payload differs from this one only by its ids, and Qwen ignores a rewrite.
     let rewrite = (!payload.has("tool_call_id")).then_some(claude::rewrite as _);
     if is_claude_style(payload) { Dialect { write: claude::write, rewrite, ..own } } else { own }
 }

@@ -8,9 +8,12 @@ use callgate_core::{Call, Error, Verdict};
 use serde_json::{Value, json};
 
 use crate::dialect::Dialect;
+use crate::form::Form;
 use crate::jsonc::Syntax;
-use crate::payload::Payload;
-use crate::profile::{Guard, Listener, Managed, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS, Transcripts};
+use crate::loading::Owner;
+use crate::payload::{Keys, Payload};
+use crate::profile::{Guard, Listener, Managed, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS};
+use crate::transcripts::Transcripts;
 
 const ANY_TOOL: &str = "preToolUse";
 const SHELL: &str = "beforeShellExecution";
@@ -25,27 +28,30 @@ pub(super) static PROFILE: Profile = Profile {
     allow_skips_prompt: false,
     cannot_confine: Some("its hook for commands cannot rewrite them"),
     folder: ".cursor",
-    moved_by: None,
-    protocol: Protocol { events: EVENTS, recognise, dialect, calls, session_folder },
+    moved_by: &[],
+    has_service: false,
+    protocol: Protocol { events: EVENTS, recognise, dialect, calls, keys: Keys::USUAL, session_folder },
     sample,
     settings: Settings {
-        in_project: ".cursor/hooks.json",
+        in_project: Some(".cursor/hooks.json"),
         also_in_project: &[],
         for_user: "hooks.json",
         is_personal: false,
-        syntax: Syntax::Json,
-        needs_version: true,
+        form: Form::Json { syntax: Syntax::Json, needs_version: true },
+        instead: |_| None,
+        for_runs: Owner::Project,
+        deadline: None,
         hooks,
         fails_closed: |hook| hook["failClosed"] == true,
         trust: None,
     },
-    managed: Managed {
+    managed: Some(Managed {
         folder: loading::managed_folder,
         name: "hooks.json",
         hooks,
         switch: None,
         limits: "It has not been tried with Cursor itself.",
-    },
+    }),
     loading: loading::LOADING,
     transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None, prompts: None },
     guard: Guard {

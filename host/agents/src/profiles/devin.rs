@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::claude;
 use crate::dialect::Dialect;
-use crate::payload::Payload;
+use crate::payload::{Keys, Payload};
 use crate::profile::{Borrower, Protocol, Sign};
 
 /// It sets this for its hooks.
@@ -24,6 +24,7 @@ pub(super) static BORROWER: Borrower = Borrower {
         recognise,
         dialect,
         calls: |payload| payload.usual_calls(),
+        keys: Keys::USUAL,
         session_folder,
     },
 };
@@ -44,9 +45,8 @@ fn dialect(_: &Payload) -> Dialect {
 
 /// Its own deny, beside the one that other agents with such tools take.
 fn write(verdict: Verdict, reason: &str) -> Value {
-    let mut reply = claude::write(verdict, reason);
+    let mut reply = claude::write_with_reason(verdict, reason);
     reply["decision"] = "block".into();
-    reply["reason"] = reason.into();
     reply
 }
 

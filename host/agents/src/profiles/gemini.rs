@@ -7,13 +7,17 @@ use callgate_core::{Call, Error, Verdict};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub(super) use self::loading::{layered_sources, recorded_trust};
 use super::claude;
 use crate::dialect::Dialect;
+use crate::form::Form;
 use crate::jsonc::Syntax;
-use crate::payload::Payload;
+use crate::loading::Owner;
+use crate::payload::{Keys, Payload};
 use crate::profile::{
-    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, TIMEOUT_SECONDS, Transcripts, Trust,
+    Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, TIMEOUT_SECONDS, Trust,
 };
+use crate::transcripts::Transcripts;
 
 const EVENT: &str = "BeforeTool";
 
@@ -23,16 +27,19 @@ pub(super) static PROFILE: Profile = Profile {
     allow_skips_prompt: false,
     cannot_confine: None,
     folder: ".gemini",
-    moved_by: Some(Mover::Home("GEMINI_CLI_HOME")),
-    protocol: Protocol { events: &[EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
+    moved_by: &[Mover::Home("GEMINI_CLI_HOME")],
+    has_service: false,
+    protocol: Protocol { events: &[EVENT], recognise, dialect, calls, keys: Keys::USUAL, session_folder: |_| Ok(None) },
     sample: claude::sample,
     settings: Settings {
-        in_project: ".gemini/settings.json",
+        in_project: Some(".gemini/settings.json"),
         also_in_project: &[],
         for_user: "settings.json",
         is_personal: false,
-        syntax: Syntax::JsonWithComments,
-        needs_version: false,
+        form: Form::Json { syntax: Syntax::JsonWithComments, needs_version: false },
+        instead: |_| None,
+        for_runs: Owner::User,
+        deadline: None,
         hooks: |command| named_hooks("callgate", command),
         fails_closed: |_| true,
         trust: Some(Trust {
@@ -40,15 +47,15 @@ pub(super) static PROFILE: Profile = Profile {
             for_user: None,
         }),
     },
-    managed: Managed {
+    managed: Some(Managed {
         folder: loading::managed_folder,
         name: "settings.json",
         // A user who has disabled their own hook by its name has not disabled this one.
         hooks: |command| named_hooks("callgate-managed", command),
-        switch: Some(Switch { table: "hooksConfig", key: "enabled" }),
+        switch: Some(Switch { table: Some("hooksConfig"), key: "enabled", on: true }),
         limits: "A user can list it in hooksConfig.disabled, set GEMINI_CLI_SYSTEM_SETTINGS_PATH, or decline to trust the \
             folder. It runs the tool if the hook is killed or times out.",
-    },
+    }),
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "tmp",

@@ -6,14 +6,21 @@ use callgate_core::{Call, Error};
 
 use super::{claude, gemini};
 use crate::dialect::Dialect;
-use crate::payload::Payload;
+use crate::payload::{Keys, Payload};
 use crate::profile::{Borrower, Protocol, Sign};
 
 const EVENT: &str = "pre_tool_use";
 
 pub(super) static BORROWER: Borrower = Borrower {
     name: "grok",
-    protocol: Protocol { events: &[EVENT, claude::EVENT], recognise, dialect, calls, session_folder },
+    protocol: Protocol {
+        events: &[EVENT, claude::EVENT],
+        recognise,
+        dialect,
+        calls,
+        keys: Keys::USUAL,
+        session_folder,
+    },
 };
 
 /// It shares `toolName` with Copilot, so its sign must be the stronger.

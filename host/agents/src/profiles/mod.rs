@@ -1,18 +1,35 @@
 //! A new agent is one module here, and its place in [`ALL`] or [`BORROWERS`].
 
 mod claude;
+mod cline;
 mod codex;
 mod copilot;
 mod cursor;
 mod devin;
+mod droid;
 mod gemini;
 mod grok;
+mod kimi;
+mod opencode;
+mod pi;
+mod qwen;
 mod vscode;
 
 use crate::profile::{Borrower, Profile};
 
-pub(crate) static ALL: &[&Profile] =
-    &[&claude::PROFILE, &codex::PROFILE, &cursor::PROFILE, &gemini::PROFILE, &copilot::PROFILE];
+pub(crate) static ALL: &[&Profile] = &[
+    &claude::PROFILE,
+    &codex::PROFILE,
+    &cursor::PROFILE,
+    &gemini::PROFILE,
+    &copilot::PROFILE,
+    &opencode::PROFILE,
+    &qwen::PROFILE,
+    &kimi::PROFILE,
+    &droid::PROFILE,
+    &pi::PROFILE,
+    &cline::PROFILE,
+];
 
 pub(crate) static BORROWERS: &[&Borrower] = &[&vscode::BORROWER, &grok::BORROWER, &devin::BORROWER];
 

@@ -7,14 +7,21 @@ use serde_json::value::RawValue;
 
 use super::claude;
 use crate::dialect::Dialect;
-use crate::payload::Payload;
+use crate::payload::{Keys, Payload};
 use crate::profile::{Borrower, Protocol, Sign};
 
 const LIST: &str = "toolCalls";
 
 pub(super) static BORROWER: Borrower = Borrower {
     name: "vscode",
-    protocol: Protocol { events: &[claude::EVENT], recognise, dialect, calls, session_folder: |_| Ok(None) },
+    protocol: Protocol {
+        events: &[claude::EVENT],
+        recognise,
+        dialect,
+        calls,
+        keys: Keys::USUAL,
+        session_folder: |_| Ok(None),
+    },
 };
 
 fn recognise(payload: &Payload) -> Option<Sign> {

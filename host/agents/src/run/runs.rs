@@ -1,7 +1,7 @@
 //! The runs that are alive, and the one that this process descends from.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, io};
 
@@ -73,6 +73,13 @@ fn list(dir: &Dir) -> io::Result<Listing> {
     Ok(listing)
 }
 
+/// One run can have started the service that another now uses, so the folder counts for more than descent.
+fn working_in(folder: &Path, ancestor: Option<Pointer>, alive: &[Pointer]) -> Option<Pointer> {
+    let works_there = |run: &&Pointer| folder.starts_with(&run.workspace);
+    let nearest = alive.iter().filter(works_there).max_by_key(|run| run.workspace.as_os_str().len());
+    ancestor.as_ref().filter(works_there).or(nearest).cloned().or(ancestor)
+}
+
 impl Runs {
     pub fn new(state: &State) -> Self {
         Self { folder: state.folder(Area::Runs), state_path: state.places().state.clone().unwrap_or_default() }
@@ -84,9 +91,16 @@ impl Runs {
     }
 
     /// The same for a hook that a run has installed. It is an error for that to outlive its run.
-    pub(crate) fn around_this_hook(&self) -> Result<Option<Pointer>, Error> {
+    ///
+    /// A background service descends from no run. Its hooks name their session's folder, and belong to the run that
+    /// works there.
+    pub(crate) fn around_this_hook(&self, service_folder: Option<PathBuf>) -> Result<Option<Pointer>, Error> {
         let listing = self.folder.within(list)?;
         let run = self.innermost(&listing.alive);
+        let run = match service_folder {
+            Some(folder) => working_in(&folder, run, &listing.alive),
+            None => run,
+        };
         let marker = env::var(VARIABLE).unwrap_or_default();
         let may_be_its_run = |name: &&String| run.is_none() || marker == self.marker(name.trim_end_matches(".json"));
         if let Some(name) = listing.unreadable.iter().find(may_be_its_run) {

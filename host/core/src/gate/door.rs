@@ -13,7 +13,7 @@ use crate::remedy::Remedy;
 use crate::wit::{self, Mode};
 
 /// How a call has come, and so what can be done about an ask.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Door<'a> {
     /// One call can come through several doors, and passes once through each.
     pub name: String,

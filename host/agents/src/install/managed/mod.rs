@@ -5,11 +5,9 @@
 mod access;
 mod change;
 mod format;
-mod json;
 mod record;
 #[cfg(test)]
 mod tests;
-mod toml;
 
 use std::path::Path;
 
@@ -64,7 +62,8 @@ pub struct ManagedHook(pub Agent);
 impl ManagedHook {
     /// Whether the agent is on the `PATH`, or has a folder of the admin's or of this user's.
     pub fn is_agent_found(self, home: &str) -> bool {
-        (self.0.profile().managed.folder)().is_dir() || Discovery::of(self.0, home).is_trace()
+        let has_admin_folder = self.0.profile().managed.as_ref().is_some_and(|managed| (managed.folder)().is_dir());
+        has_admin_folder || Discovery::of(self.0, home).is_trace()
     }
 
     /// `answers` applies only to an agent that tells the hook of its prompts.
@@ -73,23 +72,24 @@ impl ManagedHook {
         if answers == PromptAnswers::GrantsAndAllows && self.0.announces_prompts() {
             options.push(PromptAnswers::FLAG.into());
         }
-        let entry = Entry::managed(self.0);
+        let entry = Entry::managed(self.0)?;
         Change::installation(&entry, &entry.command(&program.0, &options))
     }
 
     pub fn removal(self) -> Result<Change, Error> {
-        Change::removal(&Entry::managed(self.0))
+        Change::removal(&Entry::managed(self.0)?)
     }
 
     /// How a user can still run the agent without it.
     pub fn limits(self) -> &'static str {
-        self.0.profile().managed.limits
+        self.0.profile().managed.as_ref().map_or("It has no managed hook.", |managed| managed.limits)
     }
 
     /// What in the admin's other settings keeps it from running, once it is installed.
     pub fn shortfalls(self) -> Vec<String> {
+        let Some(managed) = &self.0.profile().managed else { return Vec::new() };
         // No user's or project's settings are there.
-        let folder = (self.0.profile().managed.folder)();
+        let folder = (managed.folder)();
         let obstacles = Survey::new(self.0, &folder, &folder, "").obstacles();
         let certain = |obstacle| if let Obstacle::Certain(why) = obstacle { Some(why) } else { None };
         obstacles.into_iter().filter_map(certain).collect()

@@ -16,7 +16,7 @@ struct File {
 
 impl File {
     fn of(name: &str) -> Self {
-        let entry = Entry::managed(Agent::all().find(|agent| agent.name() == name).unwrap());
+        let entry = Entry::managed(Agent::all().find(|agent| agent.name() == name).unwrap()).unwrap();
         Self { format: Format::of(&entry), entry }
     }
 
@@ -38,7 +38,7 @@ impl File {
 
 #[test]
 fn a_new_file_has_a_hook_for_each_event_and_goes_with_it() {
-    for agent in Agent::all() {
+    for agent in Agent::all().filter(|agent| agent.has_managed_hook()) {
         let file = File::of(agent.name());
         let installed = file.install("").unwrap();
         let value = file.value(&installed);

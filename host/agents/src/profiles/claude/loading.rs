@@ -1,11 +1,12 @@
 //! Where Claude Code finds its hooks, and what makes it skip them.
 
-use std::env;
 use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, admin_folder, drop_ins, last_set};
+use crate::loading::{
+    Installed, Layer, Loading, Obstacle, Owner, Site, Source, admin_folder, drop_ins, is_on, last_set,
+};
 
 pub(super) const LOADING: Loading = Loading {
     sources,
@@ -66,13 +67,11 @@ fn lockdown(admins: &[&Layer]) -> Option<Obstacle> {
 }
 
 fn bare_mode(variable: &str, layers: &[Layer]) -> Option<Obstacle> {
-    let is_on = |text: &str| matches!(text.trim().to_ascii_lowercase().as_str(), "1" | "true" | "yes" | "on");
     // A project's settings cannot set these.
     let counted = layers.iter().filter(|layer| layer.owner != Owner::Project);
     if let Some((layer, value)) = last_set(counted, &format!("/env/{variable}")) {
         let text = value.as_str().map_or_else(|| value.to_string(), String::from);
         return is_on(&text).then(|| Obstacle::switch(layer, &format!("env.{variable}")));
     }
-    let is_set = env::var(variable).is_ok_and(|text| is_on(&text));
-    is_set.then(|| Obstacle::Certain(format!("the variable {variable} switches all hooks off. Unset it.")))
+    Obstacle::variable(variable)
 }

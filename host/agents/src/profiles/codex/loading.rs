@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use callgate_core::text;
 use serde_json::{Value, json};
 
-use super::{HOME_VARIABLE, TRUST, prompt};
+use super::{HOME_VARIABLE, TRUST};
 use crate::found::Found;
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, last_set};
+use crate::profiles::claude::PROMPT_EVENT;
 use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
@@ -93,7 +94,7 @@ fn trusts_project(hook: &Installed) -> bool {
 
 /// As in Codex's record of trust.
 fn event_name(found: &Found) -> &'static str {
-    if found.event == prompt::EVENT { "permission_request" } else { "pre_tool_use" }
+    if found.event == PROMPT_EVENT { "permission_request" } else { "pre_tool_use" }
 }
 
 /// Codex keeps a hook's digest by the hook's place in its file, so a move ends the trust as an edit does.

@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
-use callgate_core::Verdict;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use crate::dialect::Dialect;
 use crate::payload::Payload;
-
-pub(super) const EVENT: &str = "PermissionRequest";
+use crate::profiles::claude;
 
 /// Marks the description of a request to reach a host. Its `command` is the one that tried to.
 const NETWORK_MARK: &str = "network-access";
@@ -40,7 +37,7 @@ pub(super) fn dialect(payload: &Payload) -> Dialect {
         only_grants: true,
         takes_allow: subject != Subject::Other,
         repeats_exactly: subject == Subject::Call,
-        ..Dialect::denying(write)
+        ..Dialect::denying(claude::write_for_prompt)
     }
 }
 
@@ -63,12 +60,4 @@ fn subject(payload: &Payload) -> Subject {
 fn has_relative_path(patch: &str) -> bool {
     let mut paths = patch.lines().filter_map(|line| FILE_HEADS.iter().find_map(|head| line.trim().strip_prefix(head)));
     paths.any(|path| Path::new(path.strip_prefix(' ').unwrap_or(path)).is_relative())
-}
-
-fn write(verdict: Verdict, reason: &str) -> Value {
-    let decision = match verdict {
-        Verdict::Allow => json!({"behavior": "allow"}),
-        _ => json!({"behavior": "deny", "message": reason}),
-    };
-    json!({"hookSpecificOutput": {"hookEventName": EVENT, "decision": decision}})
 }

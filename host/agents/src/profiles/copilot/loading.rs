@@ -35,7 +35,7 @@ fn sources(site: &Site) -> Vec<Source> {
         sources.push(Source::new(Owner::User, folder.join(PROFILE.settings.for_user)));
         sources.extend(["config.json", "settings.json"].map(|name| settings(Owner::User, folder.join(name))));
     }
-    sources.push(Source::new(Owner::Project, root.join(PROFILE.settings.in_project)));
+    sources.extend(PROFILE.settings.in_project.map(|name| Source::new(Owner::Project, root.join(name))));
     for name in [claude::SHARED_FILE, claude::PERSONAL_FILE] {
         sources.push(settings(Owner::Project, root.join(name)).without_hooks());
     }

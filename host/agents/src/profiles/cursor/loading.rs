@@ -21,8 +21,8 @@ pub(super) fn managed_folder() -> PathBuf {
 fn sources(site: &Site) -> Vec<Source> {
     let settings = &PROFILE.settings;
     let mut sources = Vec::from_iter(site.user_file(settings.for_user).map(|file| Source::new(Owner::User, file)));
-    sources.push(Source::new(Owner::Project, site.workspace.join(settings.in_project)));
-    sources.push(Source::new(Owner::Admin, PROFILE.managed.file()));
+    sources.extend(settings.in_project.map(|name| Source::new(Owner::Project, site.workspace.join(name))));
+    sources.extend(PROFILE.managed_file().map(|file| Source::new(Owner::Admin, file)));
     sources
 }
 

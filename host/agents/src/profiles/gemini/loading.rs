@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::PROFILE;
-use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set};
+use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set, path_named_by};
 use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
@@ -18,23 +17,24 @@ pub(super) const LOADING: Loading = Loading {
     own_sandbox: Some("/security/toolSandboxing"),
 };
 
-fn path_named_by(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
-}
-
 pub(super) fn managed_folder() -> PathBuf {
     admin_folder("GeminiCli", "gemini-cli")
 }
 
 fn sources(site: &Site) -> Vec<Source> {
-    let usual = || PROFILE.managed.file();
-    let system = path_named_by("GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or_else(usual);
+    layered_sources(site, "GEMINI_CLI", &managed_folder(), ".gemini/settings.json")
+}
+
+/// Its forks read the same four files. `prefix` starts the names of the variables that move the admin's two.
+pub(in crate::profiles) fn layered_sources(site: &Site, prefix: &str, admin: &Path, in_project: &str) -> Vec<Source> {
+    let usual = || admin.join("settings.json");
+    let system = path_named_by(&format!("{prefix}_SYSTEM_SETTINGS_PATH")).unwrap_or_else(usual);
     let beside = || system.with_file_name("system-defaults.json");
-    let defaults = path_named_by("GEMINI_CLI_SYSTEM_DEFAULTS_PATH").unwrap_or_else(beside);
+    let defaults = path_named_by(&format!("{prefix}_SYSTEM_DEFAULTS_PATH")).unwrap_or_else(beside);
 
     let mut sources = vec![Source::new(Owner::Admin, defaults)];
     sources.extend(site.user_file("settings.json").map(|file| Source::new(Owner::User, file)));
-    sources.push(Source::new(Owner::Project, site.folder.join(".gemini/settings.json")));
+    sources.push(Source::new(Owner::Project, site.folder.join(in_project)));
     sources.push(Source::new(Owner::Admin, system));
     sources.into_iter().map(Source::with_comments).collect()
 }
@@ -86,11 +86,16 @@ fn trusts_folder(hook: &Installed) -> Option<bool> {
     }
     let file =
         path_named_by("GEMINI_CLI_TRUSTED_FOLDERS_PATH").or_else(|| hook.site.user_file("trustedFolders.json"))?;
+    recorded_trust(file, &hook.site.folder)
+}
+
+/// What a `trustedFolders.json` says of a folder, if anything.
+pub(in crate::profiles) fn recorded_trust(file: PathBuf, started_in: &Path) -> Option<bool> {
     let record = Source::new(Owner::User, file).with_comments().read().ok()?;
     let applies = |(path, level): &(&String, &Value)| {
         let path = Path::new(path);
         let folder = if *level == "TRUST_PARENT" { path.parent().unwrap_or(path) } else { path };
-        hook.site.folder.starts_with(real_path(folder))
+        started_in.starts_with(real_path(folder))
     };
     let (_, level) = record.value.as_object()?.iter().filter(applies).max_by_key(|(path, _)| path.len())?;
     Some(level != "DO_NOT_TRUST")
