@@ -109,6 +109,26 @@ fn an_agent_is_found_by_its_program_or_by_a_folder_in_use() {
 }
 
 #[test]
+fn a_common_name_on_the_path_counts_only_with_the_agents_folder() {
+    let machine = with_programs(&["pi", "droid"]);
+    machine.run(&["install"]).fails_with("bin/droid may be another program");
+    fs::create_dir_all(machine.root.join("home/.pi/agent")).unwrap();
+    let result = machine.run(&["install", "--json"]).json();
+    assert_eq!(each(&result["agents"], "found_by"), json!({"pi": machine.path("bin/pi")}));
+    assert_eq!(result["left_out"][0]["agent"], "droid");
+}
+
+#[test]
+fn an_agent_with_no_project_hook_gets_the_users_and_that_is_said() {
+    let machine = with_programs(&["claude", "kimi"]);
+    assert!(machine.run(&["install"]).ok().contains("It has no hooks for one project, so this one is for every"));
+    let result = machine.run(&["install", "--json"]).json();
+    assert_eq!(each(&result["agents"], "scope"), json!({"claude": "project", "kimi": "user"}));
+    assert_eq!(each(&result["agents"], "standing"), json!({"claude": "gated", "kimi": "gated"}));
+    assert!(machine.run(&["uninstall"]).ok().contains("That was for every project, since kimi"));
+}
+
+#[test]
 fn with_no_agent_nothing_changes_and_the_names_are_given() {
     let machine = with_programs(&[]);
     let before = machine.snapshot(&["project", "home"]);

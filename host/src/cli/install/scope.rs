@@ -34,8 +34,7 @@ impl Scope {
     }
 
     pub(super) fn kind_for(&self, agent: Agent) -> Kind {
-        let _ = agent;
-        self.kind
+        if agent.has_project_hook() { self.kind } else { Kind::User }
     }
 
     pub(super) fn target(&self, agent: Agent, kind: Kind) -> Result<Target, Error> {

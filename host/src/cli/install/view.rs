@@ -97,7 +97,7 @@ fn headline(standing: &Standing) -> &'static str {
         Standing::Gated => "gated: its hook denied a sample call",
         Standing::Unsure(_) => "its hook denied a sample call, but check this:",
         Standing::Untrusted(_) => "not gated yet. Its hook works, and one step is left for you:",
-        Standing::Broken(_) => "NOT GATED. Mend this, and run `callgate install` again:",
+        Standing::Broken(_) => "NOT GATED. Mend this, and install again:",
     }
 }
 
