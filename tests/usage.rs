@@ -1,11 +1,15 @@
 //! Usage goes to the right session, day and price, and what cannot be counted is said.
 
+mod agents;
 mod compressed;
 mod days;
 mod forks;
 mod gaps;
 mod prices;
+mod recorded;
 mod requests;
+mod rewritten;
+mod runs;
 
 use std::fs;
 

@@ -14,6 +14,18 @@ const SAMPLES: &[&str] = &[
     include_str!("../../tests/cases/streams/gemini.jsonl"),
     include_str!("../../tests/cases/streams/langgraph.jsonl"),
     include_str!("../../tests/cases/streams/cursor-stream.jsonl"),
+    include_str!("../../tests/cases/streams/opencode.jsonl"),
+    include_str!("../../tests/cases/sessions/cline/1798751798114_t0d8p/1798751798114_t0d8p.messages.json"),
+    include_str!("../../tests/cases/sessions/droid/-home-dev-project/77f01298-8e6a-40aa-9edd-14601a95fffb.jsonl"),
+    include_str!("../../tests/cases/sessions/qwen/-home-dev-project/chats/0cc31d95-9556-49d1-8d3c-3b5b9fc376eb.jsonl"),
+    include_str!(concat!(
+        "../../tests/cases/sessions/kimi/wd_project_7406c428f326/",
+        "session_267366ca-f3cd-4f40-b5e1-81bcc272621d/agents/main/wire.jsonl"
+    )),
+    include_str!(concat!(
+        "../../tests/cases/sessions/pi/--home-dev-project--/",
+        "2026-12-31T21-17-09-367Z_01a2cdf6-bd76-726f-9093-6d470e4b20af.jsonl"
+    )),
     "{\n\"sessionId\": \"g\", \"projectHash\": \"p\", \"messages\": [\n{\"type\":\"gemini\",\"tokens\":{\"input\":3}}\n]\n}\n",
 ];
 
@@ -47,7 +59,7 @@ fn a_sound_transcript_is_decoded_and_not_passed_on() {
 }
 
 proptest! {
-    #![proptest_config(support::seeded(60))]
+    #![proptest_config(support::seeded(120))]
 
     #[test]
     fn damage_chunks_threads_and_snapshots_agree(

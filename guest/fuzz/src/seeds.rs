@@ -5,8 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+fn in_repository(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder)
+}
+
 fn files(folder: &str) -> Vec<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder);
+    let folder = in_repository(folder);
     let mut paths: Vec<_> =
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     paths.sort();
@@ -22,6 +26,21 @@ fn lines(folder: &str, part: &str) -> Vec<String> {
     texts(folder, part).iter().flat_map(|text| text.lines().map(String::from)).collect()
 }
 
+/// The recorded sessions under a folder: each document whole, and other files three lines at a time.
+fn sessions(folder: &Path) -> Vec<String> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let seeds = |path: &PathBuf| match path.extension().and_then(|end| end.to_str()) {
+        Some("json") => vec![fs::read_to_string(path).unwrap()],
+        Some("jsonl") => {
+            let text = fs::read_to_string(path).unwrap();
+            text.lines().collect::<Vec<_>>().chunks(3).map(|lines| lines.join("\n")).collect()
+        }
+        _ => sessions(path),
+    };
+    paths.iter().flat_map(seeds).collect()
+}
+
 fn cases(folder: &str, part: &str) -> Vec<Value> {
     lines(folder, part).iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
@@ -35,7 +54,8 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
     let payloads = || cases("tests/cases/payloads", "");
     let seeds: Vec<String> = match target {
         _ if let Some(format) = target.strip_prefix("streams-") => {
-            lines("tests/cases/streams", format).windows(3).map(|lines| lines.join("\n")).collect()
+            let recorded = sessions(&in_repository("tests/cases/sessions").join(format));
+            lines("tests/cases/streams", format).windows(3).map(|lines| lines.join("\n")).chain(recorded).collect()
         }
         "calls" => {
             let listed =
@@ -91,6 +111,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
                 .chain(&cases("tests/cases", "todos"))
                 .map(joined)
                 .chain(recorded)
+                .chain(sessions(&in_repository("tests/cases/sessions")))
                 .chain([format!("{prices:#}")])
                 .collect()
         }

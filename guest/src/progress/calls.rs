@@ -148,7 +148,10 @@ impl Calls {
                 ));
                 true
             }
-            actor => matches!(actor, Actor::Main) && matches!(start.name.as_str(), "Task" | "Agent" | "task"),
+            actor => {
+                matches!(actor, Actor::Main)
+                    && matches!(start.name.as_str(), "Task" | "Agent" | "task" | "agent" | "subagent")
+            }
         };
         if delegates && is_kept {
             let args = start.args.as_deref().and_then(|args| Object::parse(args).ok()).unwrap_or_default();

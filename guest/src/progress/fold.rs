@@ -1,12 +1,12 @@
 //! Applies one event.
 
 use super::calls::{Calls, Extent};
-use super::forks::Fork;
+use super::forks::{Copies, Fork};
 use super::seen::hash;
 use super::todos::Todos;
 use super::usage::Spent;
-use super::{LATEST, Reducer, Session, Source, State};
-use crate::stream::{Actor, Agent, Counts, Event, Request, Start, Thread, todos};
+use super::{LATEST, Reducer, Session, State};
+use crate::stream::{self, Actor, Agent, Counts, Event, Request, Start, Thread, todos};
 
 impl State {
     /// The index of the session with this id, which is made if it is new.
@@ -21,6 +21,8 @@ impl State {
             started: time,
             updated: time,
             is_copy: false,
+            copies: None,
+            inherits: None,
             spent: Spent::default(),
             todos: Todos::default(),
             calls: Calls::default(),
@@ -31,11 +33,10 @@ impl State {
 
     /// The index of the session that the source is in. With none stated, it is named for the source.
     pub(super) fn current(&mut self, time: u64) -> usize {
-        let at = self
-            .source
-            .session
-            .filter(|&at| at < self.sessions.len())
-            .unwrap_or_else(|| self.enter(&self.name.clone(), time));
+        let at = self.source.session.filter(|&at| at < self.sessions.len()).unwrap_or_else(|| {
+            let id = stream::session_of(self.source.agent, &self.name).to_owned();
+            self.enter(&id, time)
+        });
         self.source.session = Some(at);
         let session = &mut self.sessions[at];
         session.started = session.started.min(time);
@@ -62,6 +63,7 @@ impl State {
             self.source.shows_requests = false;
             self.source.sum = Counts::default();
             self.source.fork = None;
+            self.source.follows = None;
             self.source.session = Some(self.enter(id, time));
         }
     }
@@ -89,17 +91,23 @@ impl State {
             self.switch_folder(thread.folder, time);
         }
     }
+
+    /// The session that the present line is copied from, if the lines before say so.
+    fn origin(&self) -> Option<&str> {
+        let by_time = || self.sessions.get(self.source.session?)?.copies.as_ref()?.origin_at(self.source.time?);
+        self.source.fork.as_ref().map_or_else(by_time, Fork::origin)
+    }
+
+    fn begin_turn(&mut self, began: Option<u64>) {
+        self.source.follows = None;
+        if let Some(fork) = &mut self.source.fork {
+            fork.begin_turn(began);
+        }
+    }
 }
 
 /// The most sessions that one source is remembered to hold copies from.
 const ORIGINS: usize = 16;
-
-impl Source {
-    /// The session that the present line is copied from, if the lines before say so.
-    fn origin(&self) -> Option<&str> {
-        self.fork.as_ref()?.origin()
-    }
-}
 
 impl Reducer {
     pub(super) fn apply(&mut self, event: Event, now: u64) {
@@ -128,7 +136,17 @@ impl Reducer {
             Event::Model(model) => state.source.model = model,
             Event::Tier(tier) => state.source.tier = tier,
             Event::Thread(thread) => state.switch_thread(*thread, time),
-            Event::Turn { began } => state.source.fork.iter_mut().for_each(|fork| fork.begin_turn(began)),
+            Event::Turn { began } => state.begin_turn(began),
+            Event::Forked { origin } => {
+                let copies = state.source.time.map(|before| Copies { origin, before });
+                state.session(time).copies = copies;
+            }
+            Event::Follows(id) => state.source.follows = Some(id),
+            Event::Compacted => {
+                if let Some(id) = state.source.follows.take() {
+                    state.session(time).inherits = Some(id);
+                }
+            }
             // It is noted with its line.
             Event::Unread => {}
             Event::SameRequest => {}
@@ -141,8 +159,7 @@ impl Reducer {
                 self.name_model(&mut total.model);
                 self.state.session(time).spent.report(total, self.zone.day_of(time));
             }
-            // A copied call was another session's, but the todos live on in the fork.
-            Event::Started(start) if state.source.origin().is_some() && !todos::is_tool(&start.name) => {}
+            Event::SoFar(total) => state.session(time).spent.reach(total, self.zone.day_of(time)),
             Event::Started(start) => self.start(start, time),
             Event::Arguments { actor, id, chunk } => state.session(time).calls.add_arguments(&actor, id, &chunk),
             Event::Output { actor, id, chunk } => state.session(time).calls.add_output(&actor, &id, &chunk),
@@ -168,6 +185,7 @@ impl Reducer {
     fn request(&mut self, mut request: Request, time: u64) {
         self.name_model(&mut request.model);
         let at = self.state.current(time);
+        let origin = request.origin.take().or_else(|| self.state.origin().map(String::from));
         let options = &self.options;
         let State { sessions, seen, source, .. } = &mut self.state;
         if request.tier.is_standard() {
@@ -175,8 +193,8 @@ impl Reducer {
         }
         let spent = &mut sessions[at].spent;
         let key = hash(at as u64, request.id.as_bytes());
-        if let Some(origin) = request.origin.as_deref().or(source.origin()).map(String::from) {
-            if source.origins.len() < ORIGINS {
+        if let Some(origin) = origin {
+            if source.origins.len() < ORIGINS && !origin.is_empty() {
                 source.origins.insert(origin);
             }
             return;
@@ -219,6 +237,10 @@ impl Reducer {
 
     fn start(&mut self, start: Start, time: u64) {
         let at = self.state.current(time);
+        // A copied call was another session's, but the todos live on in the fork.
+        if self.state.origin().is_some() && !todos::is_tool(&start.name) {
+            return;
+        }
         let State { sessions, seen, source, .. } = &mut self.state;
         let calls = &mut sessions[at].calls;
         let owner = match start.actor {

@@ -1,8 +1,8 @@
-//! Tells the history that Codex copies into a fork's rollout from the fork's own work.
+//! Tells the history that is copied into a fork from the fork's own work.
 //!
-//! The copy follows the rollout's first line, and its lines can bear the time of the fork. Where turns have ids that
-//! hold their time, the copied ones are older than the fork. Elsewhere the copy ends at the first pause, since it is
-//! written at once and a model takes time to answer.
+//! With Codex, the copy follows the rollout's first line, and its lines can bear the time of the fork. Where turns have
+//! ids that hold their time, the copied ones are older than the fork. Elsewhere the copy ends at the first pause, since
+//! it is written at once and a model takes time to answer.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,20 @@ use crate::stream::{Descent, Thread};
 const PAUSE_MILLISECONDS: u64 = 1_000;
 /// The longest chain of forks whose first lines are known for copies.
 const ANCESTORS: usize = 256;
+
+/// Of a fork whose copied lines keep their times.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Copies {
+    pub(super) origin: String,
+    pub(super) before: u64,
+}
+
+impl Copies {
+    /// The session that a line of this time is copied from, if it is a copy.
+    pub(super) fn origin_at(&self, time: u64) -> Option<&str> {
+        (time < self.before).then_some(&self.origin)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 enum Place {

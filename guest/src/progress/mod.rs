@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::calls::{Calls, Gating};
 use self::days::Zone;
-use self::forks::Fork;
+use self::forks::{Copies, Fork};
 use self::lines::Lines;
 use self::seen::Seen;
 use self::todos::Todos;
@@ -41,6 +41,9 @@ struct Session {
     updated: u64,
     /// It turned out to be a poorer copy of another.
     is_copy: bool,
+    copies: Option<Copies>,
+    /// The session whose total its own began with.
+    inherits: Option<String>,
     spent: Spent,
     todos: Todos,
     calls: Calls,
@@ -61,6 +64,8 @@ struct Source {
     shows_requests: bool,
     sum: Counts,
     fork: Option<Fork>,
+    /// The session before its own, until its first turn.
+    follows: Option<String>,
     /// The sessions whose requests it holds copies of.
     origins: BTreeSet<String>,
 }
@@ -139,7 +144,9 @@ impl Reducer {
     /// All that has been fed.
     pub fn summary(&self) -> Summary {
         let publish = |session: &Session| {
-            let rows = session.spent.rows(&self.pricer);
+            let earlier = session.inherits.as_ref().and_then(|id| self.state.sessions.get(*self.state.by_id.get(id)?));
+            let own = earlier.and_then(|earlier| session.spent.beyond(&earlier.spent));
+            let rows = own.as_ref().unwrap_or(&session.spent).rows(&self.pricer);
             progress::Session {
                 id: session.id.clone(),
                 agent: session.agent.name().into(),

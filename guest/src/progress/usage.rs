@@ -25,6 +25,11 @@ enum Unpriced {
     Tier,
 }
 
+/// An agent that knows no price says zero.
+fn is_plausible(usd: &f64) -> bool {
+    (1e-12..1e12).contains(usd)
+}
+
 /// Looks each model up once.
 pub(super) struct Pricer {
     tables: Vec<String>,
@@ -47,7 +52,8 @@ impl Pricer {
             known.insert(request.model.clone(), Price::of(&request.model, &self.tables));
         }
         match known.get(&request.model).and_then(Option::as_ref) {
-            None => Err(Unpriced::Model),
+            // For a model that no table knows, the agent's own figure is better than none.
+            None => request.usd.filter(is_plausible).map(|usd| Cost { usd, is_fallback: false }).ok_or(Unpriced::Model),
             Some(price) if !price.covers(&request.tier) => Err(Unpriced::Tier),
             Some(price) => Ok(Cost { usd: price.cost(request), is_fallback: price.is_fallback }),
         }
@@ -217,20 +223,43 @@ impl Spent {
         }
     }
 
+    fn stated(&self, is_wanted: impl Fn(&Total) -> bool) -> Counts {
+        let totals = self.totals.iter().filter(|(_, total)| is_wanted(total));
+        totals.fold(Counts::default(), |all, (_, total)| all.with(total.counts, u64::saturating_add))
+    }
+
+    /// Takes the session's whole total. What that has gained goes to this day, and to the model that it names.
+    pub(super) fn reach(&mut self, whole: Total, day: u64) {
+        let gained = whole.counts.with(self.stated(|_| true), u64::saturating_sub);
+        match self.totals.iter_mut().find(|(known_day, known)| *known_day == day && known.model == whole.model) {
+            Some((_, known)) => known.counts = known.counts.with(gained, u64::saturating_add),
+            None => self.totals.push((day, Total { counts: gained, ..whole })),
+        }
+    }
+
+    /// Without the total of another session, which its own began with. Absent if it cannot have.
+    pub(super) fn beyond(&self, earlier: &Self) -> Option<Self> {
+        let mut inherited = earlier.stated(|_| true);
+        let mut totals = self.totals.clone();
+        for (_, total) in &mut totals {
+            let shared = total.counts.with(inherited, u64::min);
+            total.counts = total.counts.with(shared, u64::saturating_sub);
+            inherited = inherited.with(shared, u64::saturating_sub);
+        }
+        (inherited == Counts::default()).then(|| Self { rows: self.rows.clone(), turns: Vec::new(), totals })
+    }
+
     /// The requests, topped up to the agent's own totals. So a stream that shows both, or a stream
     /// and a transcript of one session, count once.
     pub(super) fn rows(&self, pricer: &Pricer) -> Vec<Row> {
         let mut rows: Vec<Tally> = self.rows.iter().filter(|row| row.turns > 0).cloned().collect();
-        let stated = |wanted: &dyn Fn(&Total) -> bool| {
-            let totals = self.totals.iter().filter(|(_, total)| wanted(total));
-            totals.fold(Counts::default(), |all, (_, total)| all.with(total.counts, u64::saturating_add))
-        };
         for (day, total) in &self.totals {
             let is_alike = |model: &str| undated(model) == undated(&total.model);
             let shown = counted(rows.iter().filter(|row| is_alike(&row.model)));
             // The totals can name a model otherwise than the requests do, or not at all.
-            let left = stated(&|_| true).with(counted(rows.iter()).counts, u64::saturating_sub);
-            let counts = stated(&|other| is_alike(&other.model))
+            let left = self.stated(|_| true).with(counted(rows.iter()).counts, u64::saturating_sub);
+            let counts = self
+                .stated(|other| is_alike(&other.model))
                 .with(shown.counts, u64::saturating_sub)
                 .with(left, u64::min)
                 .with(total.counts, u64::min);
@@ -241,11 +270,9 @@ impl Spent {
                 let row = row_at(&mut rows, *day, &request.model, &Tier::default());
                 rows[row].add(counts, turns, pricer.cost(&request).ok());
             }
-            // For a model that no table knows, the agent's own figure is better than none.
+            // As for a request, the agent's own figure stands where no table has one.
             let whole = counted(rows.iter().filter(|row| is_alike(&row.model))).counts.total();
-            if let Some(usd) =
-                total.usd.filter(|usd| (1e-12..1e12).contains(usd) && whole > 0 && whole == total.counts.total())
-            {
+            if let Some(usd) = total.usd.filter(|usd| is_plausible(usd) && whole > 0 && whole == total.counts.total()) {
                 for row in rows.iter_mut().filter(|row| row.usd.is_none() && is_alike(&row.model)) {
                     row.usd = Some(usd * row.counts.total() as f64 / whole as f64);
                 }

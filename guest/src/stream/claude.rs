@@ -76,6 +76,7 @@ fn requests(out: &mut Decoder, line: &Line, usage: Json, origin: Option<&String>
         tier: tier(usage),
         in_us: usage.get("inference_geo").word() == b"us",
         origin: origin.cloned(),
+        usd: None,
     };
     let mut steps = Counts::default();
     let mut others = Vec::new();
@@ -96,6 +97,7 @@ fn requests(out: &mut Decoder, line: &Line, usage: Json, origin: Option<&String>
                 tier: if is_same_model { answer.tier.clone() } else { Tier::named(&usage.get("service_tier").name()) },
                 in_us: answer.in_us,
                 origin: origin.cloned(),
+                usd: None,
             }));
         }
     }
@@ -120,9 +122,7 @@ fn message(out: &mut Decoder, line: &Line) {
     }
     let actor = || match all.get("isSidechain").is_true() {
         true => Actor::SubAgent(all.get("agentId").name()),
-        false => {
-            Some(all.get("parent_tool_use_id").name()).filter(|id| !id.is_empty()).map_or(Actor::Main, Actor::SubAgent)
-        }
+        false => Actor::of(all.get("parent_tool_use_id").name()),
     };
     if out.texts && line.kind == b"assistant" && !message.get("content").is_array() {
         out.message(&actor(), all.get("uuid"), TextKind::Reply, message.get("content"));

@@ -16,8 +16,7 @@ pub(super) fn read(out: &mut Decoder, line: &Line) -> bool {
         return false;
     }
     out.at(Agent::Copilot, line.time);
-    let actor =
-        || Some(data.get("parentToolCallId").name()).filter(|id| !id.is_empty()).map_or(Actor::Main, Actor::SubAgent);
+    let actor = || Actor::of(data.get("parentToolCallId").name());
     match line.kind {
         b"session.start" => {
             out.named(Event::Session, data.get("sessionId"));

@@ -7,22 +7,34 @@ use crate::wit::progress::{CallStatus, TodoStatus};
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) enum Agent {
     Claude,
+    Cline,
     Codex,
     Copilot,
     Cursor,
+    Droid,
     Gemini,
+    Kimi,
     LangGraph,
+    OpenCode,
+    Pi,
+    Qwen,
 }
 
 impl Agent {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Claude => "claude",
+            Self::Cline => "cline",
             Self::Codex => "codex",
             Self::Copilot => "copilot",
             Self::Cursor => "cursor",
+            Self::Droid => "droid",
             Self::Gemini => "gemini",
+            Self::Kimi => "kimi",
             Self::LangGraph => "langgraph",
+            Self::OpenCode => "opencode",
+            Self::Pi => "pi",
+            Self::Qwen => "qwen",
         }
     }
 }
@@ -119,6 +131,8 @@ pub(crate) struct Request {
     pub(crate) in_us: bool,
     /// The session that made it, where a fork has copied it from there.
     pub(crate) origin: Option<String>,
+    /// What the agent says that it has cost.
+    pub(crate) usd: Option<f64>,
 }
 
 /// The thread that one of Codex's comes from.
@@ -163,6 +177,13 @@ pub(crate) enum Actor {
         first: String,
         is_nested: bool,
     },
+}
+
+impl Actor {
+    /// By the id of a sub-agent, which is empty for the main one.
+    pub(crate) fn of(sub_agent: String) -> Self {
+        if sub_agent.is_empty() { Self::Main } else { Self::SubAgent(sub_agent) }
+    }
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -252,10 +273,19 @@ pub(crate) enum Event {
         /// When it first did, if its id says so.
         began: Option<u64>,
     },
+    /// The session's lines that are older than this one are copies, in whatever source they come.
+    Forked {
+        /// Empty if it is not known.
+        origin: String,
+    },
+    /// The session before this one.
+    Follows(String),
+    /// The history was summed up. A session that begins so has taken over the total of the one that it follows.
+    Compacted,
     /// The line looks like usage, and some or all of that was not taken.
     Unread,
     Request(Request),
-    /// In place of the last of those, once more.
+    /// Any counts in the line only repeat those of other lines.
     SameRequest,
     /// The sum of all requests so far, and the last alone. It counts only where no request is shown.
     Running {
@@ -263,6 +293,8 @@ pub(crate) enum Event {
         last: Counts,
     },
     Total(Total),
+    /// All that the session has used, on any model. It names the present one.
+    SoFar(Total),
     Started(Start),
     Arguments {
         actor: Actor,
@@ -291,7 +323,7 @@ impl Event {
         match self {
             Self::Request(Request { counts, .. }) | Self::Total(Total { counts, .. }) => counts.total() > 0,
             Self::Running { sum, last } => sum.total() > 0 || last.total() > 0,
-            Self::SameRequest => true,
+            Self::SameRequest | Self::SoFar(_) => true,
             _ => false,
         }
     }

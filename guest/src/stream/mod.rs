@@ -1,12 +1,19 @@
 //! Turns a line of any agent's stream into events. Each line shows its own format.
 
+mod blocks;
 mod claude;
+mod cline;
 mod codex;
 mod copilot;
 mod cursor;
+mod droid;
 mod event;
 mod gemini;
+mod kimi;
 mod langgraph;
+mod opencode;
+mod pi;
+mod qwen;
 mod refusals;
 mod tape;
 pub(crate) mod todos;
@@ -35,6 +42,19 @@ struct Place {
     folder: Vec<u8>,
     /// The id and the usage of the last request there.
     request: [Vec<u8>; 2],
+}
+
+/// How a call has ended, where the format does not tell a refusal from a failure.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Success,
+    Error,
+}
+
+impl Outcome {
+    fn of(is_error: Json) -> Self {
+        if is_error.is_true() { Self::Error } else { Self::Success }
+    }
 }
 
 /// Collects events. It leaves out the arguments and texts that nobody has asked for.
@@ -85,13 +105,19 @@ impl Decoder {
             }
         }
         let earlier = self.events.len();
-        // The first that knows the line takes it.
+        // The first that knows the line takes it. Each looks at the line's type before anything else.
         let _ = payload.exists() && codex::rollout(self, &line, payload)
+            || qwen::read(self, &line)
             || claude::read(self, &line)
             || gemini::read(self, &line)
             || copilot::read(self, &line)
             || langgraph::read(self, &line)
             || codex::exec(self, &line)
+            || kimi::read(self, &line)
+            || opencode::read(self, &line)
+            || pi::read(self, &line)
+            || droid::read(self, &line)
+            || cline::read(self, &line)
             || cursor::read(self, &line)
             || self.hook_payload(&line);
         if !self.events[earlier..].iter().any(Event::has_tokens) && unread::in_line(line.kind, all) {
@@ -123,6 +149,13 @@ impl Decoder {
             self.place = None;
         }
         self.events.push(event);
+    }
+
+    /// For agents that write zeros until the answer has come, or where the provider gave no counts.
+    fn request(&mut self, request: Request) {
+        if request.counts.total() > 0 {
+            self.push(Event::Request(request));
+        }
     }
 
     /// Notes it if a `usage` holds more than its reader takes.
@@ -195,8 +228,21 @@ impl Decoder {
     }
 
     fn end(&mut self, id: Json, status: CallStatus, result: Json) {
+        self.end_named(id.name(), status, result);
+    }
+
+    fn end_named(&mut self, id: String, status: CallStatus, result: Json) {
         let text = if result.exists() { self.result(result) } else { String::new() };
-        self.push(Event::Ended(End::new(id.name(), status, text)));
+        self.push(Event::Ended(End::new(id, status, text)));
+    }
+
+    fn finish(&mut self, id: String, outcome: Outcome, result: Json) {
+        let status = match outcome {
+            Outcome::Success => CallStatus::Completed,
+            Outcome::Error if self.is_refusal(result) => CallStatus::Denied,
+            Outcome::Error => CallStatus::Failed,
+        };
+        self.end_named(id, status, result);
     }
 
     fn message(&mut self, actor: &Actor, key: Json, kind: TextKind, content: Json) {
@@ -204,6 +250,16 @@ impl Decoder {
             self.push(Event::Message(Passage { actor: actor.clone(), key: key.name(), kind, content }));
         }
     }
+}
+
+/// The id of a session whose lines state none, from the name of their source.
+pub(crate) fn session_of(agent: Option<Agent>, source: &str) -> &str {
+    let in_path = match agent {
+        Some(Agent::Droid) => droid::session_of(source),
+        Some(Agent::Kimi) => kimi::session_of(source),
+        _ => None,
+    };
+    in_path.unwrap_or(source)
 }
 
 /// A string, or the texts in a list of blocks.
@@ -218,7 +274,7 @@ fn milliseconds(time: Json) -> Option<u64> {
     parsed().or_else(|| Some(time.count()).filter(|&time| time > 0))
 }
 
-/// The counts that Cursor and Copilot give.
+/// The counts that Cline, Copilot and Cursor give.
 fn camel_counts(usage: Json) -> Stated {
     Stated {
         input: usage.get("inputTokens").count(),

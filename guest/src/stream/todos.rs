@@ -4,8 +4,12 @@ use super::{Change, Item, Json, Tape};
 use crate::limits;
 use crate::wit::progress::TodoStatus;
 
+fn writes_list(tool: &str) -> bool {
+    matches!(tool, "TodoWrite" | "todowrite" | "todo_write" | "write_todos" | "update_plan")
+}
+
 pub(crate) fn is_tool(name: &str) -> bool {
-    matches!(name, "TodoWrite" | "write_todos" | "update_plan" | "TaskCreate" | "TaskUpdate" | "TaskList")
+    writes_list(name) || matches!(name, "TaskCreate" | "TaskUpdate" | "TaskList")
 }
 
 fn status(name: &str) -> TodoStatus {
@@ -62,7 +66,7 @@ pub(crate) fn change(tool: &str, args: &str) -> Option<Change> {
             let id = item.id.clone()?;
             Some(if args.get("status").word() == b"deleted" { Change::Remove(id) } else { Change::Merge(vec![item]) })
         }
-        "TodoWrite" | "write_todos" | "update_plan" => written(args),
+        _ if writes_list(tool) => written(args),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use super::Json;
 
 /// What providers call the counts of a request. A total alone is no sign: agents also show a context's size so.
-const COUNTS: [&str; 16] = [
+const COUNTS: [&str; 24] = [
     "input_tokens",
     "output_tokens",
     "cache_read_input_tokens",
@@ -20,9 +20,19 @@ const COUNTS: [&str; 16] = [
     "promptTokenCount",
     "candidatesTokenCount",
     "thoughtsTokenCount",
+    "input_token_count",
+    "output_token_count",
+    "cacheCreationTokens",
+    "inputOther",
+    "inputCacheRead",
+    "inputCacheCreation",
+    "cacheRead",
+    "cacheWrite",
 ];
+/// Names that are counts only inside a `usage` or `tokens`.
+const PLAIN_COUNTS: [&str; 2] = ["input", "output"];
 /// Kinds of line whose counts only repeat those of other lines, or are a tool's own data.
-const REPEATS: [&str; 16] = [
+const REPEATS: [&str; 20] = [
     // Claude Code
     "user",
     "attachment",
@@ -41,20 +51,28 @@ const REPEATS: [&str; 16] = [
     "assistant.usage",
     "session.compaction_complete",
     "session.usage_checkpoint",
+    // Kimi Code
+    "agent.message.appended",
+    "context.append_loop_event",
+    "llm.tools_snapshot",
+    "subagent.completed",
     // LangGraph
     "event",
 ];
 /// Members that hold what a tool or a user wrote, which can be about anything.
-const FOREIGN: [&str; 17] = [
+const FOREIGN: [&str; 20] = [
     "args",
     "arguments",
     "content",
+    "details",
     "dynamic_tools",
+    "function_args",
     "input",
     "invocation",
     "item",
     "output",
     "parameters",
+    "parts",
     "permission_denials",
     "result",
     "structured_output",
@@ -78,8 +96,7 @@ fn states_some(value: Json) -> bool {
 fn holds_counts(value: Json, depth: usize) -> bool {
     let Some(deeper) = depth.checked_sub(1) else { return false };
     let is_sign = |(key, member): (Json, Json)| match key.word() {
-        // Gemini's counts have plain names.
-        b"tokens" if states_some(member.get("input")) || states_some(member.get("output")) => true,
+        b"tokens" | b"usage" if PLAIN_COUNTS.iter().any(|name| states_some(member.get(name))) => true,
         name if member.is_object() || member.is_array() => !is_among(name, &FOREIGN) && holds_counts(member, deeper),
         name => states_some(member) && is_among(name, &COUNTS) && member.number() != Some(0.0),
     };
@@ -96,7 +113,10 @@ pub(super) fn in_usage(usage: Json) -> bool {
     usage.members().any(|(key, member)| match key.word() {
         b"iterations" if member.is_array() => member.items().any(in_usage),
         name if member.is_object() || member.is_array() => is_among(name, &COUNTS) || holds_counts(member, DEPTH),
-        name => states_some(member) && member.count() == 0 && is_among(name, &COUNTS) && member.number() != Some(0.0),
+        name => {
+            let is_count = || is_among(name, &COUNTS) || is_among(name, &PLAIN_COUNTS);
+            states_some(member) && member.count() == 0 && is_count() && member.number() != Some(0.0)
+        }
     })
 }
 

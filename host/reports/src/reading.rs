@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
-use std::slice;
 
 use callgate_core::Error;
 use callgate_core::past::Past;
+use callgate_core::progress::layout;
 use callgate_core::progress::transcripts::{self, Found};
 use callgate_core::progress::{Options, Reader, Reducers, ToolCall};
 
@@ -102,19 +103,22 @@ impl CallReader<'_> {
         visited
     }
 
-    /// The files are read one by one, to bound what is held.
+    /// The sessions are read one by one, to bound what is held.
     fn each_in(
         &mut self,
         found: &[Found],
         mut visit: impl FnMut(Past, &ToolCall) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut met = BTreeSet::new();
-        for file in found {
-            let mut reader = self.read(file)?;
+        let hasher = RandomState::new();
+        for files in found.chunk_by(|one, next| layout::main_of(&one.path) == layout::main_of(&next.path)) {
+            let mut reader = self.read(files)?;
             for session in reader.reducer.summary()?.sessions {
                 for call in &session.calls {
-                    let is_new = call.id.is_empty() || met.insert((session.id.clone(), call.id.clone()));
-                    if is_new {
+                    let in_session = hasher.hash_one((&session.id, &call.id));
+                    // A fork that does not mark its copies keeps their ids and times.
+                    let anywhere = hasher.hash_one((&call.id, call.started, &call.args));
+                    if call.id.is_empty() || met.insert(in_session) && met.insert(anywhere) {
                         visit(Past::streamed(&session, call, self.home), call)?;
                     }
                 }
@@ -123,12 +127,12 @@ impl CallReader<'_> {
         Ok(())
     }
 
-    fn read(&mut self, file: &Found) -> Result<Reader, Error> {
+    fn read(&mut self, files: &[Found]) -> Result<Reader, Error> {
         let mut options = Options::default();
         options.calls = true;
         let mut reader = Reader::new(self.reducers, &options)?;
-        reader.read(slice::from_ref(file), |bytes| self.observer.advance(bytes))?;
-        account_for(&reader, slice::from_ref(file), self.observer)?;
+        reader.read(files, |bytes| self.observer.advance(bytes))?;
+        account_for(&reader, files, self.observer)?;
         Ok(reader)
     }
 }

@@ -128,7 +128,8 @@ impl Run<'_> {
             requests => requests?,
         };
         let mut summary = Summary::new(run, &record, &requests, self.plan.fail_on);
-        summary.ungated = !record.has_hook_fired() && (ended.used_tools || evidence.shows_tools(&run.workspace));
+        summary.ungated = !record.has_hook_fired()
+            && (ended.used_tools || evidence.shows_tools(&run.workspace, self.gate.reducers())?);
         summary.measure(self.gate, &run.workspace, record.sessions, evidence)?;
         Ok(summary)
     }

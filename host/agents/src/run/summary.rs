@@ -1,8 +1,10 @@
 //! What a run came to.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use callgate_core::answer::Status;
+use callgate_core::progress::transcripts;
 use callgate_core::queue::Request;
 use callgate_core::tally::{PromptTally, Tally};
 use callgate_core::wit::Needs;
@@ -88,11 +90,16 @@ impl Summary {
         let generation = gate.policies().current(&[workspace.to_string_lossy().into()])?;
         let needs = if self.fail_on.todos { Needs::Everything } else { generation.needs };
         if sessions.is_empty() && needs != Needs::Nothing {
-            for grown in evidence.grown(workspace) {
-                sessions.insert(grown.path.to_string_lossy().into(), Some(grown.path));
+            for path in evidence.changed(workspace, gate.reducers())? {
+                sessions.insert(path.to_string_lossy().into(), Some(path));
             }
         }
+        let mut roots = BTreeSet::new();
         for (session, transcript) in sessions {
+            // A sub-agent that calls under its own id is measured with its session.
+            if transcript.as_deref().and_then(transcripts::root_session).is_some_and(|root| !roots.insert(root)) {
+                continue;
+            }
             let mut call = Call::new("", "").session(session);
             call.transcript = transcript;
             call.spends_tokens = true;

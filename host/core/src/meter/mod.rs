@@ -9,14 +9,11 @@ use jiff::Timestamp;
 
 use crate::call::Call;
 use crate::error::Error;
-use crate::progress::{Reducers, day_of};
+use crate::progress::{Reducers, day_of, layout, transcripts};
 use crate::spend::{Account, Accounts, Amounts};
 use crate::stage::{Stage, Stages};
 use crate::state::State;
 use crate::wit::{Activity, Needs, Spend};
-
-/// An agent can make its first calls before it has written its transcript.
-const GRACE_SECONDS: i64 = 30;
 
 pub struct Meter {
     accounts: Accounts,
@@ -26,8 +23,10 @@ pub struct Meter {
 
 /// A call that names no session counts for its transcript, or else for the embedding process.
 fn account_name(call: &Call, today: &str) -> String {
-    if let Some(session) = &call.session {
-        return session.clone();
+    // OpenCode's sub-agents call under ids of their own, and spend from their session's budget.
+    let root = call.transcript.as_deref().and_then(transcripts::root_session);
+    if let Some(session) = root.or_else(|| call.session.clone()) {
+        return session;
     }
     let owner: Option<String> = match &call.transcript {
         Some(path) => Some(path.to_string_lossy().into()),
@@ -87,14 +86,15 @@ impl Meter {
         now: Timestamp,
     ) -> Result<Option<String>, Error> {
         self.stages.enter(Stage::ReadingTranscript);
-        let is_new = now.as_second() - account.session.began.as_second() < GRACE_SECONDS;
-        let is_its_own = |path: &Path| path == transcript || path.starts_with(transcript.with_extension(""));
-        match catch_up::catch_up(&self.reducers, account, transcript, prices, &day_of(now)) {
+        let is_new = catch_up::is_new(account, now);
+        let is_its_own = |path: &Path| {
+            let is_beside = || layout::companions(transcript).iter().any(|companion| path.starts_with(companion));
+            path == transcript || layout::in_database(path).is_some() || is_beside()
+        };
+        match catch_up::catch_up(&self.reducers, account, transcript, prices, now) {
             Ok(()) => Ok(None),
             Err(Error::File { cause, .. }) if is_new && cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(Error::File { path, cause }) if is_its_own(&path) => {
-                Ok(Some(format!("the transcript {} cannot be read: {cause}", path.display())))
-            }
+            Err(Error::File { path, cause }) if is_its_own(&path) => Ok(Some(catch_up::unreadable(&path, cause))),
             Err(error) => Err(error),
         }
     }

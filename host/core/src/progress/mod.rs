@@ -1,14 +1,18 @@
 //! Todos, usage and tool calls from the streams and transcripts of agents.
 
 mod cursor;
+#[cfg_attr(not(feature = "sqlite"), path = "no_database.rs")]
+mod database;
 mod days;
 pub mod json;
+pub mod layout;
 mod packed;
 mod pieces;
 mod prices;
 mod reader;
 mod reducer;
 mod reducers;
+pub(crate) mod rewritten;
 mod sum;
 pub mod transcripts;
 

@@ -9,8 +9,10 @@ use std::time::SystemTime;
 use std::{mem, vec};
 
 use super::cursor::{Cursor, check_encoding};
+use super::layout::Form;
 use super::packed::{Unpacker, is_packed};
 use super::reducer::CHUNK_BYTES;
+use super::rewritten::{self, Update};
 use super::transcripts::{self, Found};
 
 /// The most that a chunk is made longer by.
@@ -104,24 +106,39 @@ fn next_chunk(text: &mut impl BufRead) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// All the pieces of a transcript that does not simply grow.
+fn pieces_of_update<'a>(&Grown { found, cursor }: &Grown<'a>) -> io::Result<Vec<Piece<'a>>> {
+    let Update { text, cursor, restart } = rewritten::read(found, cursor)?;
+    let mut pieces = vec![Piece::Begin { found, restart, changed: Some(found.changed) }];
+    let mut rest = text.as_slice();
+    while !rest.is_empty() {
+        let bytes = next_chunk(&mut rest)?;
+        pieces.push(Piece::Bytes { bytes, size: if rest.is_empty() { found.size } else { 0 } });
+    }
+    pieces.push(Piece::End { found, outcome: Ok(cursor) });
+    Ok(pieces)
+}
+
 pub(super) struct Pieces<'a> {
     files: vec::IntoIter<Grown<'a>>,
+    /// The rest of a transcript that was read at once.
+    ready: vec::IntoIter<Piece<'a>>,
     source: Option<Source<'a>>,
 }
 
 impl<'a> Pieces<'a> {
     pub(super) fn of(files: Vec<Grown<'a>>) -> Self {
-        Self { files: files.into_iter(), source: None }
+        Self { files: files.into_iter(), ready: Vec::new().into_iter(), source: None }
     }
 
-    fn begin(&mut self, grown: &Grown<'a>) -> Piece<'a> {
-        match Source::open(grown) {
-            Ok((source, begin)) => {
-                self.source = Some(source);
-                begin
-            }
-            Err(error) => Piece::End { found: grown.found, outcome: Err(error) },
+    fn begin(&mut self, grown: &Grown<'a>) -> io::Result<Option<Piece<'a>>> {
+        if grown.found.form != Form::Lines {
+            self.ready = pieces_of_update(grown)?.into_iter();
+            return Ok(self.ready.next());
         }
+        let (source, begin) = Source::open(grown)?;
+        self.source = Some(source);
+        Ok(Some(begin))
     }
 }
 
@@ -129,9 +146,13 @@ impl<'a> Iterator for Pieces<'a> {
     type Item = Piece<'a>;
 
     fn next(&mut self) -> Option<Piece<'a>> {
+        if let Some(piece) = self.ready.next() {
+            return Some(piece);
+        }
         let Some(source) = &mut self.source else {
             let grown = self.files.next()?;
-            return Some(self.begin(&grown));
+            let failed = |error| Some(Piece::End { found: grown.found, outcome: Err(error) });
+            return self.begin(&grown).unwrap_or_else(failed);
         };
         let piece = source.next_piece().unwrap_or_else(|error| Piece::End { found: source.found, outcome: Err(error) });
         if matches!(piece, Piece::End { .. }) {

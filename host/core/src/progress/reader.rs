@@ -82,7 +82,7 @@ impl Reader {
         let mut files = Vec::new();
         for found in found {
             let cursor = self.cursors.get(&found.path).copied();
-            if cursor.is_none_or(|cursor| cursor.offset != found.size) {
+            if cursor.is_none_or(|cursor| cursor.is_behind(found)) {
                 files.push(Grown { found, cursor: cursor.unwrap_or_default() });
             }
         }
@@ -122,7 +122,7 @@ impl Reader {
                     self.readings.insert(found.path.clone(), Ok(self.reducer.flush()?));
                 }
                 Piece::End { found, outcome: Err(error) } => {
-                    self.cursors.insert(found.path.clone(), Cursor::skipping(found.size));
+                    self.cursors.insert(found.path.clone(), Cursor::skipping(found));
                     self.readings.insert(found.path.clone(), Err(error.to_string()));
                 }
             }

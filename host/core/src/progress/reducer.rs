@@ -102,7 +102,7 @@ impl Reducer {
     }
 
     /// The same, for a source that is read from its start again.
-    pub(super) fn restart(&mut self, source: &str) -> Result<(), Error> {
+    pub(crate) fn restart(&mut self, source: &str) -> Result<(), Error> {
         self.instance.reduce(|reducer, store| reducer.call_select(store, self.handle, source, true))
     }
 

@@ -9,12 +9,12 @@ use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
+use super::database::Database;
+use super::layout::{self, Form};
 use crate::error::Error;
 use crate::files;
 
 const DEPTH: usize = 12;
-/// Only the first can be read. The others are found so that they are reported.
-const COMPRESSED: [&str; 4] = [".zst", ".gz", ".xz", ".bz2"];
 
 pub struct Found {
     /// `-` is standard input.
@@ -22,6 +22,22 @@ pub struct Found {
     pub size: u64,
     /// The user named this very file, so it must be in a known format.
     pub is_named: bool,
+    pub form: Form,
+    pub changed: SystemTime,
+}
+
+impl Found {
+    /// A file that nobody has named.
+    pub fn file(path: PathBuf, about: &Metadata) -> Self {
+        let changed = about.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        Self { form: layout::form_of(&path), path, size: about.len(), is_named: false, changed }
+    }
+
+    /// Differs after a change, also where the size is the same.
+    pub(super) fn revision(&self) -> u32 {
+        let changed = self.changed.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        crc32fast::hash(&[changed.as_nanos(), self.size.into()].map(u128::to_le_bytes).concat())
+    }
 }
 
 pub fn open(path: &Path) -> io::Result<File> {
@@ -31,15 +47,6 @@ pub fn open(path: &Path) -> io::Result<File> {
         .open_with(name, files::private().read(true))?
         .into_std();
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
-}
-
-fn is_transcript(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = COMPRESSED.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
-    // Claude Code notes there which agents a workflow has started. Each has a transcript of its own.
-    let is_journal = name == "journal.jsonl" && path.ancestors().any(|folder| folder.ends_with("workflows"));
-    let is_lines = name.ends_with(".jsonl") || name.ends_with(".ndjson");
-    is_lines && !is_journal || name.ends_with(".json") && name.contains("session-")
 }
 
 /// A copy of a file is made later than the original, though it may be given the original's last change.
@@ -52,23 +59,63 @@ struct Search {
     found: Vec<Found>,
     /// Each file and folder is taken once, whatever links lead to it.
     met: BTreeSet<(u64, u64)>,
+    /// The sessions that were taken from databases.
+    sessions: BTreeSet<PathBuf>,
 }
 
 impl Search {
+    /// With the other files of its session.
     fn add_named(&mut self, path: &Path) -> Result<(), Error> {
-        self.add(path, &fs::metadata(path).map_err(Error::file(path))?, 0)
+        if let Some((database, session)) = layout::in_database(path) {
+            let family = Database::open(database).and_then(|database| database.family(session));
+            self.add_sessions(family.map_err(Error::file(path))?);
+            return Ok(());
+        }
+        let about = fs::metadata(path).map_err(Error::file(path))?;
+        let companions = if about.is_file() { layout::companions(path) } else { Vec::new() };
+        let (headings, others): (Vec<_>, _) = companions.into_iter().partition(|it| layout::is_heading(it));
+        self.add_present(&headings)?;
+        self.add(path, &about, 0)?;
+        self.add_present(&others)
+    }
+
+    fn add_present(&mut self, paths: &[PathBuf]) -> Result<(), Error> {
+        for path in paths {
+            if let Ok(about) = fs::metadata(path) {
+                self.add(path, &about, 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_sessions(&mut self, sessions: Vec<Found>) {
+        self.found.extend(sessions.into_iter().filter(|session| self.sessions.insert(session.path.clone())));
+    }
+
+    fn add_file(&mut self, file: Found) {
+        if file.form == Form::Rows
+            && let Ok(sessions) = Database::open(&file.path).and_then(|database| database.all())
+        {
+            self.add_sessions(sessions);
+        } else {
+            self.found.push(file);
+        }
     }
 
     fn add(&mut self, path: &Path, about: &Metadata, depth: usize) -> Result<(), Error> {
-        let is_wanted = depth == 0 || about.is_dir() && depth < DEPTH || about.is_file() && is_transcript(path);
+        let is_wanted = depth == 0 || about.is_dir() && depth < DEPTH || about.is_file() && layout::is_transcript(path);
         if !is_wanted || !self.met.insert((about.dev(), about.ino())) {
             return Ok(());
         }
         if !about.is_dir() {
-            self.found.push(Found { path: path.into(), size: about.len(), is_named: depth == 0 });
+            self.add_file(Found { is_named: depth == 0, ..Found::file(path.into(), about) });
             return Ok(());
         }
-        entries(path)?.iter().try_for_each(|(entry, about)| self.add(entry, about, depth + 1))
+        let mut entries = entries(path)?;
+        if layout::has_foreign_folders(path) {
+            entries.retain(|(_, about)| !about.is_dir());
+        }
+        entries.iter().try_for_each(|(entry, about)| self.add(entry, about, depth + 1))
     }
 }
 
@@ -85,27 +132,31 @@ fn entries(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>, Error> {
         }
     }
     entries.sort_by_cached_key(|(path, about)| {
-        (about.is_dir(), made(about).filter(|_| !about.is_dir()), path.as_os_str().to_owned())
+        (
+            about.is_dir(),
+            !layout::is_heading(path),
+            made(about).filter(|_| !about.is_dir()),
+            path.as_os_str().to_owned(),
+        )
     });
     Ok(entries)
 }
 
-/// Where Claude Code keeps the sub-agents of a transcript.
-fn sub_agents(transcript: &Path) -> Option<PathBuf> {
-    Some(transcript.with_extension("").join("subagents")).filter(|folder| folder.is_dir())
+/// The id of the session that a transcript in a database belongs to. For a sub-agent, that is not its own.
+pub fn root_session(transcript: &Path) -> Option<String> {
+    let (database, session) = layout::in_database(transcript)?;
+    Database::open(database).ok()?.root_of(session).ok()
 }
 
-/// The transcripts among files and folders, each with those of its sub-agents.
+/// The transcripts among files and folders, each with the other files of its session.
 pub fn under(paths: &[PathBuf]) -> Result<Vec<Found>, Error> {
     let mut search = Search::default();
     for path in paths {
         if path == Path::new("-") {
-            search.found.push(Found { path: path.clone(), size: 0, is_named: true });
+            let changed = SystemTime::now();
+            search.found.push(Found { path: path.clone(), size: 0, is_named: true, form: Form::Lines, changed });
         } else {
             search.add_named(path)?;
-            if let Some(folder) = sub_agents(path) {
-                search.add_named(&folder)?;
-            }
         }
     }
     Ok(search.found)

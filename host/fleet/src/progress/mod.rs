@@ -9,7 +9,7 @@ mod transcript;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use callgate_core::entry::{Event, TodoList};
@@ -64,13 +64,13 @@ pub(crate) struct Follower {
 /// With those that the session has had before. A file that is gone or unreadable has no usage to give.
 fn files_of(followed: &Followed) -> Vec<Found> {
     let known = iter::once(&followed.transcript).chain(followed.files.keys());
-    let present: Vec<PathBuf> = known.filter(|path| path.is_absolute() && path.is_file()).cloned().collect();
+    let is_present = |path: &&PathBuf| path.is_file() || transcripts::root_session(path).is_some();
+    let present: Vec<PathBuf> = known.filter(|path| path.is_absolute()).filter(is_present).cloned().collect();
     transcripts::under(&present).unwrap_or_default()
 }
 
-fn idle_time(path: &Path) -> Duration {
-    let written = path.metadata().and_then(|about| about.modified()).unwrap_or(SystemTime::UNIX_EPOCH);
-    written.elapsed().unwrap_or_default()
+fn idle_time(file: &Found) -> Duration {
+    file.changed.elapsed().unwrap_or_default()
 }
 
 /// No entry of the session's usage is older.
@@ -105,7 +105,7 @@ impl Follower {
     /// Appends what a session's transcripts have gained to the ledger. The cursor must have passed every entry.
     pub(crate) fn follow(&mut self, session: &str, followed: &mut Followed, turns: Turns) -> Result<Gained, Error> {
         let files = files_of(followed);
-        let Some(idle) = files.iter().map(|file| idle_time(&file.path)).min() else { return Ok(Gained::Nothing) };
+        let Some(idle) = files.iter().map(idle_time).min() else { return Ok(Gained::Nothing) };
         let is_read = |file: &Found| followed.files.get(&file.path).is_some_and(|known| known.size == file.size);
         if followed.read_by == self.key && files.iter().all(is_read) {
             if idle > READER_KEPT {

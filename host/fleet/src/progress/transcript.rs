@@ -51,7 +51,7 @@ fn possible_parents(path: &Path, first_turn: SystemTime) -> Option<Vec<Found>> {
             && let Some(made) = made(&about)
             && (made, other.clone()) < own
         {
-            parents.push(Found { path: other, size: about.len(), is_named: false });
+            parents.push(Found::file(other, &about));
         }
     }
     Some(parents)
