@@ -9,8 +9,9 @@ use std::{env, fs};
 const PRESENT: &str = include_str!("../prices.txt");
 const FAMILIES: [&str; 11] =
     ["claude-", "codex-", "gpt-4", "gpt-5", "gpt-6", "o1", "o3", "o4", "gemini-", "grok-", "deepseek-"];
+const UNDER_SERVICES: [&str; 2] = ["moonshot/kimi-", "dashscope/qwen"];
 /// Parts of the names of models that no coding agent uses.
-const OTHERS: [&str; 16] = [
+const OTHERS: [&str; 17] = [
     "audio",
     "tts",
     "image",
@@ -27,15 +28,16 @@ const OTHERS: [&str; 16] = [
     "healthcare",
     "-law",
     "computer",
+    "-vl-",
 ];
 
 /// Bedrock's own names count too, since its regions charge more than the makers do.
 fn is_wanted(model: &str) -> bool {
     let at_bedrock = ["anthropic.", "openai."].iter().find_map(|maker| model.split_once(maker));
     let name = at_bedrock.map_or(model, |(_, name)| name);
-    FAMILIES.iter().any(|family| name.starts_with(family))
-        && !OTHERS.iter().any(|part| name.contains(part))
-        && !model.contains(['/', '@'])
+    let is_plain = FAMILIES.iter().any(|family| name.starts_with(family)) && !model.contains(['/', '@']);
+    let is_under_service = UNDER_SERVICES.iter().any(|start| model.starts_with(start));
+    (is_plain || is_under_service) && !OTHERS.iter().any(|part| name.contains(part))
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

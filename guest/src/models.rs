@@ -2,6 +2,8 @@
 
 /// Bedrock puts one of these before a maker's own name, and often a region before that.
 const BEDROCK_MAKERS: [&str; 2] = ["anthropic.", "openai."];
+/// LiteLLM lists these families only under their makers' own services.
+const SERVICES: [(&str, &str); 2] = [("kimi-", "moonshot"), ("qwen", "dashscope")];
 /// Endings of Anthropic's aliases, and of Vertex's.
 const ALIASES: [&str; 3] = ["-latest", "-0", "@default"];
 
@@ -60,6 +62,9 @@ pub(crate) fn spellings(model: &str) -> Vec<String> {
         names.extend([&dashed, &dashed.replace('@', "-"), family, plain].map(String::from));
     } else {
         names.extend([own, undated(own)].map(String::from));
+    }
+    if let Some((_, service)) = SERVICES.iter().find(|(family, _)| own.starts_with(family)) {
+        names.extend([own, undated(own)].map(|name| format!("{service}/{name}")));
     }
     names.dedup();
     names

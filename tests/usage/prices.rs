@@ -43,6 +43,9 @@ fn hosted_and_retired_models_have_prices() {
         ("claude-3-5-haiku-20241022", json!(0.0012)),
         ("gemini-3-pro-preview", json!(0.0032)),
         ("codex-mini-latest", json!(0.0021)),
+        ("kimi-k2.5", json!(0.0009)),
+        ("moonshotai/kimi-k2.5", json!(0.0009)),
+        ("qwen3-coder-plus", json!(0.0015)),
         ("claude-opus-4-99", Value::Null),
         ("arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2", Value::Null),
     ] {
