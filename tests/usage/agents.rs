@@ -81,6 +81,30 @@ fn each_is_found_by_default_and_in_a_folder_that_is_named() {
 }
 
 #[test]
+fn sessions_are_found_where_a_variable_has_moved_them() {
+    for (agent, variable, inside) in [
+        ("cline", "CLINE_DATA_DIR", "sessions"),
+        ("cline", "CLINE_SESSION_DATA_DIR", ""),
+        ("opencode", "XDG_DATA_HOME", "opencode"),
+        ("pi", "PI_CODING_AGENT_SESSION_DIR", ""),
+        ("qwen", "QWEN_RUNTIME_DIR", "projects"),
+    ] {
+        let mut machine = Machine::new();
+        if agent == "opencode" {
+            drop(database(&machine, &["version-1"]))
+        } else {
+            lay_out(&machine, agent)
+        }
+        let before = sessions(&report(&machine, &[]));
+        let moved = machine.root.join("moved");
+        fs::create_dir(&moved).unwrap();
+        fs::rename(machine.path(folder_of(agent)), moved.join(inside)).unwrap();
+        machine.env.push((variable, moved));
+        assert!(!before.is_empty() && sessions(&report(&machine, &[])) == before, "{variable}");
+    }
+}
+
+#[test]
 fn files_that_were_saved_on_windows_give_the_same() {
     for agent in IN_FILES {
         let machine = Machine::new();
@@ -141,7 +165,9 @@ fn a_fork_of_cline_has_only_what_came_after_it() {
 #[test]
 fn a_replay_judges_each_call_once_and_in_its_project() {
     let draft = "extends = ['balanced']\n[[rule]]\nverdict = 'deny'\nrun = 'echo'";
-    for (agent, calls, echoes) in [("cline", 5, 3), ("droid", 3, 2), ("kimi", 7, 3), ("pi", 3, 2), ("opencode", 7, 3)] {
+    for (agent, calls, echoes) in
+        [("cline", 5, 3), ("droid", 3, 2), ("kimi", 6, 3), ("opencode", 6, 3), ("pi", 3, 2), ("qwen", 6, 3)]
+    {
         let machine = Machine::new();
         if agent == "opencode" {
             drop(database(&machine, &["version-1"]))

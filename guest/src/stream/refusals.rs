@@ -5,7 +5,8 @@
 use super::Json;
 
 /// What agents put before an error of any kind.
-const LEADS: [&str; 4] = ["<tool_use_error>", "Error: ", "Script error:\n", "[Operation Cancelled] Reason: "];
+const LEADS: [&str; 5] =
+    ["<tool_use_error>", "{\"error\":\"", "Error: ", "Script error:\n", "[Operation Cancelled] Reason: "];
 const AGENTS_WORDS: [&str; 10] = [
     "PreToolUse:",
     "Hook PreToolUse:",

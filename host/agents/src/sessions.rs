@@ -7,16 +7,17 @@ use crate::profile::Profile;
 
 impl Profile {
     pub(crate) fn live_transcripts(&self, home: &str) -> Option<PathBuf> {
-        Some(self.folder(home)?.join(self.transcripts.live))
+        let elsewhere = self.transcripts.elsewhere.and_then(|folder| folder(home));
+        elsewhere.or_else(|| Some(self.folder(home)?.join(self.transcripts.live)))
     }
 
     /// The transcript of a session whose payloads do not name it.
     pub(crate) fn transcript_of(&self, session: &str, home: &str) -> Option<PathBuf> {
         let file_of = self.transcripts.by_session?;
-        if !session.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        if !session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
             return None;
         }
-        Some(self.live_transcripts(home)?.join(file_of(session)))
+        Some(file_of(&self.live_transcripts(home)?, session))
     }
 }
 

@@ -58,6 +58,7 @@ pub(super) static PROFILE: Profile = Profile {
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "projects",
+        elsewhere: None,
         archived: &[],
         former: &[".config/claude/projects"],
         by_session: None,

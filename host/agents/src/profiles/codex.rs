@@ -66,6 +66,7 @@ pub(super) static PROFILE: Profile = Profile {
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "sessions",
+        elsewhere: None,
         archived: &["archived_sessions"],
         former: &[],
         by_session: None,

@@ -3,8 +3,6 @@
 mod loading;
 mod prompts;
 
-use std::path::Path;
-
 use callgate_core::{Call, Error, Verdict};
 use serde_json::{Value, json};
 
@@ -65,9 +63,10 @@ pub(super) static PROFILE: Profile = Profile {
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "session-state",
+        elsewhere: None,
         archived: &[],
         former: &[],
-        by_session: Some(|id| Path::new(id).join("events.jsonl")),
+        by_session: Some(|folder, id| folder.join(id).join("events.jsonl")),
         prompts: Some(prompts::WITNESS),
     },
     guard: Guard {

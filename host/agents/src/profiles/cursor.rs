@@ -53,7 +53,7 @@ pub(super) static PROFILE: Profile = Profile {
         limits: "It has not been tried with Cursor itself.",
     }),
     loading: loading::LOADING,
-    transcripts: Transcripts { live: "projects", archived: &[], former: &[], by_session: None, prompts: None },
+    transcripts: Transcripts::within("projects"),
     guard: Guard {
         in_folder: &["hooks.json"],
         in_project: &[".cursor/hooks.json"],

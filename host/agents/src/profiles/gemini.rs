@@ -59,6 +59,7 @@ pub(super) static PROFILE: Profile = Profile {
     loading: loading::LOADING,
     transcripts: Transcripts {
         live: "tmp",
+        elsewhere: None,
         archived: &[],
         former: &[],
         by_session: None,

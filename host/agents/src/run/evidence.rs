@@ -72,7 +72,7 @@ fn add_sizes(folder: &Path, depth: usize, sizes: &mut Sizes) {
 
 fn sizes_in(folders: &[PathBuf]) -> Sizes {
     let mut sizes = Sizes::new();
-    for folder in folders {
+    for folder in folders.iter().filter(|folder| !layout::has_foreign_folders(folder)) {
         add_sizes(folder, 0, &mut sizes);
     }
     sizes

@@ -86,7 +86,7 @@ pub(super) fn is_transcript(file: &Path) -> bool {
 }
 
 /// OpenCode's own folder also holds whole checkouts, whose files are none of its records.
-pub(super) fn has_foreign_folders(folder: &Path) -> bool {
+pub fn has_foreign_folders(folder: &Path) -> bool {
     folder.ends_with("opencode") && folder.join("opencode.db").is_file()
 }
 

@@ -2,5 +2,4 @@
 
 use crate::transcripts::Transcripts;
 
-pub(super) const TRANSCRIPTS: Transcripts =
-    Transcripts { live: "sessions", archived: &[], former: &[], by_session: None, prompts: None };
+pub(super) const TRANSCRIPTS: Transcripts = Transcripts::within("sessions");

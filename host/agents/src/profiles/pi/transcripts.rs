@@ -1,6 +1,6 @@
 //! Where Pi writes its sessions.
 
-use crate::transcripts::Transcripts;
+use crate::transcripts::{Transcripts, folder_in};
 
 pub(super) const TRANSCRIPTS: Transcripts =
-    Transcripts { live: "sessions", archived: &[], former: &[], by_session: None, prompts: None };
+    Transcripts { elsewhere: Some(|_| folder_in("PI_CODING_AGENT_SESSION_DIR")), ..Transcripts::within("sessions") };

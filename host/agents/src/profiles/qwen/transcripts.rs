@@ -1,6 +1,8 @@
 //! Where Qwen Code writes its sessions.
 
-use crate::transcripts::Transcripts;
+use crate::transcripts::{Transcripts, folder_in};
+
+const LIVE: &str = "projects";
 
 pub(super) const TRANSCRIPTS: Transcripts =
-    Transcripts { live: "projects", archived: &[], former: &[], by_session: None, prompts: None };
+    Transcripts { elsewhere: Some(|_| Some(folder_in("QWEN_RUNTIME_DIR")?.join(LIVE))), ..Transcripts::within(LIVE) };
