@@ -215,7 +215,7 @@ class Packages(unittest.TestCase):
         libraries = Path(os.environ["CALLGATE_SYSROOT"], "lib64")
         self.assertEqual((libraries / "libc.so.6").resolve().name, "libc-2.17.so")
         (root / "lib64").mkdir()
-        for name in re.findall(r"Shared library: \[(.*)\]", headers):
+        for name in {"ld-linux-x86-64.so.2", *re.findall(r"Shared library: \[(.*)\]", headers)}:
             # Every distribution has libgcc_s, and only a dev build loads it.
             (found,) = {path.resolve() for path in [*libraries.glob(name), *libraries.parents[2].glob(f"lib/{name}")]}
             shutil.copy(found, root / "lib64" / name)
