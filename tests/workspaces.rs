@@ -1,8 +1,6 @@
 //! Which folder is the workspace, and whose policy binds it. The repositories are made by git itself.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
@@ -10,7 +8,7 @@ use std::process::Command;
 use callgate::{Call, Verdict};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Machine, Ran, reason, said};
+use crate::support::{BINARY, Machine, Ran, said};
 
 const POLICY: &str = "[[rule]]\nid = 'private'\nverdict = 'deny'\nread = '{workspace}/private/**'\n\
     [[rule]]\nverdict = 'allow'\nrun = 'deploy'\n";
@@ -156,6 +154,11 @@ fn a_link_into_a_repository_finds_its_policy() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_folder_name_that_is_not_utf8_is_denied_with_its_cause() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    use crate::support::reason;
+
     let machine = Machine::new();
     let folder = machine.root.join(OsStr::from_bytes(b"project/caf\xe9"));
     fs::create_dir_all(folder.join(".callgate")).unwrap();

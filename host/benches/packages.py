@@ -16,6 +16,7 @@ from pathlib import Path
 from start import Hook, drop_from_memory, install, new_hook
 
 ROUNDS = 1_000
+ROUNDS_OF_ONE_LOAD = 50
 
 
 def installed_hook(command: list[str], folder: Path) -> Hook:
@@ -56,20 +57,26 @@ def commands(packages: Path, folder: Path) -> dict[str, list[str]]:
     }
 
 
+def load_again(hook: Hook) -> None:
+    """Where a file lies in memory changes the cost of mapping it, so no side keeps its place for long."""
+    hook.seconds()
+    for file in [hook.program, *(hook.home / ".local/state/callgate/cache").iterdir()]:
+        drop_from_memory(file)
+    hook.seconds()
+
+
 def main(program: str, packages: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         hooks = {"built": new_hook(install(program, folder / "built"), folder)}
         for installer, command in commands(Path(packages).resolve(), folder).items():
             hooks[installer] = installed_hook(command, folder)
-        for hook in hooks.values():
-            # How a file came into memory changes the cost of mapping it, so each is read from disk again.
-            drop_from_memory(hook.program)
-            hook.seconds()
         times: dict[str, list[float]] = {installer: [] for installer in hooks}
-        for _ in range(ROUNDS):
-            for installer in random.sample(list(hooks), len(hooks)):
-                times[installer].append(hooks[installer].seconds())
+        for number in range(ROUNDS):
+            for installer, hook in random.sample(list(hooks.items()), len(hooks)):
+                if number % ROUNDS_OF_ONE_LOAD == 0:
+                    load_again(hook)
+                times[installer].append(hook.seconds())
         built = statistics.median(times["built"])
         for installer, seconds in times.items():
             median = statistics.median(seconds)
