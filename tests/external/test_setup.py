@@ -1,4 +1,4 @@
-"""`callgate install` with no agent finds each real one, and calls it gated only if it is."""
+"""`callgate install` with no agent finds each real one, calls it gated only if it is, and replays its session."""
 
 import json
 import unittest
@@ -25,5 +25,9 @@ class Setup(unittest.TestCase):
                     machine.run(*HEADLESS[program], check=False)
                     self.assertEqual(machine.made(), [])
                     self.assertIn("no", [entry.get("rule") for entry in machine.ledger()])
+                    replay = json.loads(machine.run("callgate", "install", "--dry-run", "--json").stdout)["replay"]
+                    denied = {"allow": 0, "pass": 0, "ask": 0, "deny": 1}
+                    self.assertEqual(replay["agents"], {name_of(program): denied})
+                    self.assertEqual((replay["unplaced"], replay["left_out"], replay["damaged"]), (0, {}, []))
         waiting = {program: standing for program, standing in standings.items() if standing != "gated"}
         self.assertEqual(waiting, {"codex": "untrusted", "copilot": "untrusted", "pi": "untrusted"})

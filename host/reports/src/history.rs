@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{slice, thread};
 
 use callgate_core::past::Past;
-use callgate_core::progress::ToolCall;
 use callgate_core::progress::transcripts::{self, Found};
+use callgate_core::progress::{ToolCall, layout};
 use callgate_core::tally::Tally;
-use callgate_core::{Cause, Decision, Error, Gate, Verdict, files};
+use callgate_core::{Cause, Decision, Error, Gate, Verdict, files, text};
 use serde::Serialize;
 
 use crate::reading::{CallReader, Observer, Omission};
@@ -117,12 +117,20 @@ struct Replayer {
     events: Sender<Event>,
 }
 
+/// A transcript, with the other files of its session.
+struct Transcript {
+    path: PathBuf,
+    size: u64,
+    changed: SystemTime,
+}
+
 impl Replayer {
     fn run(&self) {
         let found = self.newest_first();
         self.tell(Event::Found(found.len()));
-        // A resumed session repeats its calls, and a sub-agent's are also read with its session's.
-        let mut met = BTreeSet::new();
+        // A resumed session repeats its calls under its own id, and a fork with their times.
+        let mut in_sessions = BTreeSet::new();
+        let mut anywhere = BTreeSet::new();
         for file in found.iter().take(NEWEST) {
             if file.size > MEBIBYTES << 20 {
                 self.leave_out(&file.path, &format!("it is larger than {MEBIBYTES} MiB"));
@@ -131,7 +139,9 @@ impl Replayer {
             let marked = marked_project(&file.path);
             let mut reader = CallReader { reducers: self.gate.reducers(), home: &self.home, observer: &mut &*self };
             let read = reader.each(slice::from_ref(&file.path), |past, call: &ToolCall| {
-                if call.id.is_empty() || met.insert((past.call.session.clone(), call.id.clone())) {
+                let is_new = in_sessions.insert((past.call.session.clone(), call.id.clone()))
+                    && anywhere.insert((call.id.clone(), call.started, text::sha256(&past.call.inner.args)));
+                if is_new || call.id.is_empty() {
                     self.judge(past, marked.as_deref());
                 }
                 Ok(())
@@ -143,15 +153,22 @@ impl Replayer {
         }
     }
 
-    fn newest_first(&self) -> Vec<Found> {
-        let mut found = Vec::new();
+    fn newest_first(&self) -> Vec<Transcript> {
+        let mut found: BTreeMap<PathBuf, Transcript> = BTreeMap::new();
         for folder in callgate_agents::transcript_folders(&self.home) {
-            match transcripts::under(slice::from_ref(&folder)) {
-                Ok(files) => found.extend(files),
-                Err(error) => self.leave_out(&folder, &cause(&error, &folder)),
+            let files = transcripts::under(slice::from_ref(&folder)).unwrap_or_else(|error| {
+                self.leave_out(&folder, &cause(&error, &folder));
+                Vec::new()
+            });
+            for Found { path, size, changed, .. } in files {
+                let path = layout::main_of(&path);
+                let transcript = found.entry(path.clone()).or_insert(Transcript { path, size: 0, changed });
+                transcript.size += size;
+                transcript.changed = transcript.changed.max(changed);
             }
         }
-        found.sort_by_cached_key(|file| Reverse(file.path.metadata().and_then(|about| about.modified()).ok()));
+        let mut found: Vec<Transcript> = found.into_values().collect();
+        found.sort_by_key(|transcript| Reverse(transcript.changed));
         found
     }
 
@@ -205,6 +222,6 @@ fn cause(error: &Error, path: &Path) -> String {
 
 fn marked_project(transcript: &Path) -> Option<String> {
     let markers = transcript.ancestors().skip(1).take(3).map(|folder| folder.join(PROJECT_MARKER));
-    let bytes = markers.filter_map(|marker: PathBuf| files::read_ambient(&marker, 1).ok()?).next()?;
+    let bytes = markers.filter_map(|marker| files::read_ambient(&marker, 1).ok()?).next()?;
     Some(String::from_utf8(bytes).ok()?.trim().into())
 }
