@@ -216,8 +216,13 @@ fn a_database_that_cannot_be_read_is_named_and_hides_no_other_agent() {
     lay_out(&machine, "pi");
     database(&machine, &[]).execute_batch("CREATE TABLE other (id)").unwrap();
     let file = machine.path(DATABASE);
-    machine.run(&["report", &file]).fails_with("it is not a database of OpenCode");
+    machine
+        .run(&["report", &machine.write("any.db", fs::read(&file).unwrap())])
+        .fails_with("it is not a database of OpenCode");
     machine.run(&["report", &machine.write("copy", fs::read(&file).unwrap())]).fails_with("not named `*.db`");
+    fs::create_dir(file.clone() + "-wal").unwrap();
+    machine.run(&["report", &file]).fails_with("Copy it to a folder that you can write to");
+    fs::remove_dir(file.clone() + "-wal").unwrap();
     machine.write(DATABASE, "no database, and long enough to have a header".repeat(9));
     machine.run(&["report", &file]).fails_with("file is not a database");
     let report = report(&machine, &[]);

@@ -1,13 +1,15 @@
-//! Budgets follow transcripts that do not simply grow, and stop where those cannot be read.
+//! Budgets and the ledger follow transcripts that do not simply grow. Budgets stop where those cannot be read.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::recorded::{DATABASE, database, edit, file_of, lay_out};
 use super::{budgeted, call, lines};
-use crate::support::{Machine, reason, said};
+use crate::server::Serving;
+use crate::support::{Machine, eventually, reason, said};
 
 const AMPLE: &str = "session_tokens = { deny = 1_000_000 }";
 
@@ -190,4 +192,43 @@ fn a_database_without_the_session_or_its_messages_stops_a_budget() {
     let transcript = format!("{}/{}", machine.path(DATABASE), session_where(&writer, "parent_id IS NULL"));
     writer.execute_batch("DROP TABLE message").unwrap();
     assert_asks(&machine, &transcript, "no such table: message");
+}
+
+#[test]
+fn a_connected_machine_notes_the_usage_of_each_once() {
+    let server = Machine::new();
+    let runner = Machine::new();
+    let writer = database(&runner, &["version-1"]);
+    let mut sessions = Vec::new();
+    for which in ["parent_id IS NULL", "parent_id IS NOT NULL"] {
+        let id = session_where(&writer, which);
+        sessions.push((format!("{}/{id}", runner.path(DATABASE)), id));
+    }
+    for (agent, id, end) in [
+        ("cline", "1798751798114_t0d8p", "t0d8p.messages"),
+        ("droid", "537cd9cf-72d2-41d6-8564-d505f4f30673", ".jsonl"),
+        ("kimi", "session_267366ca-f3cd-4f40-b5e1-81bcc272621d", "main/wire"),
+    ] {
+        lay_out(&runner, agent);
+        sessions.push((file_of(&runner, agent, &[id, end]), id.into()));
+    }
+    for (transcript, id) in sessions {
+        let mut payload = runner.payload("ls");
+        payload["session_id"] = id.into();
+        payload["transcript_path"] = transcript.into();
+        runner.hook(&payload);
+    }
+
+    let token = runner.write("token", server.run(&["token", "add", "ci", "--role", "runner"]).ok());
+    let mut serving = Serving(server.start(&["serve", "--listen", "127.0.0.1:0"], ""));
+    let mut log = BufReader::new(serving.0.stderr.take().unwrap()).lines();
+    let ready = log.next().unwrap().unwrap();
+    runner.run(&["connect", ready.rsplit(' ').next().unwrap(), "--token-file", &token]).ok();
+    let wanted = 8_444 + 7_238 + 4_210 + 8_436;
+    let noted = eventually(|| {
+        runner.run(&["sync"]).ok();
+        let sum: u64 = runner.ledger(&[]).iter().filter_map(|entry| entry["usage"]["total"].as_u64()).sum();
+        (sum >= wanted).then_some(sum)
+    });
+    assert_eq!(noted, wanted);
 }

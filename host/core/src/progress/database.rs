@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OpenFlags, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 use serde_json::json;
 
 use super::cursor::Cursor;
@@ -78,6 +78,17 @@ fn push_on_one_line(text: &mut Vec<u8>, json: &[u8]) {
     text.extend(json.iter().map(|&byte| if byte == b'\n' { b' ' } else { byte }));
 }
 
+/// To share a database with its writer, even a reader needs two more files beside it.
+fn explain(error: io::Error) -> io::Error {
+    let code = error.get_ref().and_then(|inner| inner.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    match code {
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => io::Error::other(
+            "SQLite cannot use its `-wal` and `-shm` files there. Copy it to a folder that you can write to",
+        ),
+        _ => error,
+    }
+}
+
 fn data_of(row: &Row) -> rusqlite::Result<Vec<u8>> {
     Ok(row.get_ref(0)?.as_bytes()?.into())
 }
@@ -87,12 +98,14 @@ impl<'a> Database<'a> {
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
+        // SQLite would not say why. To open the file here would release the locks of any other connection.
+        rustix::fs::access(path, rustix::fs::Access::READ_OK)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(std::path::absolute(path)?, flags).map_err(io::Error::other)?;
         connection.busy_timeout(PATIENCE).and_then(|()| connection.execute_batch("BEGIN")).map_err(io::Error::other)?;
         let mut database = Self { path, connection, tables: BTreeSet::new() };
-        let tables = database.rows("SELECT name FROM sqlite_schema WHERE type = ?", "table", |row| row.get(0))?;
-        database.tables.extend(tables);
+        let tables = database.rows("SELECT name FROM sqlite_schema WHERE type = ?", "table", |row| row.get(0));
+        database.tables.extend(tables.map_err(explain)?);
         if database.schemas().next().is_none() {
             return Err(io::Error::other("it is not a database of OpenCode"));
         }
