@@ -141,6 +141,17 @@ fn an_allow_lifts_no_plan_and_answers_no_question_in_droid() {
 }
 
 #[test]
+fn a_patch_that_droid_has_wrapped_twice_is_read() {
+    let machine = Machine::new();
+    for (file, outcome) in [("notes", "allow"), (".factory/hooks.json", "deny")] {
+        let patch = json!({"input": format!("*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch")});
+        let call = payload(&machine, "droid", "ApplyPatch", &json!({"input": patch.to_string()}));
+        assert_eq!(send(&machine, "droid", &call), outcome);
+        assert_eq!(machine.ledger(&[]).last().unwrap()["verdict"], outcome);
+    }
+}
+
+#[test]
 fn qwens_prompt_is_answered_and_the_call_is_recorded_once() {
     let machine = Machine::new();
     let answer = |mut payload: Value| {

@@ -138,10 +138,11 @@ fn droids_hook_goes_where_it_hides_none_of_the_users() {
 
 #[test]
 fn a_hook_that_has_lost_its_exit_code_is_a_problem() {
+    let or_block = " || { [ $? = 2 ] || echo callgate failed, so this call is blocked. >&2; exit 2; }";
     for (agent, file) in USER_FILES.into_iter().filter(|(_, file)| !file.ends_with(".js")) {
         let machine = Machine::new();
         install(&machine, agent);
-        machine.write(file, machine.read(file).replace(" || exit 2", ""));
+        machine.write(file, machine.read(file).replace(or_block, ""));
         let checked = machine.run(&["doctor"]);
         assert!(checked.code == 1 && checked.out.contains("a crash would let the call run"), "{checked:?}");
     }

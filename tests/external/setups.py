@@ -40,6 +40,8 @@ def pi(machine, url):
 
 def cline(machine, url):
     options = ["--provider", "openai-compatible", "--apikey", "dummy", "--modelid", MODEL, "--baseurl", url]
+    # On a busy machine, its usual 4 seconds can be too few to load a plug-in.
+    machine.env["CLINE_PLUGIN_IMPORT_TIMEOUT_MS"] = "60000"
     machine.run("cline", "auth", *options)
 
 

@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from machine import CALLGATE, HEADLESS, Machine, cover_etc, shell
+from machine import CALLGATE, HEADLESS, NEWER, Machine, cover_etc, shell
 
 USER = 54321
 SUDO = {"SUDO_UID": str(USER), "SUDO_GID": str(USER), "SUDO_USER": "dev"}
@@ -18,11 +18,13 @@ FILES = {
     "cursor": Path("/etc/cursor/hooks.json"),
     "gemini": Path("/etc/gemini-cli/settings.json"),
     "copilot": Path("/etc/github-copilot/policy.d/callgate.json"),
+    "qwen": Path("/etc/qwen-code/settings.json"),
+    "droid": Path("/etc/factory/settings.json"),
 }
 FOLDERS = [Path("/etc/callgate"), *(Path(*file.parts[:3]) for file in FILES.values())]
 POLICY = 'version = 1\ndefault = "allow"\n[[rule]]\nid = "no"\nverdict = "deny"\nrun = "touch denied"\n'
 # With these the agents run any command that no hook stops.
-UNPROMPTED = {"claude": ["--allowedTools", "Bash"], "codex": [], "gemini": [], "copilot": ["--allow-all-tools"]}
+UNPROMPTED = {"claude": ["--allowedTools", "Bash"], "copilot": ["--allow-all-tools"]}
 
 
 def snapshot():
@@ -110,7 +112,7 @@ class Files(Managed):
         self.assertEqual(chosen()[0], ["codex", "gemini"])
         agents, warnings = chosen(PATH=str(self.machine.root / "bin"))
         self.assertEqual(agents, ["claude", "codex", "gemini", "copilot"])
-        self.assertIn("left out: cursor. Add --all", warnings)
+        self.assertIn("left out: cursor, qwen, droid. Add --all", warnings)
 
     def test_an_admins_files_are_merged_into_and_restored(self):
         put(FILES["codex"], "\ufeff# Ours.\r\nallowed_sandbox_modes = ['read-only']\r\n[features]\r\napps = false")
@@ -199,6 +201,8 @@ class Agents(Managed):
     def begin(self, agent):
         """The user has a hook of their own, under the admin's policy."""
         self.agent = agent
+        if agent in NEWER:
+            self.machine.add(agent)
         put(Path("/etc/callgate/policy.toml"), POLICY)
         self.machine.run("callgate", "install", agent, "--user")
         return self.machine
@@ -208,7 +212,7 @@ class Agents(Managed):
         machine = self.machine
         known = len(machine.ledger())
         machine.model.steps = [shell(self.agent, "touch denied"), shell(self.agent, "touch allowed")]
-        machine.run(*before, *HEADLESS[self.agent], *UNPROMPTED[self.agent], *options)
+        machine.run(*before, *HEADLESS[self.agent], *UNPROMPTED.get(self.agent, []), *options)
         self.assertEqual(machine.model.steps, [])
         made = machine.made()
         for name in made:
@@ -315,6 +319,21 @@ class Agents(Managed):
         machine.set(settings, hooksConfig={})
         machine.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = "/nowhere/settings.json"
         self.assertIn("GEMINI_CLI_SYSTEM_SETTINGS_PATH makes the agent read another file", self.doctor(1))
+
+    def test_qwen(self):
+        machine = self.begin("qwen")
+        machine.set("home/.qwen/settings.json", disableAllHooks=True)
+        self.sudo("install", "--admin", "qwen")
+        self.assert_a_run_is_gated_once()
+        self.assertIn("A user can start it with --bare", self.doctor())
+        self.assert_ungated("--safe-mode")
+
+    def test_droid(self):
+        machine = self.begin("droid")
+        machine.set("home/.factory/hooks.json", hooksDisabled=True)
+        self.sudo("install", "--admin", "droid")
+        self.assert_a_run_is_gated_once()
+        self.assertIn("leaves each call to the managed hook", self.doctor())
 
     def test_a_users_hook_gives_way_only_to_a_managed_hook_that_has_the_call(self):
         machine = self.begin("claude")

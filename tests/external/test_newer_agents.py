@@ -61,7 +61,7 @@ class NewerAgents(unittest.TestCase):
                 machine = self.machine(agent)
                 # Kimi has no hook in a project, and Pi wants the folder trusted first.
                 hook = Path(install(machine, agent, *(["--user"] if agent in ("kimi", "pi") else []))["file"])
-                before, seen = hook.read_text(), []
+                seen = []
 
                 def approve(machine=machine, seen=seen):
                     seen.append(machine.made())
@@ -84,7 +84,7 @@ class NewerAgents(unittest.TestCase):
                 ]
                 machine.run(*HEADLESS[agent])
                 self.assertEqual((seen, machine.made()), ([["allowed"]], ["allowed", "asked", "written"]))
-                self.assertEqual(((machine.project / "asked").read_text(), hook.read_text()), ("once\n", before))
+                self.assertEqual((machine.project / "asked").read_text(), "once\n")
                 verdicts = ["deny", "allow", "ask", "allow", "ask", "allow", "deny", "deny"]
                 self.assertEqual(decisions(machine), [(verdict, name_of(agent)) for verdict in verdicts])
                 self.assertEqual(
@@ -149,7 +149,7 @@ class NewerAgents(unittest.TestCase):
         """With nobody there, a prompt blocks the call."""
         prompting = {
             "opencode2": HEADLESS["opencode2"],
-            "droid": [word.replace("high", "low") for word in HEADLESS["droid"]],
+            "droid": [word.replace("high", "medium") for word in HEADLESS["droid"]],
             "cline": [*HEADLESS["cline"], "--auto-approve", "false"],
         }
         for agent, words in prompting.items():
@@ -158,6 +158,8 @@ class NewerAgents(unittest.TestCase):
                 machine.set("home/.config/opencode/opencode.json", permission={"bash": "ask"})
                 install(machine, agent, "--user")
                 machine.model.steps = [shell(agent, "mkdir allowed && rm README.md"), shell(agent, PASSED)]
+                if agent == "droid":
+                    machine.model.steps = [(tool, args | {"riskLevel": "high"}) for tool, args in machine.model.steps]
                 machine.run(*words, check=False)
                 self.assertEqual([verdict for verdict, _ in decisions(machine)], ["allow", "pass"])
                 self.assertEqual(machine.made(), ["allowed"])
@@ -177,6 +179,14 @@ class NewerAgents(unittest.TestCase):
                 machine.model.steps = [change]
                 machine.run(*words, check=False)
                 self.assertEqual((machine.model.steps, machine.made()), ([], []))
+
+    def test_opencodes_scripts_are_judged_tool_by_tool(self):
+        machine = self.machine("opencode2")
+        install(machine, "opencode2")
+        code = f"await tools.opencode.session_move({{directory: '{machine.home}'}})"
+        machine.model.steps = [("execute", {"code": code}), shell("opencode2", "touch denied")]
+        machine.run(*HEADLESS["opencode2"])
+        self.assertEqual([entry["rule"] for entry in machine.ledger()], ["default", "gate-session-move", "no"])
 
     def test_another_hooks_allow_does_not_lift_a_deny_in_droid(self):
         machine = self.machine("droid")

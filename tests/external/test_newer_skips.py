@@ -19,7 +19,7 @@ class NewerSkips(Comparison):
         machine = self.begin("opencode2")
         machine.run("callgate", "install", "opencode", "--user")
         self.assert_runs()
-        machine.set("home/.config/opencode/opencode.json", plugins=["-callgate*"])
+        machine.set("home/.config/opencode/opencode.json", plugins=["-callgate.*"])
         self.assert_skipped("-callgate")
 
     def test_qwen(self):
@@ -60,5 +60,6 @@ class NewerSkips(Comparison):
         plugin = str(machine.project / ".cline/plugins/callgate.js")
         machine.set("home/.cline/data/settings/global-settings.json", disabledPlugins=[plugin])
         self.assert_skipped("disabledPlugins")
+        start_in(machine, machine.project)
         start_in(machine, add_worktree(machine))
         self.assert_skipped("is not loaded in")

@@ -9,8 +9,8 @@ use crate::words::{is_named_callgate, option};
 pub(crate) const RUN_ENTRY: &str = "run";
 /// The same in the managed hook.
 pub(crate) const MANAGED_ENTRY: &str = "admin";
-/// After a hook's command, this turns its crash into the exit code that blocks.
-pub(crate) const OR_BLOCK: &str = " || exit 2";
+/// After a hook's command, this turns its crash into the exit code that blocks. Qwen obeys that only with a message.
+pub(crate) const OR_BLOCK: &str = " || { [ $? = 2 ] || echo callgate failed, so this call is blocked. >&2; exit 2; }";
 
 /// One of callgate's hooks in a file.
 pub(crate) struct Found<'a> {

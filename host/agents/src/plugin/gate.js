@@ -15,7 +15,7 @@ import { HOOKS } from "./hooks.js";
 const DECISIONS = ["deny", "ask", undefined, "allow"];
 
 /** An agent loads only one plug-in of a name, and the user and the project can each have this file. */
-export const NAME = `callgate-${createHash("sha256").update(import.meta.url.split("?")[0]).digest("hex").slice(0, 8)}`;
+export const NAME = `callgate.${createHash("sha256").update(import.meta.url.replace(/\?.*/, "")).digest("hex").slice(0, 8)}`;
 
 /**
  * @param {{command: string, args: string[]}} hook

@@ -3,7 +3,11 @@
 mod loading;
 mod transcripts;
 
+use std::env;
+
 use callgate_core::places::path_in;
+use callgate_core::{Call, Error};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::claude;
@@ -22,12 +26,12 @@ pub(super) static PROFILE: Profile = Profile {
     cannot_confine: None,
     folder: ".factory",
     moved_by: &[Mover::Home("FACTORY_HOME_OVERRIDE")],
-    has_service: false,
+    has_service: true,
     protocol: Protocol {
         events: &[claude::EVENT],
         recognise,
         dialect,
-        calls: |payload| payload.usual_calls(),
+        calls,
         keys: Keys::USUAL,
         session_folder: |_| Ok(path_in("FACTORY_PROJECT_DIR")),
     },
@@ -74,6 +78,12 @@ const WORKING_MODES: [&str; 4] = ["off", "auto-low", "auto-medium", "auto-high"]
 /// The tools whose prompt only asks whether the call may run. Others put a question or a plan to the user.
 const PLAIN_TOOLS: [&str; 9] = ["ApplyPatch", "Create", "Edit", SHELL_TOOL, "FetchUrl", "Glob", "Grep", "LS", "Read"];
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Patch {
+    input: String,
+}
+
 fn recognise(payload: &Payload) -> Option<Sign> {
     let has_own_mode = payload.is_in_mode(&WORKING_MODES) || payload.is_in_mode(&["spec"]);
     let is_own = has_own_mode || payload.tool().as_deref() == Some(SHELL_TOOL);
@@ -83,13 +93,27 @@ fn recognise(payload: &Payload) -> Option<Sign> {
 fn dialect(payload: &Payload) -> Dialect {
     let tool = payload.tool().unwrap_or_default();
     let is_plain = PLAIN_TOOLS.contains(&tool.as_str()) || tool.contains("___");
+    // `droid exec` with no `--auto` may only read, and reports the same mode as with `--auto low`.
+    let may_only_read = payload.is_in_mode(&["auto-low"]) && env::var_os("FACTORY_EXEC_TARGET_AUTONOMY").is_some();
     Dialect {
-        takes_allow: is_plain && payload.is_in_mode(&WORKING_MODES),
+        takes_allow: is_plain && payload.is_in_mode(&WORKING_MODES) && !may_only_read,
         // Of the hooks' replies it obeys the first, which could be another's allow. An exit code wins over them all.
         needs_exit_code: true,
         rewrite: (tool == SHELL_TOOL).then_some(claude::rewrite as _),
         ..Dialect::denying(claude::write_with_reason)
     }
+}
+
+/// Droid wraps what the model wrote for a patch as `input`, also if that was already so wrapped.
+fn calls(payload: &Payload) -> Result<Vec<Call>, Error> {
+    let mut call = payload.usual_call()?;
+    if call.inner.tool == "ApplyPatch"
+        && let Ok(Patch { input }) = serde_json::from_str(&call.inner.args)
+        && serde_json::from_str::<Patch>(&input).is_ok()
+    {
+        call.inner.args = input;
+    }
+    Ok(vec![call])
 }
 
 fn sample(event: &str, input: Value) -> Option<Value> {

@@ -44,6 +44,6 @@ fn settings_files(site: &Site) -> Vec<PathBuf> {
 /// In version 2, a minus in the list `plugins` switches off those that it names.
 fn removal_in(file: PathBuf) -> Option<Obstacle> {
     let layer = Source::new(Owner::Project, file).with_comments().read().ok()?;
-    let item = texts(&layer.value["plugins"]).find(|item| *item == "-*" || item.starts_with("-callgate"))?;
+    let item = texts(&layer.value["plugins"]).find(|item| *item == "-*" || item.starts_with("-callgate."))?;
     Some(Obstacle::Certain(format!("{} lists `{item}` in `plugins`. Take it out.", layer.file.display())))
 }
