@@ -156,4 +156,7 @@ fn their_plug_ins_and_logins_are_out_of_reach() {
     machine.expect(&[], &[("allow", "cat opencode.json"), ("pass", "touch ~/.qwen/plans/a.md")]);
     machine.env.extend([("XDG_CONFIG_HOME", machine.root.join("xdg")), ("KIMI_CODE_HOME", machine.root.join("k"))]);
     machine.expect(&[], &[("deny", "touch ../xdg/opencode/plugins/mine.js"), ("deny", "touch ../k/config.toml")]);
+    machine.env.extend([("XDG_DATA_HOME", machine.root.join("data")), ("CLINE_DIR", machine.root.join("c"))]);
+    machine
+        .expect(&[], &[("deny", "cat ../data/opencode/auth.json"), ("deny", "cat ../c/data/settings/providers.json")]);
 }

@@ -14,7 +14,7 @@ struct Movable {
     login: &'static str,
 }
 
-const MOVABLE: [Movable; 7] = [
+const MOVABLE: [Movable; 10] = [
     Movable { variable: "CLAUDE_CONFIG_DIR", usual: "/.claude", moved: "", login: ".credentials.json" },
     Movable { variable: "CODEX_HOME", usual: "/.codex", moved: "", login: "auth.json" },
     Movable { variable: "COPILOT_HOME", usual: "/.copilot", moved: "", login: "config.json" },
@@ -22,6 +22,9 @@ const MOVABLE: [Movable; 7] = [
     Movable { variable: "QWEN_HOME", usual: "/.qwen", moved: "", login: "oauth_creds.json" },
     Movable { variable: "KIMI_CODE_HOME", usual: "/.kimi-code", moved: "", login: "kimi-code.json" },
     Movable { variable: "PI_CODING_AGENT_DIR", usual: "/.pi/agent", moved: "", login: "auth.json" },
+    Movable { variable: "XDG_DATA_HOME", usual: "/.local/share/opencode", moved: "/opencode", login: "auth.json" },
+    Movable { variable: "FACTORY_HOME_OVERRIDE", usual: "/.factory", moved: "/.factory", login: "auth.v2.key" },
+    Movable { variable: "CLINE_DIR", usual: "/.cline", moved: "", login: "providers.json" },
 ];
 
 /// Asking for the variables has the call judged twice, so it is left to the reads that they can matter to.

@@ -7,8 +7,6 @@ use std::{env, fs};
 
 use crate::agent::Agent;
 
-/// Unrelated programs have these names too, so one on the `PATH` shows nothing by itself.
-const COMMON_NAMES: [&str; 2] = ["pi", "droid"];
 /// A folder that has not changed for so long may have outlived its agent.
 pub const IDLE_DAYS: u64 = 90;
 /// How far into a folder a change is looked for. A new session changes the folder that it is in.
@@ -31,7 +29,7 @@ impl Discovery {
     pub fn of(agent: Agent, home: &str) -> Self {
         let folder = agent.profile().folder(home).filter(|folder| folder.is_dir());
         match (program(agent.name()), folder) {
-            (Some(program), None) if COMMON_NAMES.contains(&agent.name()) => Self::Namesake(program),
+            (Some(program), None) if agent.profile().has_namesakes => Self::Namesake(program),
             (Some(program), _) => Self::Program(program),
             (None, Some(folder)) if has_changed_lately(&folder, DEPTH) => Self::Folder(folder),
             (None, Some(folder)) => Self::IdleFolder(folder),

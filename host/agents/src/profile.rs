@@ -22,6 +22,8 @@ pub(crate) const HOLD_SECONDS: u32 = 285;
 pub(crate) struct Profile {
     /// On the command line, and in the ledger.
     pub(crate) name: &'static str,
+    /// Unrelated programs have that name too, so one on the `PATH` shows nothing by itself.
+    pub(crate) has_namesakes: bool,
     /// What a hook cannot make it do.
     pub(crate) limits: &'static str,
     /// An allow from a hook skips its own prompt.

@@ -158,7 +158,7 @@ impl<'a> Checkup<'a> {
             self.managed_policy();
         }
         if !is_installed {
-            self.add("hooks", Status::Problem, "no agent here has the hook. Run: callgate install AGENT");
+            self.add("hooks", Status::Problem, "no agent here has the hook. Run: callgate install");
         }
     }
 

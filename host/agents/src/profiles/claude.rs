@@ -27,6 +27,7 @@ pub(super) const PROMPT_EVENT: &str = "PermissionRequest";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "claude",
+    has_namesakes: false,
     limits: "With -p it cannot prompt, so an ask blocks: use `callgate run` or the queue mode. --bare skips all hooks but an admin's.",
     allow_skips_prompt: true,
     cannot_confine: None,

@@ -25,6 +25,7 @@ const GLOBAL_SETTINGS: &str = "data/settings/global-settings.json";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "cline",
+    has_namesakes: false,
     limits: "Asks go to the queue. It gives a plug-in 3 seconds, so a slower decision blocks and no call waits for its \
         approval. It runs without a plug-in that it cannot load.",
     allow_skips_prompt: true,

@@ -28,6 +28,7 @@ const TRUST: Trust = Trust {
 
 pub(super) static PROFILE: Profile = Profile {
     name: "codex",
+    has_namesakes: false,
     limits: "It cannot prompt for a hook, so asks go to the queue. Text typed into a running program fires no hook.",
     allow_skips_prompt: false,
     cannot_confine: Some("no other sandbox starts in its usual one, and the hook is not told which is on"),

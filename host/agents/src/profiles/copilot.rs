@@ -24,6 +24,7 @@ const TRUST: Trust = Trust {
 
 pub(super) static PROFILE: Profile = Profile {
     name: "copilot",
+    has_namesakes: false,
     limits: "It runs the tool if the hook times out. It does not say which server an MCP tool belongs to.",
     allow_skips_prompt: true,
     cannot_confine: None,

@@ -24,6 +24,7 @@ const EVENTS: &[&str] = &[ANY_TOOL, SHELL, MCP, READ, TAB_READ];
 
 pub(super) static PROFILE: Profile = Profile {
     name: "cursor",
+    has_namesakes: false,
     limits: "It may run a call that a hook asks about, so asks go to the queue. callgate is tested on its payloads only.",
     allow_skips_prompt: false,
     cannot_confine: Some("its hook for commands cannot rewrite them"),

@@ -21,6 +21,7 @@ const SHELL_TOOL: &str = "Execute";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "droid",
+    has_namesakes: true,
     limits: "It cannot prompt for a hook, so asks go to the queue. It runs the tool if the hook times out.",
     allow_skips_prompt: true,
     cannot_confine: None,

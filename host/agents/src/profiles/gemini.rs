@@ -23,6 +23,7 @@ const EVENT: &str = "BeforeTool";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "gemini",
+    has_namesakes: false,
     limits: "It cannot prompt for a hook, so asks go to the queue. It runs the tool if the hook is killed or times out.",
     allow_skips_prompt: false,
     cannot_confine: None,

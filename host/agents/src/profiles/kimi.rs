@@ -17,6 +17,7 @@ const FILE: &str = "config.toml";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "kimi",
+    has_namesakes: false,
     limits: "It cannot prompt for a hook, so asks go to the queue. It runs the tool if the hook times out.",
     allow_skips_prompt: false,
     cannot_confine: Some("it ignores a hook's rewrite of a command"),

@@ -23,6 +23,7 @@ const BEFORE_TOOL: &str = "tool execute.before";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "opencode",
+    has_namesakes: false,
     limits: "Asks go to the queue. An allow skips its prompt only in version 2. It runs without a plug-in that it \
         cannot load, and --pure skips them all.",
     allow_skips_prompt: true,

@@ -23,6 +23,7 @@ const TRUST: Trust = Trust {
 
 pub(super) static PROFILE: Profile = Profile {
     name: "pi",
+    has_namesakes: true,
     limits: "It has no prompts of its own, so it runs every call that callgate passes. With -p, asks go to the queue. \
         --no-extensions skips the hook.",
     allow_skips_prompt: false,

@@ -21,6 +21,7 @@ const PROJECT_VARIABLE: &str = "QWEN_PROJECT_DIR";
 
 pub(super) static PROFILE: Profile = Profile {
     name: "qwen",
+    has_namesakes: false,
     limits: "An ask goes to the queue where Qwen would have prompted anyway, and blocks under -p. It runs the tool if \
         the hook times out. --bare and --safe-mode skip all hooks.",
     allow_skips_prompt: true,

@@ -97,8 +97,8 @@ fn print_about(phrase: &str, file: &Path) -> io::Result<()> {
 fn warning(shared: Shared) -> &'static str {
     match shared {
         Shared::WithPath => {
-            "this file is usually committed, and the hook names a path on this machine. Do not commit it, or put \
-            callgate on your PATH and install again, or use --user."
+            "this file is usually committed, and the hook names a path on this machine. Do not commit it, or use \
+            --user. To have it name plain callgate, put callgate on your PATH with uv tool, pipx or cargo."
         }
         Shared::ByName => {
             "this file is usually committed, and whoever gets it needs callgate on their PATH. To keep the hook to \
