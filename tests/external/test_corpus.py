@@ -80,6 +80,18 @@ class Corpus(unittest.TestCase):
                 rows.append(f"| {label} | `{preset}` | {' | '.join(rates)} |")
         self.assertTrue(all(row in published for row in rows), "\n" + "\n".join(rows))
 
+    def test_payloads_captured_from_the_newer_agents(self):
+        """Each is known by its shape, and none of these ordinary calls is stopped."""
+        folders = {"opencode": "opencode", "qwen": "qwen-code", "kimi": "kimi-code"}
+        for agent in ("opencode", "qwen", "kimi", "droid", "pi", "cline"):
+            for file in (SHARED / "samples" / folders.get(agent, agent)).glob("*.jsonl"):
+                # Cline's plug-in adds the session's folder to what it is given.
+                extra = {"cwd": "/home/dev/project"} if "plugin" in file.name else {}
+                for line in file.read_text().splitlines():
+                    self.callgate("hook", "--deadline", "60", stdin=json.dumps(json.loads(line) | extra).encode())
+            entries = map(json.loads, self.callgate("ledger", "show", "--json", "--agent", agent).splitlines())
+            self.assertEqual({entry["verdict"] for entry in entries}, {"allow", "pass"}, agent)
+
     def test_payloads_captured_from_cursor_on_windows(self):
         payloads = (SHARED / "samples/public/doberman-core/cursor-hook-pre.jsonl").read_bytes().splitlines()
         replies = [json.loads(self.callgate("hook", "--deadline", "60", stdin=payload)) for payload in payloads]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import shlex
 import threading
 import unittest
@@ -18,6 +19,8 @@ PLUG_INS = ["opencode", "opencode2", "pi", "cline"]
 FAULTS = {"fails": "exit 1", "killed": "kill -9 $$", "missing": None}
 # Where a hook is a command, the agent takes these for no opinion.
 MUTE_FAULTS = {"silent": "exit 0", "garbled": "echo nonsense"}
+# The plug-ins of OpenCode and Pi would wait 5 minutes for this one.
+SLOW = {"slow": "exec sleep 60"}
 # `balanced` leaves this to the agent.
 PASSED = "python3 -c \"open('passed', 'w')\""
 
@@ -101,7 +104,11 @@ class NewerAgents(unittest.TestCase):
         for agent in NEWER:
             with self.subTest(agent):
                 machine = self.machine(agent)
-                program = Path(shlex.split(install(machine, agent, "--user")["command"])[0])
+                installed = install(machine, agent, "--user")
+                program = Path(shlex.split(installed["command"])[0])
+                if agent not in PLUG_INS:
+                    settings = Path(installed["file"])
+                    settings.write_text(re.sub(r'(timeout"? ?[:=]) 300', r"\1 5", settings.read_text()))
                 self.assertTrue(program.is_relative_to(machine.root), program)
 
                 def put(script, program=program):
@@ -110,14 +117,15 @@ class NewerAgents(unittest.TestCase):
                         program.write_text(f"#!/bin/sh\n{script}\n")
                         program.chmod(0o755)
 
-                faults = FAULTS | MUTE_FAULTS | ({"slow": "exec sleep 60"} if agent == "cline" else {})
+                faults = FAULTS | MUTE_FAULTS | (SLOW if agent == "cline" or agent not in PLUG_INS else {})
                 works = "echo {}"
                 for name, script in faults.items():
                     machine.model.steps += [functools.partial(put, script), shell(agent, f"touch {name}")]
                     # Cline gives up after three failed calls in a row.
                     machine.model.steps += [functools.partial(put, works), shell(agent, f"echo {name} >> between")]
                 machine.run(*HEADLESS[agent])
-                self.assertEqual(machine.made(), sorted(["between", *([] if agent in PLUG_INS else MUTE_FAULTS)]))
+                let_through = [] if agent in PLUG_INS else [*MUTE_FAULTS, *SLOW]
+                self.assertEqual(machine.made(), sorted(["between", *let_through]))
                 self.assertEqual((machine.project / "between").read_text().split(), list(faults))
 
     def test_a_run_holds_a_call_until_it_is_approved(self):

@@ -5,6 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+/// Settings that are a TOML list, lists at the top of a JSON file, and a plug-in.
+const OTHER_FORMS: [&str; 3] = [
+    "# Mine.\nmodel = 'a'\n\n[[hooks]]\nevent = 'Stop'\ncommand = 'callgate hook --entry user'\n\n[z]\na = [1]\n",
+    r#"{"PreToolUse": [{"hooks": [{"command": "callgate hook"}, {"command": "audit"}]}], "hooksDisabled": false}"#,
+    "const HOOKS = [{\"command\":\"callgate\",\"args\":[\"hook\",\"--entry\",\"run\"]}];\n",
+];
+
 fn in_repository(folder: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder)
 }
@@ -116,7 +123,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
                 .collect()
         }
         "agreement" => return [of("calls"), of("streams")].concat(),
-        "payloads" => payloads().iter().map(Value::to_string).collect(),
+        "payloads" => payloads().iter().map(Value::to_string).chain(lines("tests/cases", "dialects")).collect(),
         "ledger" => lines("tests/fixtures/1/ledger", ".jsonl").chunks(2).map(|lines| lines.join("\n")).collect(),
         "framing" => {
             let call = |payload: Value| json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a", "arguments": payload["tool_input"]}});
@@ -125,6 +132,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
         _ => cases("tests/cases", "install")
             .iter()
             .flat_map(|case| [plain(&case["original"]), plain(&case["merged"])])
+            .chain(OTHER_FORMS.map(String::from))
             .collect(),
     };
     let found = files("tests/cases/findings")

@@ -141,8 +141,8 @@ fn describe(summary: &Summary, plan: &Plan) {
     }
     if summary.ungated {
         output::note(
-            "the agent used tools and the hook never fired, so this run was NOT gated. Codex skips a hook that is not \
-            trusted: see docs/agents.md.",
+            "the agent used tools and the hook never fired, so this run was NOT gated. docs/agents.md says when each \
+            agent skips its hook, as Codex does with one that is not trusted.",
         );
     }
 }
