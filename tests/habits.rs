@@ -156,7 +156,20 @@ fn their_plug_ins_and_logins_are_out_of_reach() {
     machine.expect(&[], &[("allow", "cat opencode.json"), ("pass", "touch ~/.qwen/plans/a.md")]);
     machine.env.extend([("XDG_CONFIG_HOME", machine.root.join("xdg")), ("KIMI_CODE_HOME", machine.root.join("k"))]);
     machine.expect(&[], &[("deny", "touch ../xdg/opencode/plugins/mine.js"), ("deny", "touch ../k/config.toml")]);
-    machine.env.extend([("XDG_DATA_HOME", machine.root.join("data")), ("CLINE_DIR", machine.root.join("c"))]);
-    machine
-        .expect(&[], &[("deny", "cat ../data/opencode/auth.json"), ("deny", "cat ../c/data/settings/providers.json")]);
+}
+
+#[test]
+fn a_login_is_secret_in_a_moved_folder_too() {
+    for (variable, file) in [
+        ("XDG_DATA_HOME", "opencode/auth.json"),
+        ("QWEN_HOME", "oauth_creds.json"),
+        ("KIMI_CODE_HOME", "credentials/kimi-code.json"),
+        ("FACTORY_HOME_OVERRIDE", ".factory/auth.v2.key"),
+        ("PI_CODING_AGENT_DIR", "auth.json"),
+        ("CLINE_DIR", "data/settings/providers.json"),
+    ] {
+        let mut machine = Machine::new();
+        machine.env.push((variable, machine.root.join("moved")));
+        assert_eq!(machine.decide(&[], &[json!(format!("cat ../moved/{file}"))])[0]["rule"], "secrets", "{variable}");
+    }
 }
