@@ -123,6 +123,13 @@ fn a_hook_that_names_an_imitator_never_leaves_an_ask_to_it() {
 }
 
 #[test]
+fn the_ledger_names_the_file_of_opencodes_call() {
+    let machine = Machine::new();
+    send(&machine, "opencode 1", &payload(&machine, "opencode 1", "read", &json!({"filePath": "notes", "limit": 1})));
+    assert!(machine.run(&["ledger", "show"]).ok().contains("opencode read notes\n"));
+}
+
+#[test]
 fn pi_asks_its_user_if_there_is_one() {
     let machine = Machine::new();
     let mut push = command(&machine, "pi", "git push");

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::text;
 
 /// The arguments that say the most about a call, best first.
-const TELLING_KEYS: [&str; 5] = ["command", "cmd", "file_path", "path", "url"];
+const TELLING_KEYS: [&str; 6] = ["command", "cmd", "file_path", "filePath", "path", "url"];
 /// Of a subject that is stored.
 const BYTES: usize = 1_000;
 const CUT: char = '…';

@@ -1,9 +1,10 @@
 //! Rings the bell of the terminal that the agent runs on.
 
-use std::env;
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{LocalModes, tcgetattr};
@@ -12,6 +13,8 @@ use crate::processes;
 
 const SWITCH: &str = "CALLGATE_BELL";
 const BELL: &[u8] = b"\x07";
+const PATIENCE: Duration = Duration::from_millis(250);
+const PAUSE: Duration = Duration::from_millis(2);
 
 pub(super) fn ring(agent: &str) {
     if env::var_os(SWITCH).is_some_and(|value| value == "off") {
@@ -20,7 +23,16 @@ pub(super) fn ring(agent: &str) {
     let Some(mut terminal) = find_terminal(agent) else { return };
     // In that mode, the system stops a process that writes from the background.
     if tcgetattr(&terminal).is_ok_and(|settings| !settings.local_modes.contains(LocalModes::TOSTOP)) {
-        let _ = terminal.write(BELL);
+        write_bell(&mut terminal);
+    }
+}
+
+/// A terminal takes nothing while the agent is in the middle of drawing on it.
+fn write_bell(terminal: &mut impl Write) {
+    let started = Instant::now();
+    while terminal.write(BELL).is_err_and(|error| error.kind() == ErrorKind::WouldBlock) && started.elapsed() < PATIENCE
+    {
+        thread::sleep(PAUSE);
     }
 }
 
@@ -37,8 +49,40 @@ fn borrow_terminal(agent: &str) -> Option<File> {
     likeliest_first.into_iter().find_map(|pid| open(&processes::terminal(pid)?))
 }
 
-/// A terminal whose output is paused must not hold the call up.
+/// A terminal whose output is paused must not hold the call up for long.
 fn open(device: &Path) -> Option<File> {
     let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     rustix::fs::open(device, flags, Mode::empty()).ok().map(File::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    /// It refuses the first write.
+    #[derive(Default)]
+    struct Busy(Option<Vec<u8>>);
+
+    impl Write for Busy {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let Some(written) = &mut self.0 else {
+                self.0 = Some(Vec::new());
+                return Err(ErrorKind::WouldBlock.into());
+            };
+            written.write(bytes)
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_terminal_that_is_busy_for_a_moment_gets_one_bell() {
+        let mut terminal = Busy::default();
+        write_bell(&mut terminal);
+        assert_eq!(terminal.0.as_deref(), Some(BELL));
+    }
 }

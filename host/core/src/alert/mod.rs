@@ -1,4 +1,4 @@
-//! Tells the person at this machine that a call waits for them. Nothing here waits, or can change a verdict.
+//! Tells the person at this machine that a call waits for them. Nothing here can change a verdict.
 
 mod bell;
 mod notifier;

@@ -4,7 +4,7 @@
 /** @typedef {ReturnType<typeof readEntry>} Entry */
 
 /** The arguments that say most about a call, the best first. */
-const TELLING_ARGUMENTS = ["command", "cmd", "file_path", "path", "url"];
+const TELLING_ARGUMENTS = ["command", "cmd", "file_path", "filePath", "path", "url"];
 
 /** @param {unknown} value */
 export function asText(value) {
