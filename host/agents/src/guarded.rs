@@ -1,8 +1,7 @@
 //! Tells a gate of the agents' settings that the engine cannot know by their names: those in moved folders, those
 //! behind links, and those of an agent that it has not heard of. It also says how to find the folders that they add.
 
-use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use callgate_core::policy::Guarded;
 use callgate_core::workspace::AddedFolder;
@@ -10,6 +9,7 @@ use callgate_core::workspace::AddedFolder;
 use crate::agent::Agent;
 use crate::profile::{Guard, Mover, Profile};
 use crate::survey::Survey;
+use crate::transcripts::folder_in;
 
 /// What a gate must be told, so that no call can switch an agent's hook off.
 pub fn guarded(home: &str) -> Guarded {
@@ -51,5 +51,5 @@ pub(crate) fn add(profile: &Profile, home: &str, guarded: &mut Guarded) {
         guarded.moved.extend(in_folder.iter().chain(beside_folder).map(|name| folder.join(name)));
     }
     // An agent takes a relative path from the folder that it starts in, where it also starts its hooks.
-    guarded.moved.extend(file_variables.iter().filter_map(|variable| path::absolute(env::var_os(variable)?).ok()));
+    guarded.moved.extend(file_variables.iter().filter_map(|variable| folder_in(variable)));
 }

@@ -1,7 +1,6 @@
 //! All that callgate knows of one agent.
 
-use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use callgate_core::{Call, Error};
 use serde_json::{Value, json};
@@ -11,7 +10,7 @@ use crate::form::Form;
 use crate::loading::{Layer, Loading, Obstacle, Owner};
 use crate::payload::{Keys, Payload};
 use crate::plugin;
-use crate::transcripts::Transcripts;
+use crate::transcripts::{Transcripts, folder_in};
 use crate::words::program_and_arguments;
 
 /// The agent's timeout for the hook.
@@ -126,6 +125,30 @@ pub(crate) struct Settings {
     pub(crate) trust: Option<Trust>,
 }
 
+impl Settings {
+    /// Those of an agent that loads a plug-in from these two files.
+    pub(crate) const fn of_plugin(form: Form, in_project: &'static str, for_user: &'static str) -> Self {
+        Self {
+            in_project: Some(in_project),
+            also_in_project: &[],
+            for_user,
+            is_personal: false,
+            form,
+            instead: |_| None,
+            for_runs: Owner::User,
+            deadline: None,
+            hooks: Listener::for_plugin,
+            fails_closed: |_| true,
+            trust: None,
+        }
+    }
+
+    /// The file that takes the hook where this one usually would, and its form.
+    pub(crate) fn place(&self, usual: &Path) -> (PathBuf, Form) {
+        (self.instead)(usual).unwrap_or((usual.into(), self.form))
+    }
+}
+
 /// The admin's file, whose hooks run for every user.
 pub(crate) struct Managed {
     pub(crate) folder: fn() -> PathBuf,
@@ -233,8 +256,7 @@ impl Profile {
     /// The variable that has moved its folder, and the path in it.
     pub(crate) fn mover(&self) -> Option<(Mover, PathBuf)> {
         // The agents start a relative path from their own folder.
-        let path_of = |mover: Mover| path::absolute(env::var_os(mover.variable())?).ok();
-        self.moved_by.iter().find_map(|&mover| Some((mover, path_of(mover)?)))
+        self.moved_by.iter().find_map(|&mover| Some((mover, folder_in(mover.variable())?)))
     }
 
     pub(crate) fn managed_file(&self) -> Option<PathBuf> {

@@ -4,11 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use callgate_core::workspace::AddedFolder;
-use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::found::{Found, hooks_in};
-use crate::loading::{Installed, Layer, Obstacle, Owner, Site, Source};
+use crate::loading::{Installed, Layer, Obstacle, Owner, Site, Source, texts};
 use crate::repository::{Repository, real_path};
 
 /// The most worktrees that a message lists.
@@ -54,8 +53,7 @@ impl<'a> Survey<'a> {
         let Some(key) = self.agent.profile().loading.added_folders else { return Vec::new() };
         let mut folders = Vec::new();
         for layer in &self.layers {
-            let listed = layer.value.pointer(key).and_then(Value::as_array).into_iter().flatten();
-            for name in listed.filter_map(Value::as_str) {
+            for name in layer.value.pointer(key).into_iter().flat_map(texts) {
                 let path = match Path::new(name).strip_prefix("~") {
                     Ok(rest) => Path::new(self.home).join(rest),
                     Err(_) => root.join(name),
@@ -169,8 +167,7 @@ impl<'a> Survey<'a> {
     }
 
     fn is_in_file(&self, file: &Path) -> bool {
-        let settings = &self.agent.profile().settings;
-        let (file, form) = (settings.instead)(file).unwrap_or((file.into(), settings.form));
+        let (file, form) = self.agent.profile().settings.place(file);
         has_hook(Source::new(Owner::Project, file).in_form(form))
     }
 

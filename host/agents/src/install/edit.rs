@@ -144,7 +144,8 @@ impl Edit {
     }
 
     fn install(&self, undo: &Undo) -> Result<(), Error> {
-        if let Some(copy) = &self.copy {
+        // The edit for another agent may have made it since this one was worked out.
+        if let Some(copy) = self.copy.as_ref().filter(|copy| !copy.is_current()) {
             copy.make()?;
         }
         self.undos.put(undo)?;

@@ -59,17 +59,16 @@ impl Entry {
             let Some(name) = settings.in_project else {
                 return Err(Error::Input(format!("{} loads no hook from a project. Add --user", agent.name())));
             };
-            return Ok(Self::at(agent, kind, workspace.join(name), Some(workspace.into())));
+            return Ok(Self::at(agent, kind, &workspace.join(name), Some(workspace.into())));
         }
         let Some(folder) = agent.profile().folder(home) else {
             return Err(Error::Input(format!("set HOME, where {} keeps its settings", agent.name())));
         };
-        Ok(Self::at(agent, kind, folder.join(settings.for_user), None))
+        Ok(Self::at(agent, kind, &folder.join(settings.for_user), None))
     }
 
-    fn at(agent: Agent, kind: Kind, usual: PathBuf, workspace: Option<PathBuf>) -> Self {
-        let settings = &agent.profile().settings;
-        let (file, form) = (settings.instead)(&usual).unwrap_or((usual, settings.form));
+    fn at(agent: Agent, kind: Kind, usual: &Path, workspace: Option<PathBuf>) -> Self {
+        let (file, form) = agent.profile().settings.place(usual);
         Self { agent, kind, file, form, workspace }
     }
 

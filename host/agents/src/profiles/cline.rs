@@ -13,10 +13,9 @@ use serde_json::{Value, json};
 
 use crate::dialect::Dialect;
 use crate::form::Form;
-use crate::loading::Owner;
 use crate::payload::{Keys, Payload};
 use crate::plugin::{self, Plugin};
-use crate::profile::{Guard, Listener, Mover, Profile, Protocol, Settings, Sign};
+use crate::profile::{Guard, Mover, Profile, Protocol, Settings, Sign};
 
 const FORM: Form = Form::Plugin(Plugin { script: include_str!("cline/plugin.js") });
 const USER_FILE: &str = "plugins/callgate.js";
@@ -46,19 +45,7 @@ pub(super) static PROFILE: Profile = Profile {
         session_folder,
     },
     sample,
-    settings: Settings {
-        in_project: Some(PROJECT_FILE),
-        also_in_project: &[],
-        for_user: USER_FILE,
-        is_personal: false,
-        form: FORM,
-        instead: |_| None,
-        for_runs: Owner::User,
-        deadline: Some(2),
-        hooks: Listener::for_plugin,
-        fails_closed: |_| true,
-        trust: None,
-    },
+    settings: Settings { deadline: Some(2), ..Settings::of_plugin(FORM, PROJECT_FILE, USER_FILE) },
     managed: None,
     loading: loading::LOADING,
     transcripts: transcripts::TRANSCRIPTS,

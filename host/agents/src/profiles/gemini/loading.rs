@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set, path_named_by};
+use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set, path_named_by, texts};
 use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
@@ -48,8 +48,7 @@ fn obstacles(hook: &Installed) -> Vec<Obstacle> {
     let name = fields["name"].as_str().or(fields["command"].as_str()).unwrap_or_default();
     // The lists of all layers are joined.
     for layer in hook.layers {
-        let mut disabled = layer.value["hooksConfig"]["disabled"].as_array().into_iter().flatten();
-        if disabled.any(|item| item == name) {
+        if texts(&layer.value["hooksConfig"]["disabled"]).any(|item| item == name) {
             let file = layer.file.display();
             obstacles.push(Obstacle::Certain(format!("{file} lists `{name}` in `hooksConfig.disabled`. Take it out.")));
         }
