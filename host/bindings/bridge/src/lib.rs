@@ -1,0 +1,1 @@
+//! What callgate's Python and Node packages share.

@@ -1,0 +1,1 @@
+//! The native part of callgate's Python package.
