@@ -59,7 +59,7 @@ jobs:
             .claude/settings.local.json
       - name: Keep one copy of what every platform builds alike
         if: matrix.name != 'linux-x86_64'
-        run: rm dist/callgate-[0-9]*.tgz dist/*-any.whl
+        run: rm dist/callgate-[0-9]*.tgz
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.name }}

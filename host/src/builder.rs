@@ -17,6 +17,7 @@ pub struct Builder {
     tilde: Option<PathBuf>,
     policies: Vec<Choice>,
     prices: Option<PathBuf>,
+    tools: Option<String>,
 }
 
 impl Gate {
@@ -76,6 +77,14 @@ impl Builder {
         self
     }
 
+    /// For callgate's own bindings: a policy with nothing but `[tools]`, which applies beside the others.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn tools(mut self, toml: String) -> Self {
+        self.tools = Some(toml);
+        self
+    }
+
     /// Opens the gate. Without the feature `precompiled`, the first time on a machine takes seconds.
     ///
     /// # Errors
@@ -89,7 +98,8 @@ impl Builder {
             places.home = tilde.to_string_lossy().into();
         }
         let state = State::new(places);
-        let core = open::gate(&state, Options { policies: self.policies, prices: self.prices, ..Options::default() })?;
+        let options = Options { policies: self.policies, tools: self.tools, prices: self.prices, ..Options::default() };
+        let core = open::gate(&state, options)?;
         core.policies().current(&[])?;
         Ok(Gate::new(core, state))
     }

@@ -36,6 +36,12 @@ impl Gate {
         Self { core, state }
     }
 
+    /// For callgate's own bindings, which have doors of their own.
+    #[doc(hidden)]
+    pub fn core(&self) -> &callgate_core::Gate {
+        &self.core
+    }
+
     /// An instance of the engine that is in force.
     pub(crate) fn instance(&self) -> Result<Instance, Error> {
         self.core.policies().engine()?.instance()

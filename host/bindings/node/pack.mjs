@@ -1,4 +1,4 @@
-// pack.mjs FOLDER PROGRAM packs the built library as `callgate`, and the program as this platform's own package.
+// pack.mjs FOLDER PROGRAM ADDON packs the built library as `callgate`, and the other two as this platform's package.
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,7 +6,7 @@ import { join } from "node:path";
 
 const PLATFORMS = ["darwin-arm64", "darwin-x64", "linux-arm64", "linux-x64"];
 
-const [out, program] = process.argv.slice(2);
+const [out, program, addon] = process.argv.slice(2);
 const library = JSON.parse(readFileSync("package.json", "utf8"));
 const { version, license } = library;
 
@@ -32,7 +32,7 @@ const platform = `${process.platform}-${process.arch}`;
 const native = {
   name: `@callgate/${platform}`,
   version,
-  description: `callgate's program for ${platform}`,
+  description: `callgate's program and Node add-on for ${platform}`,
   license,
   os: [process.platform],
   cpu: [process.arch],
@@ -40,4 +40,4 @@ const native = {
   // Yarn would otherwise keep the program in an archive.
   preferUnplugged: true,
 };
-pack(native, { "bin/callgate": program });
+pack(native, { "bin/callgate": program, "callgate.node": addon });

@@ -28,6 +28,9 @@ pub struct Call {
     /// It has been counted at another door.
     #[doc(hidden)]
     pub is_repeat: bool,
+    /// It has been counted at this door, and has waited since. It does not count against itself.
+    #[doc(hidden)]
+    pub is_resumed: bool,
     /// The folders that its relative paths may start from, where the cwd is not known. The strictest counts.
     #[doc(hidden)]
     pub starts: Vec<String>,
@@ -57,9 +60,17 @@ impl Call {
             transcript: None,
             spends_tokens: false,
             is_repeat: false,
+            is_resumed: false,
             starts: Vec::new(),
             takes_rewrite: false,
         }
+    }
+
+    pub(crate) fn check_size(&self) -> Result<(), Error> {
+        if self.inner.args.len() > PAYLOAD_BYTES {
+            return Err(Error::Input("the call's arguments are larger than 32 MiB".into()));
+        }
+        Ok(())
     }
 
     /// The call whose name and arguments are under these keys.

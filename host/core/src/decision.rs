@@ -185,3 +185,10 @@ pub struct Finding {
     /// The line there, from 1.
     pub line: u32,
 }
+
+impl Finding {
+    pub(crate) fn of_engine(found: wit::Finding) -> Self {
+        let decision = Decision::of_ruling(found.ruling);
+        Self { action: found.summary, decision, source: found.source, line: found.line }
+    }
+}

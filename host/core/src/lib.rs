@@ -38,6 +38,7 @@ pub mod sandbox;
 mod sessions;
 mod spend;
 pub mod stage;
+pub mod standalone;
 pub mod state;
 pub mod subject;
 pub mod swap;

@@ -98,7 +98,9 @@ impl RemoteQueue {
     fn restore_grants(&self, claims: &OpenClaims, scope: &str, requests: &mut Vec<Request>) -> Result<(), Error> {
         for claim in claims.list().iter().filter(|claim| claim.scope == scope) {
             if requests.iter().all(|request| request.id != claim.request) {
-                requests.extend(self.approved_request(&claim.request)?);
+                // A server keeps a request for a while after it has stopped listing it.
+                let unlisted = self.find(&claim.request, Timestamp::now())?;
+                requests.extend(unlisted.filter(|request| request.status == Status::Approved));
             }
             match requests.iter_mut().find(|request| request.id == claim.request) {
                 Some(request) => request.unclaim(&claim.door),
@@ -106,15 +108,6 @@ impl RemoteQueue {
             }
         }
         Ok(())
-    }
-
-    /// A server keeps a request for a while after it has stopped listing it.
-    fn approved_request(&self, id: &str) -> Result<Option<Request>, Error> {
-        match self.api.get::<Request>(&["approvals", id], &[]) {
-            Ok(request) => Ok(Some(request).filter(|request| request.status == Status::Approved)),
-            Err(Error::Server { status: Some(404), .. }) => Ok(None),
-            Err(error) => Err(error),
-        }
     }
 }
 
@@ -127,6 +120,13 @@ impl Queue for RemoteQueue {
             self.restore_grants(claims, scope, &mut requests)?;
         }
         Ok(requests)
+    }
+
+    fn find(&self, id: &str, _: Timestamp) -> Result<Option<Request>, Error> {
+        match self.api.get(&["approvals", id], &[]) {
+            Err(Error::Server { status: Some(404), .. }) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     fn submit(&self, request: Request, _: Timestamp) -> Result<Request, Error> {

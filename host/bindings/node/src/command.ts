@@ -1,16 +1,13 @@
 #!/usr/bin/env node
 // The `callgate` command: it starts the program in this platform's package. Installed hooks do not pass through here.
 import { spawn } from "node:child_process";
-import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
+import { messageOf } from "./errors.js";
+import { inPlatformPackage } from "./platform.js";
 
 /** An agent that runs this as its hook then blocks the call. */
 const BLOCKING_EXIT = 2;
-
-const require = createRequire(import.meta.url);
-const name = `@callgate/${process.platform}-${process.arch}`;
-const { version } = require("../package.json");
 
 function fail(why: string): never {
   console.error(`callgate: ${why}`);
@@ -19,14 +16,9 @@ function fail(why: string): never {
 
 function findProgram(): string {
   try {
-    const found = require(`${name}/package.json`).version;
-    if (found !== version) fail(`${name} is at ${found}, and callgate at ${version}. Install both at one version.`);
-    return require.resolve(`${name}/bin/callgate`);
-  } catch {
-    fail(
-      `the Node library is installed, but not ${name}, which has the program. Install that too: there are such ` +
-        "packages for Linux with glibc and for macOS. Or build callgate with cargo, and put that first on your PATH.",
-    );
+    return inPlatformPackage("bin/callgate", "Or build callgate with cargo, and put that first on your PATH.");
+  } catch (error) {
+    fail(messageOf(error));
   }
 }
 

@@ -6,6 +6,10 @@ import { type Engine, loadOn } from "./engine.js";
 import type { Location } from "./engine/interfaces/callgate-policy-paths.js";
 
 export * from "./api.js";
+export { EngineError, FileError, InputError, ModuleError, RequestError, ServerError } from "./errors.js";
+export { Gate } from "./gate.js";
+export type { GateReducer } from "./gate-reducer.js";
+export type * from "./records.js";
 
 const LINKS = 64;
 
@@ -35,7 +39,7 @@ function resolve(path: string): Location {
   return { real: links ? real : undefined, folder: about(real)?.isDirectory() ?? false };
 }
 
-/** Reads and compiles the engine. */
+/** Reads and compiles the engine, to run it in JavaScript's own WebAssembly. It needs no native package. */
 export function load(): Promise<Engine> {
   return loadOn({
     compile: async (core) => WebAssembly.compile(await readFile(core)),

@@ -1,38 +1,17 @@
+import { type Call, partsOf } from "./call.js";
 import type { Platform } from "./engine.js";
 import type { Root } from "./engine/engine.js";
 import type * as wit from "./engine/interfaces/callgate-policy-approval.js";
+import { messageOf, PolicyError } from "./errors.js";
 
 const CALL_BYTES = 32 << 20;
 
 /** A preset, or the TOML of a policy. `home` is what `~` means. */
 export type PolicyOptions = ({ preset?: string; text?: never } | { text: string; name?: string }) & { home?: string };
 
-/** A shell command, or a call of any tool. With no workspace, every path is outside it. */
-export type Call = ({ command: string } | { tool: string; args?: object | string; server?: string }) & {
-  workspace?: string | string[];
-  cwd?: string;
-  agent?: string;
-  readOnly?: boolean;
-  /** The facts for budgets and `when`. Nothing here counts them for you. */
-  activity?: wit.Activity;
-};
-
 export interface Decision extends wit.Ruling {
   /** What rules in observe mode would have decided, where that differs. */
   observed?: wit.Ruling;
-}
-
-export class PolicyError extends Error {
-  override readonly name = "PolicyError";
-  readonly source: string;
-  /** From 1, or 0 when the whole source is meant. */
-  readonly line: number;
-
-  constructor({ source, line, message }: wit.Problem) {
-    super(`${source}${line ? `:${line}` : ""}: ${message}`);
-    this.source = source;
-    this.line = line;
-  }
 }
 
 /** Decides tool calls. It reads no other policy, runs no module and records nothing. */
@@ -60,10 +39,8 @@ export class Policy {
   }
 
   #call<T>(call: Call, method: (policy: wit.Policy, call: wit.Call) => T): T {
-    const { tool, args, server } =
-      "tool" in call ? call : { tool: "Bash", args: { command: call.command }, server: undefined };
-    const json = typeof args === "string" ? args : JSON.stringify(args ?? {});
-    if (json.length > CALL_BYTES) throw new RangeError("the call's arguments are larger than 32 MiB");
+    const { tool, args, server } = partsOf(call);
+    if (args.length > CALL_BYTES) throw new RangeError("the call's arguments are larger than 32 MiB");
     const { agent = "", readOnly = false, activity } = call;
     const [cwd, ...workspace] = [call.cwd ?? "", call.workspace ?? []]
       .flat()
@@ -71,7 +48,7 @@ export class Policy {
     // An instance that has trapped is not put back.
     const policy = this.#loaded ?? this.#load();
     this.#loaded = undefined;
-    const result = method(policy, { agent, tool, server, args: json, cwd, workspace, readOnly, activity });
+    const result = method(policy, { agent, tool, server, args, cwd, workspace, readOnly, activity });
     this.#loaded = policy;
     return result;
   }
@@ -82,7 +59,7 @@ export class Policy {
       const { ruling, observed } = this.#call(call, (policy, lowered) => policy.decide(lowered));
       return observed ? { ...ruling, observed } : ruling;
     } catch (error) {
-      return { verdict: "deny", rule: "error", reason: error instanceof Error ? error.message : String(error) };
+      return { verdict: "deny", rule: "error", reason: messageOf(error) };
     }
   }
 

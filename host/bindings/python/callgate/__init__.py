@@ -1,15 +1,27 @@
-"""callgate's engine, run in this process: policies that decide tool calls, and reducers of agents' streams.
+"""One sandboxed policy for every AI coding agent, in this process.
 
->>> Policy.preset("balanced").decide(Call.shell("git push -f", workspace="/srv/app")).verdict
+>>> Gate().decide(Call.shell("git push -f", workspace="/srv/app")).verdict
 'deny'
 """
 
-from ._engine import EngineError
-from ._policy import Policy, PolicyError
+from ._errors import (
+    CallgateError,
+    EngineError,
+    FileError,
+    InputError,
+    ModuleError,
+    PolicyError,
+    RequestError,
+    ServerError,
+)
+from ._gate import Gate
+from ._policy import Policy
+from ._records import Answer, Module, Request, Swap, Tool
 from ._reducer import Reducer
 from ._types import (
     Activity,
     Call,
+    Cause,
     Decision,
     Finding,
     Reading,
@@ -28,21 +40,34 @@ from ._types import (
 
 __all__ = [
     "Activity",
+    "Answer",
     "Call",
+    "CallgateError",
+    "Cause",
     "Decision",
     "EngineError",
+    "FileError",
     "Finding",
+    "Gate",
+    "InputError",
+    "Module",
+    "ModuleError",
     "Policy",
     "PolicyError",
     "Reading",
     "Reducer",
+    "Request",
+    "RequestError",
     "Row",
+    "ServerError",
     "Session",
     "Spend",
     "SubAgent",
     "Summary",
+    "Swap",
     "Text",
     "Todo",
+    "Tool",
     "ToolCall",
     "Turn",
     "Usage",

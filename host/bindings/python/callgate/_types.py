@@ -1,4 +1,4 @@
-"""The records of the contract. wit/ documents each field."""
+"""Calls, decisions and the results of reducers. wit/ documents their fields."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,20 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 Verdict = Literal["allow", "pass", "ask", "deny"]
+Cause = Literal[
+    "rule",
+    "default",
+    "unknown",
+    "budget",
+    "observe",
+    "no_action",
+    "module",
+    "approved",
+    "skipped",
+    "denied",
+    "unattended",
+    "failure",
+]
 Folder = str | os.PathLike[str]
 
 
@@ -19,7 +33,7 @@ class Spend:
 
 @dataclass(frozen=True)
 class Activity:
-    """The facts for budgets and `when`. Nothing here counts them for you."""
+    """The facts for budgets and `when`, for a `Policy`. A `Gate` counts them itself."""
 
     session: Spend = Spend()
     day: Spend = Spend()
@@ -29,7 +43,12 @@ class Activity:
 
 @dataclass(frozen=True)
 class Call:
-    """A call of a tool. With no workspace, every path is outside it."""
+    """A call of a tool.
+
+    With no workspace, a `Gate` takes the session's, or else the repository that holds `cwd`. For a `Policy`, every
+    path is then outside. Only a `Gate` reads the last three fields: approvals and budgets belong to the `session`,
+    `id` is the agent's own for the call, and budgets read what the `transcript` has gained.
+    """
 
     tool: str
     args: Mapping[str, Any] | str
@@ -39,18 +58,32 @@ class Call:
     agent: str = ""
     read_only: bool = False
     activity: Activity | None = None
+    session: str | None = None
+    id: str | None = None
+    transcript: Folder | None = None
 
     @classmethod
-    def shell(cls, command: str, *, workspace: Folder | Sequence[Folder] = (), cwd: Folder = "") -> Self:
-        return cls("Bash", {"command": command}, workspace, cwd)
+    def shell(
+        cls, command: str, *, workspace: Folder | Sequence[Folder] = (), cwd: Folder = "", session: str | None = None
+    ) -> Self:
+        return cls("Bash", {"command": command}, workspace, cwd, session=session)
 
 
 @dataclass(frozen=True)
 class Decision:
+    """Branch on `cause`, since the words of a reason can change.
+
+    `observed` is what rules in observe mode would have decided. `request` is the request that holds the call or has
+    decided it. `unrecorded` says why the decision is missing from the ledger, if it is.
+    """
+
     verdict: Verdict
     rule: str
     reason: str
     observed: "Decision | None" = None
+    cause: Cause = field(default="rule", compare=False)
+    request: str | None = field(default=None, compare=False)
+    unrecorded: str | None = field(default=None, compare=False)
 
     def __bool__(self) -> bool:
         """Only an allow is true, so that `if policy.decide(call):` does no harm."""

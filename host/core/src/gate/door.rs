@@ -75,6 +75,11 @@ pub struct Remote<'a> {
 
 /// Whoever waits at a door for the answer. The defaults neither prompt nor wait.
 pub trait Caller {
+    /// The person who has already said no to this call. It is then denied, whatever the policy says by now.
+    fn refused_by(&self) -> Option<String> {
+        None
+    }
+
     /// The call is an ask, and settling it may take long. Gives a person's answer, if the caller has one already.
     fn begin_ask(&mut self) -> Result<Option<Said>, Error> {
         Ok(None)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::masked::Masked;
-use crate::call::{Call, PAYLOAD_BYTES};
+use crate::call::Call;
 use crate::decision::{Cause, Decision, Finding, Verdict};
 use crate::entry::Decided;
 use crate::error::Error;
@@ -75,13 +75,6 @@ impl Judged {
     pub(super) fn generation(&self) -> Result<&Generation, Error> {
         self.generation.as_deref().ok_or_else(|| Error::Engine("an ask has no policy".into()))
     }
-}
-
-fn check_size(call: &wit::Call) -> Result<(), Error> {
-    if call.args.len() > PAYLOAD_BYTES {
-        return Err(Error::Input("the call's arguments are larger than 32 MiB".into()));
-    }
-    Ok(())
 }
 
 fn session_of(call: &Call) -> Option<&str> {
@@ -165,7 +158,7 @@ impl Judge {
             Workspace::remote(&call.inner.workspace, self.home()).place(&mut call.inner);
             return self.policies.current(&[]);
         }
-        check_size(&call.inner)?;
+        call.check_size()?;
         self.stages.enter(Stage::FindingWorkspace);
         if call.inner.workspace.is_empty() {
             call.inner.workspace = match session_of(call) {
@@ -203,7 +196,7 @@ impl Judge {
         call: &Call,
         work: impl FnOnce(&wit::Call, &Generation) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        check_size(&call.inner)?;
+        call.check_size()?;
         let mut placed = Cow::Borrowed(&call.inner);
         if placed.workspace.is_empty() {
             let pinned = match session_of(call) {
@@ -238,13 +231,9 @@ impl Judge {
         let wrapper = self.wrapper_for(call);
         self.placed(call, |call, generation| {
             let Ruled { decision, seen } = generation.decide_wrapping(call, wrapper)?;
-            let mut findings = Vec::new();
-            for found in
-                generation.with_instance(View::Noting(seen), |instance, policy| instance.inspect(policy, call))?
-            {
-                let decision = Decision::of_ruling(found.ruling);
-                findings.push(Finding { action: found.summary, decision, source: found.source, line: found.line });
-            }
+            let found =
+                generation.with_instance(View::Noting(seen), |instance, policy| instance.inspect(policy, call))?;
+            let mut findings: Vec<Finding> = found.into_iter().map(Finding::of_engine).collect();
             if decision.cause == Cause::Module {
                 findings.push(Finding { action: "the whole call".into(), decision, source: String::new(), line: 0 });
             }
@@ -282,7 +271,9 @@ impl Judge {
         let call = &judged.call.inner;
         let redacted = match &judged.generation {
             Some(generation) => generation.with_instance(View::Live, |instance, _| instance.redact(call)),
-            None => check_size(call).and_then(|()| self.policies.sandbox().built_in()?.instance()?.redact(call)),
+            None => {
+                judged.call.check_size().and_then(|()| self.policies.sandbox().built_in()?.instance()?.redact(call))
+            }
         };
         judged.redacted = redacted.ok();
         let masked = judged.redacted.as_ref().map(|redacted| Masked::of(call, redacted)).unwrap_or_default();

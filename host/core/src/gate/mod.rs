@@ -71,6 +71,7 @@ fn open_policies(state: &State, options: &Options, cache: Cache) -> Result<Polic
             Role::Server => Served::Own(state.folder(Area::Server)),
         },
         chosen: options.policies.clone(),
+        tools: options.tools.clone(),
         user_policy: state.places().config.as_ref().map(|folder| folder.join(POLICY_FILE)),
         draft: None,
         surroundings: Surroundings::new(state.places(), options.all_guarded()),
@@ -114,6 +115,9 @@ impl Gate {
     pub fn admit(&self, call: &Call, door: &Door, caller: &mut dyn Caller) -> Admission {
         let mut judged = self.0.judge.judge(call, door.origin());
         judged.entry.set_attribution(door.attribution(&judged.call.inner, self.0.judge.home()));
+        if let Some(by) = caller.refused_by().filter(|_| judged.decision.verdict != Verdict::Deny) {
+            settle::take_said(&mut judged, Said::Denied { by });
+        }
         let mut held = None;
         let remedy = self.offer_remedy(&mut judged, door);
         let rewritten = judged.decision.rewritten.take();

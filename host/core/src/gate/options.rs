@@ -11,6 +11,8 @@ use crate::stage::Stages;
 pub struct Options {
     /// With none, the user's and the project's policies apply.
     pub policies: Vec<Choice>,
+    /// A policy that only describes an embedder's own tools. It joins the user's layer.
+    pub tools: Option<String>,
     /// An absolute path, in place of the `prices.json` beside the admin's or the user's policy.
     pub prices: Option<PathBuf>,
     /// The `callgate` program, which no call may replace, and which is started to sync with a team server.

@@ -1,15 +1,17 @@
 //! What a session and its day have spent, for budgets.
 
 mod catch_up;
+mod reported;
 
 use std::io;
 use std::path::Path;
 
 use jiff::Timestamp;
 
+pub use self::reported::Reported;
 use crate::call::Call;
 use crate::error::Error;
-use crate::progress::{Reducers, day_of, layout, transcripts};
+use crate::progress::{Reducers, Usage, day_of, layout, transcripts};
 use crate::spend::{Account, Accounts, Amounts};
 use crate::stage::{Stage, Stages};
 use crate::state::State;
@@ -63,18 +65,31 @@ impl Meter {
                 None => call.spends_tokens.then(|| "the agent names no transcript".into()),
             };
         }
-        let earlier_calls = account.session.calls;
-        let new_calls = u64::from(!call.is_repeat);
-        account.session.calls = earlier_calls.saturating_add(new_calls);
+        let new_calls = u64::from(!call.is_repeat && !call.is_resumed);
+        let own_calls = new_calls + u64::from(call.is_resumed);
+        account.session.calls = account.session.calls.saturating_add(new_calls);
         self.stages.enter(Stage::CountingSpend);
         let day = account.save(&today, new_calls, prices.as_deref())?;
         let session = account.session;
         Ok(Some(Activity {
-            session: spend(session.spent, earlier_calls),
-            day: spend(day.spent, day.calls.saturating_sub(new_calls)),
+            session: spend(session.spent, session.calls.saturating_sub(own_calls)),
+            day: spend(day.spent, day.calls.saturating_sub(own_calls)),
             open_todos: if unmeasured.is_none() { session.open_todos } else { None },
             unmeasured: unmeasured.or(session.unmeasured),
         }))
+    }
+
+    /// Adds a model request to its session and to the day, and gives what it came to.
+    pub fn add(&self, reported: &Reported) -> Result<Usage, Error> {
+        let session = reported.session()?;
+        let usage = reported.priced(&self.reducers)?;
+        let prices = self.reducers.prices_key()?;
+        let now = Timestamp::now();
+        let today = day_of(now);
+        let mut account = self.accounts.open(session, now)?;
+        account.add(&today, usage.cost_usd.unwrap_or(0.0), usage.total, &usage.unpriced);
+        account.save(&today, 0, Some(&prices))?;
+        Ok(usage)
     }
 
     /// Takes what a transcript has gained into the account, or says why it cannot be read.

@@ -38,6 +38,7 @@ pub(crate) struct Draft {
 pub(crate) struct Sources {
     pub(crate) served: Served,
     pub(crate) chosen: Vec<Choice>,
+    pub(crate) tools: Option<String>,
     pub(crate) user_policy: Option<PathBuf>,
     pub(crate) draft: Option<Draft>,
     pub(crate) surroundings: Surroundings,
@@ -77,6 +78,11 @@ impl Sources {
         let mut found = Vec::from_iter(self.admin_file(wanted)?);
         if let Some(text) = self.served_text()?.filter(|text| !text.trim().is_empty()) {
             found.push(Found::of_text(Layer::Admin, "the server's policy", text));
+        }
+        if let Some(text) = &self.tools {
+            let mut tools = Found::of_text(Layer::User, "tools", text.clone());
+            tools.source.supplement = true;
+            found.push(tools);
         }
         for choice in &self.chosen {
             found.push(match choice {

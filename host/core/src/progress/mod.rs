@@ -23,7 +23,7 @@ pub(crate) use self::packed::{Unpacker, is_packed};
 pub use self::prices::PRICES_MEBIBYTES;
 pub use self::reader::Reader;
 pub(crate) use self::reader::UNKNOWN_FORMAT;
-pub(crate) use self::reducer::CHUNK_BYTES;
+pub(crate) use self::reducer::{CHUNK_BYTES, Setup, compile_prices};
 pub use self::reducer::{Options, Reducer};
 pub use self::reducers::Reducers;
 pub use self::sum::sum;

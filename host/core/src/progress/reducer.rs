@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use wasmtime::component::ResourceAny;
 
+use super::days::{Days, utc_offset};
 use crate::error::Error;
 use crate::sandbox::{Engine, Instance};
 use crate::wit::accounting::{Offset, Omission};
@@ -45,7 +46,30 @@ pub(crate) struct Setup {
     pub(super) published_prices: Option<String>,
 }
 
+/// A price table that a caller gives, in the form that a [`Setup`] takes.
+pub(crate) fn compile_prices(engine: &Engine, json: &str) -> Result<String, Error> {
+    engine.instance()?.compile_prices(json)?.map_err(|why| Error::Input(format!("bad prices: {why}")))
+}
+
 impl Setup {
+    /// The options as the engine takes them, with this machine's time zone if they give none. The tables are compiled.
+    pub(crate) fn new(options: &Options, days: Days, prices: Option<String>, published_prices: Option<String>) -> Self {
+        Self {
+            options: progress::Options {
+                prices,
+                model: options.model.clone(),
+                utc_offset: options.utc_offset.unwrap_or_else(utc_offset),
+                turns: options.turns,
+                calls: options.calls,
+                texts: options.texts,
+                bounded: options.bounded,
+                approval: options.approval.clone(),
+            },
+            offsets: if options.utc_offset.is_some() { Vec::new() } else { days.offsets() },
+            published_prices,
+        }
+    }
+
     /// For a reducer that only decodes, and so needs neither prices nor days.
     pub(super) fn for_decoding(&self) -> Self {
         let options = progress::Options { prices: None, ..self.options.clone() };

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::days::{Days, day_of, utc_offset};
+use super::days::{Days, day_of};
 use super::json;
 use super::prices::{PriceFile, PriceFiles, PriceSource};
-use super::reducer::{Options, Reducer, Setup};
+use super::reducer::{Options, Reducer, Setup, compile_prices};
 use crate::cache::Cache;
 use crate::call::Call;
 use crate::entry::MaskedTodo;
@@ -15,7 +15,7 @@ use crate::places::Places;
 use crate::policy::Policies;
 use crate::sandbox::Engine;
 use crate::text;
-use crate::wit::progress::{self, Todo};
+use crate::wit::progress::Todo;
 
 const STORED_TODOS: usize = 200;
 
@@ -109,31 +109,13 @@ impl Reducers {
     /// The options as the engine takes them, with this machine's prices and time zone where they give none.
     pub(crate) fn complete(&self, options: &Options, days: Days) -> Result<Setup, Error> {
         let (prices, published_prices) = match &options.prices {
-            Some(json) => (Some(self.compile_given(json)?), None),
+            Some(json) => (Some(compile_prices(&self.engine()?, json)?), None),
             None => {
                 let PriceFiles { own, published } = self.prices.find()?;
                 (self.compile_file(own)?, self.compile_file(published)?)
             }
         };
-        Ok(Setup {
-            options: progress::Options {
-                prices,
-                model: options.model.clone(),
-                utc_offset: options.utc_offset.unwrap_or_else(utc_offset),
-                turns: options.turns,
-                calls: options.calls,
-                texts: options.texts,
-                bounded: options.bounded,
-                approval: options.approval.clone(),
-            },
-            offsets: if options.utc_offset.is_some() { Vec::new() } else { days.offsets() },
-            published_prices,
-        })
-    }
-
-    fn compile_given(&self, json: &str) -> Result<String, Error> {
-        let table = self.engine()?.instance()?.compile_prices(json)?;
-        table.map_err(|why| Error::Input(format!("bad prices: {why}")))
+        Ok(Setup::new(options, days, prices, published_prices))
     }
 
     fn compile_file(&self, file: Option<PriceFile>) -> Result<Option<String>, Error> {

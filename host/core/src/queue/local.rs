@@ -169,6 +169,10 @@ impl Queue for LocalQueue {
         Ok(requests)
     }
 
+    fn find(&self, id: &str, _: Timestamp) -> Result<Option<Request>, Error> {
+        self.request(id)
+    }
+
     fn submit(&self, request: Request, now: Timestamp) -> Result<Request, Error> {
         let subject = Subject::of(&request);
         self.folder.within(|dir| {

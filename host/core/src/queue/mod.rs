@@ -37,6 +37,11 @@ pub trait Queue {
         self.requests(now, Some(scope))
     }
 
+    /// One request. It may be absent once it has expired.
+    fn find(&self, id: &str, now: Timestamp) -> Result<Option<Request>, Error> {
+        Ok(self.requests(now, None)?.into_iter().find(|request| request.id == id))
+    }
+
     /// What is stored with the requests, and is left out of them.
     fn flaws(&self) -> Vec<Flaw> {
         Vec::new()

@@ -31,6 +31,17 @@ impl Instance {
         Ok(Loaded { policy: LoadedPolicy(policy.map_err(Error::Engine)?), seen })
     }
 
+    /// Compiles and loads in one step, for a caller that keeps no cache.
+    pub(crate) fn load_sources(
+        &mut self,
+        sources: &[wit::Source],
+        machine: &wit::Machine,
+    ) -> Result<LoadedPolicy, Error> {
+        self.in_approval(POLICY_FUEL, |guest, store| guest.policy().call_from_sources(store, sources, machine))?
+            .map(LoadedPolicy)
+            .map_err(Error::problem)
+    }
+
     pub fn decide(&mut self, policy: LoadedPolicy, call: &Call) -> Result<wit::Decision, Error> {
         self.in_approval(CALL_FUEL, |guest, store| guest.policy().call_decide(store, policy.0, call))
     }

@@ -10,8 +10,8 @@ use cap_std::fs::Dir;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use super::code;
 use super::settings::Layout;
+use super::{code, compiler};
 use crate::files;
 use crate::stage::{Stage, Stages};
 
@@ -71,7 +71,7 @@ type Made = (Component, Cow<'static, [u8]>);
 
 fn compile(engine: &Engine, stages: Stages) -> wasmtime::Result<Made> {
     stages.enter(Stage::CompilingEngine);
-    let component = Component::new(engine, WASM)?;
+    let component = compiler::compile(engine, WASM)?;
     let bytes = component.serialize()?;
     Ok((component, bytes.into()))
 }

@@ -51,7 +51,7 @@ pub(super) fn compile(wasmtime: &wasmtime::Engine, wasm: &[u8]) -> Result<Inspec
     if wasm.starts_with(b"\0asm\x01\0\0\0") {
         return Err("it is a core module, and must be a component. See docs/modules.md".into());
     }
-    let component = Component::from_binary(wasmtime, wasm)
+    let component = super::compiler::compile(wasmtime, wasm)
         .map_err(|error| format!("it is not a valid component: {}", error.root_cause()))?;
     let kind = kind_of(&component)?;
     Ok(Inspected { component, kind })

@@ -7,6 +7,7 @@ mod approvers;
 mod authoring;
 mod built_in;
 mod code;
+mod compiler;
 mod confinement;
 mod engine;
 mod floors;
@@ -80,7 +81,7 @@ impl Sandbox {
 
     pub(crate) fn compile(&self, wasm: &[u8]) -> wasmtime::Result<Component> {
         self.stages.enter(Stage::CompilingModule);
-        Component::from_binary(&self.wasmtime, wasm)
+        compiler::compile(&self.wasmtime, wasm)
     }
 
     /// The code that was compiled from the component with this digest, if it is sound.

@@ -193,6 +193,15 @@ impl Account<'_> {
         self.locked.write(&self.session, &self.bookmark).map_err(Error::file(self.folder.path()))
     }
 
+    /// Takes what the session has spent on this date, for [`Self::save`] to pass on.
+    pub(crate) fn add(&mut self, date: &str, usd: f64, tokens: u64, unpriced: &[String]) {
+        self.session.spent.add(usd, tokens, unpriced);
+        let (last_date, added) = &self.session.day;
+        let mut today = if last_date == date { added.clone() } else { Amounts::default() };
+        today.add(usd, tokens, unpriced);
+        self.today = Some(today);
+    }
+
     /// Adds what is new to the day, and gives the day. That is written first, so a crash can only count too much.
     pub(crate) fn save(&mut self, date: &str, new_calls: u64, prices: Option<&str>) -> Result<Day, Error> {
         let mut part = self.folder.within(|dir| Part::open(dir, date, prices))?;
