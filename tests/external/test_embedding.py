@@ -13,12 +13,15 @@ from pathlib import Path
 
 BUILT = Path(os.environ["BUILT"])
 CASES = Path(__file__).parents[1] / "cases"
+POLICY = CASES / "reference.toml"
 DRIVERS = {
-    "Rust": [BUILT / "rust-driver"],
-    "C": [BUILT / "c-driver"],
-    "Python": [sys.executable, BUILT / "driver.py"],
-    "Node": ["node", BUILT / "node.mjs"],
-    "Chromium": ["node", BUILT / "browser.mjs"],
+    "Rust": [BUILT / "rust-driver", POLICY],
+    "C": [BUILT / "c-driver", POLICY],
+    "Python": [sys.executable, BUILT / "driver.py", POLICY],
+    "Python's Policy": [sys.executable, BUILT / "driver.py", POLICY, "--no-gate"],
+    "Node": ["node", BUILT / "node.mjs", POLICY],
+    "Node's load()": ["node", BUILT / "node.mjs", POLICY, "--no-gate"],
+    "Chromium": ["node", BUILT / "browser.mjs", POLICY],
 }
 
 
@@ -85,7 +88,7 @@ class Embedding(unittest.TestCase):
         results = {}
         for name, words in DRIVERS.items():
             home = {"HOME": str(self.scratch)} if name == "Chromium" else {}
-            output = self.run_text([*words, CASES / "reference.toml"], text, **home)
+            output = self.run_text(words, text, **home)
             results[name] = [essence(json.loads(line)) for line in output.split("\n")]
             with self.subTest(name):
                 pairs = zip(results[name], results["Rust"], strict=True)
@@ -98,8 +101,8 @@ class Embedding(unittest.TestCase):
         (self.scratch / "w/out").symlink_to("/opt")
         commands = ["cat notes", "echo x > out/new/file", "echo x > plain"]
         text = "".join(f"C {json.dumps({'command': line, 'workspace': f'{self.scratch}/w'})}\n" for line in commands)
-        for name in ["Rust", "C", "Python", "Node"]:
-            output = self.run_text([*DRIVERS[name], CASES / "reference.toml"], text, CALLGATE_HOME=f"{self.scratch}/s")
+        for name in DRIVERS.keys() - {"Chromium"}:
+            output = self.run_text(DRIVERS[name], text, CALLGATE_HOME=f"{self.scratch}/s")
             self.assertEqual([json.loads(line)["verdict"] for line in output.split("\n")], ["deny", "ask", "allow"])
 
     def test_the_go_example_shares_the_queue_with_the_command(self):
@@ -118,8 +121,10 @@ class Embedding(unittest.TestCase):
     def test_the_documented_examples_run(self):
         page = (CASES.parents[1] / "docs/embedding.md").read_text()
         for language, words in [("python", [sys.executable]), ("js", ["node", "--input-type=module"])]:
-            output = self.run_text(words, page.split(f"```{language}\n")[1].split("```")[0])
-            self.assertRegex(output, r"(?s)deny.*0\.006$")
+            examples = [rest.split("```")[0] for rest in page.split(f"```{language}\n")[1:]]
+            gate, alone = [self.run_text(words, text, CALLGATE_HOME=f"{self.scratch}/{language}") for text in examples]
+            self.assertEqual(gate.split("\n"), ["deny git-force-push", "ask push", "allow Approved by ada."])
+            self.assertRegex(alone, r"(?s)deny.*0\.006$")
 
     def test_node_fails_closed(self):
         program = """

@@ -23,8 +23,7 @@ VERSION = subprocess.check_output([CALLGATE, "--version"], text=True).split()[1]
 NEXT = "99.0.0"
 LIBRARY = f"callgate-{VERSION}.tgz"
 NATIVE = f"callgate-linux-x64-{VERSION}.tgz"
-WHEEL = f"callgate-{VERSION}-py3-none-manylinux_2_17_x86_64.whl"
-PLAIN_WHEEL = f"callgate-{VERSION}-py3-none-any.whl"
+WHEEL = f"callgate-{VERSION}-cp311-abi3-manylinux_2_17_x86_64.manylinux2014_x86_64.whl"
 POLICY = 'extends = ["confined"]\nrule = [{ id = "no", verdict = "deny", write = "denied" }]'
 # A program still runs with this after its end.
 MARK = b"the next version"
@@ -78,8 +77,7 @@ class Newcomer(Developer):
         (self.root / "bin/callgate").unlink()
         for name in ("uv", "uvx"):
             (self.root / "bin" / name).symlink_to(reachable(TOOLS) / "python/bin" / name)
-        wheels = str(self.built / "wheels")
-        self.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "UV_FIND_LINKS": wheels, "UV_OFFLINE": "1"}
+        self.env |= {"PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
         self.env["npm_config_prefix"] = str(self.home / ".local")
         self.put_on_path(self.home / ".local/bin")
         for name in ("callgate", "cargo", "rustc"):
@@ -183,17 +181,32 @@ class Packages(unittest.TestCase):
         machine.type(f"npm install -g --offline ./{LIBRARY}", NEXT)
         self.assertIn("Install both at one version", machine.run("callgate", "doctor", check=False).stderr)
 
-    def test_a_platform_with_no_program_gets_the_libraries_and_a_message(self):
+    def test_both_gates_record_where_the_command_looks(self):
         machine = Newcomer(self)
         machine.make_environment()
-        machine.type(f"pip install ./{PLAIN_WHEEL}")
+        machine.type(documented("pip install"))
+        machine.type(f"npm install --prefix . --offline ./{LIBRARY} ./{NATIVE}")
+        python = "from callgate import Call, Gate; Gate().decide(Call.shell('git push -f', workspace='/srv/app'))"
+        machine.run("python", "-c", python)
+        node = "import { Gate } from 'callgate'; new Gate().decide({ command: 'touch denied', workspace: '.' })"
+        machine.run("node", "--input-type=module", "-e", node)
+        self.assertEqual([entry["rule"] for entry in machine.ledger()], ["git-force-push", "no"])
+
+    def test_a_platform_with_no_native_package_gets_load_and_a_message(self):
+        machine = Newcomer(self)
         machine.type(f"npm install --prefix . --offline ./{LIBRARY}")
-        machine.run("python", "-c", "from callgate import Policy")
-        machine.run("node", "--input-type=module", "-e", "import { load } from 'callgate'; await load()")
-        for command in (".venv/bin/callgate", "node_modules/.bin/callgate"):
-            done = machine.run(command, "hook", "claude", check=False)
-            self.assertEqual(done.returncode, 2)
-            self.assertIn("build callgate with cargo", done.stderr)
+        program = "import { Gate, load } from 'callgate'; await load(); console.log('loaded'); new Gate()"
+        done = machine.run("node", "--input-type=module", "-e", program, check=False)
+        self.assertEqual(done.stdout, "loaded\n")
+        self.assertRegex(done.stderr, "EngineError: .* not @callgate/linux-x64.* Only `load\\(\\)` works without it")
+        done = machine.run("node_modules/.bin/callgate", "hook", "claude", check=False)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("build callgate with cargo", done.stderr)
+
+    def test_the_add_on_names_no_symbol_newer_than_glibc_2_17(self):
+        addon = BUILT / "node_modules/@callgate/linux-x64/callgate.node"
+        headers = subprocess.check_output(["readelf", "--version-info", addon], text=True)
+        self.assertLessEqual(max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", headers)), 17)
 
     def test_no_package_has_an_install_script(self):
         for name in (LIBRARY, NATIVE):

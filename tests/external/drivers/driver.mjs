@@ -17,10 +17,13 @@ export function drive(engine, text, input) {
     const [letter, rest] = [line[0], line.slice(2)];
     if (letter === "C") {
       output.push(JSON.stringify(policy.decide(JSON.parse(rest))));
-    } else if (letter === "T") {
+    } else if (letter === "T" || letter === "L") {
       const [call, start] = [JSON.parse(rest), performance.now()];
-      for (let round = 0; round < 5000; round++) policy.decide(call);
-      output.push((performance.now() - start) / 5);
+      for (let round = 0; round < 2000; round++) {
+        if (letter === "T") policy.decide(call);
+        else policy.record(call);
+      }
+      output.push((performance.now() - start) / 2);
     } else if (letter === "O") {
       const { utc_offset: utcOffset, ...others } = JSON.parse(rest);
       options = { utcOffset, ...others };

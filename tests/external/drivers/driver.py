@@ -1,25 +1,31 @@
 """The Python side of the comparison that README.md describes."""
 
 import dataclasses
+import functools
 import json
 import sys
 import timeit
 
-from callgate import Call, Policy, Reducer
+from callgate import Call, Gate, Policy, Reducer
 
-policy = Policy.from_file(sys.argv[1])
+if "--no-gate" in sys.argv:
+    check = decide = Policy.from_file(sys.argv[1]).decide
+    start = Reducer
+else:
+    gate = Gate(policy=sys.argv[1])
+    check, decide, start = gate.check, gate.decide, gate.reducer
 for line in sys.stdin:
     letter, rest = line[0], line[2:]
-    if letter in "CT":
+    if letter in "CTL":
         fields = json.loads(rest)
         call = Call.shell(fields["command"], workspace=fields["workspace"])
         if letter == "C":
-            print(json.dumps(dataclasses.asdict(policy.decide(call))))
+            print(json.dumps(dataclasses.asdict(check(call))))
         else:
-            print(timeit.timeit(lambda call=call: policy.decide(call), number=5000) * 200)
+            print(timeit.timeit(functools.partial(check if letter == "T" else decide, call), number=2000) * 500)
     elif letter == "O":
         options = json.loads(rest)
-        reducer = Reducer(**options)
+        reducer = start(**options)
     elif letter == "F":
         time, text = rest.split(" ", 1)
         data = text.encode()
@@ -28,6 +34,6 @@ for line in sys.stdin:
     elif letter == "P":
         reducer.mark_persisted()
     elif letter == "R":
-        reducer = Reducer(**options, snapshot=reducer.snapshot())
+        reducer = start(**options, snapshot=reducer.snapshot())
     else:
         print(json.dumps(dataclasses.asdict(reducer.summary())))

@@ -14,10 +14,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     for line in io::stdin().lines() {
         match line?.split_at(2) {
             ("C ", call) => println!("{}", serde_json::to_string(&gate.check(&Call::from_json(call.as_bytes())?))?),
-            ("T ", call) => {
-                let (call, start) = (Call::from_json(call.as_bytes())?, Instant::now());
-                (0..5_000).for_each(|_| drop(gate.check(&call)));
-                println!("{}", start.elapsed().as_secs_f64() * 200.0);
+            (letter @ ("T " | "L "), call) => {
+                let decide = if letter == "T " { Gate::check } else { Gate::decide };
+                let call = Call::from_json(call.as_bytes())?;
+                let start = Instant::now();
+                (0..2_000).for_each(|_| drop(decide(&gate, &call)));
+                println!("{}", start.elapsed().as_secs_f64() * 500.0);
             }
             ("O ", json) => {
                 options = serde_json::from_str(json)?;

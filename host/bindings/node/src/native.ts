@@ -85,7 +85,9 @@ const camelCase = (name: string): string => name.replace(/_(.)/g, (_, letter: st
 export function lift<T>(json: string, convert: (name: string, value: unknown) => unknown = (_, value) => value): T {
   return JSON.parse(json, (_, record: unknown) => {
     if (record === null || typeof record !== "object" || Array.isArray(record)) return record;
-    const fields = Object.entries(record).filter(([, value]) => value !== null);
-    return Object.fromEntries(fields.map(([name, value]) => [camelCase(name), convert(name, value)]));
+    const fields = Object.entries(record);
+    return Object.fromEntries(
+      fields.map(([name, value]) => [camelCase(name), value === null ? undefined : convert(name, value)]),
+    );
   });
 }
