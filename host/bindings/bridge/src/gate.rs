@@ -57,9 +57,9 @@ impl Gate {
             Operation::Resume { call, prompt, request } => {
                 results::decision(&settling::resume(gate.core(), call.into_call(), prompt, &request)?)
             }
-            Operation::Requests => json(&gate.requests()?),
+            Operation::Requests => json(&Vec::from_iter(gate.requests()?.iter().map(results::request))),
             Operation::Answer { id, answer, by, note } => {
-                json(&gate.try_answer(&id, answer.parse()?, &by, note.as_deref())?)
+                json(&results::request(&gate.try_answer(&id, answer.parse()?, &by, note.as_deref())?))
             }
             Operation::Ledger { after, limit } => json(&gate.ledger(after, limit)?),
             Operation::Modules => json(&gate.modules()?),

@@ -1,7 +1,8 @@
 //! Results, as the packages take them.
 
-use callgate::{Cause, Decision, Finding, Verdict};
+use callgate::{Cause, Decision, Finding, Request, Verdict};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::failure::Failure;
 
@@ -74,4 +75,15 @@ pub(crate) fn findings(findings: &[Finding]) -> Result<String, Failure> {
         line: found.line,
     });
     json(&Vec::from_iter(sent))
+}
+
+/// A request has more fields, which only the queue needs.
+pub(crate) fn request(request: &Request) -> Value {
+    let Request { id, status, created_at, expires_at, agent, session, tool, server, cwd, preview, .. } = request;
+    let Request { rule, reason, decided_by, note, .. } = request;
+    json!({
+        "id": id, "status": status, "created_at": created_at, "expires_at": expires_at,
+        "agent": agent, "session": session, "tool": tool, "server": server, "cwd": cwd, "preview": preview,
+        "rule": rule, "reason": reason, "decided_by": decided_by, "note": note,
+    })
 }
