@@ -107,6 +107,7 @@ class Deciding(InHome):
         ]:
             for decide in (gate.check, gate.decide, gate.submit, gate.wait, gate.offer):
                 self.assertEqual(outcome(decide(call)), ("deny", "failure"), call)
+        self.assertEqual(outcome(gate.settle(shell("git push"), approved="no")), ("deny", "failure"))
         self.assertIn("larger than 32 MiB", gate.check(Call("x", "x" * (2**25 + 1))).reason)
         self.assertTrue(gate.decide(shell("ls")))
 

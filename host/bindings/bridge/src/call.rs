@@ -3,27 +3,33 @@
 use std::path::PathBuf;
 
 use callgate::Call;
-use callgate_core::wit::Activity;
 use serde::Deserialize;
 
+use crate::failure::Failure;
+
 #[derive(Deserialize)]
-pub(crate) struct SentCall {
-    tool: String,
+pub struct SentCall {
+    pub tool: String,
     /// As JSON. Only the engine reads it.
-    args: String,
-    workspace: Vec<PathBuf>,
-    cwd: PathBuf,
-    agent: String,
-    read_only: bool,
-    server: Option<String>,
-    activity: Option<Activity>,
-    session: Option<String>,
-    id: Option<String>,
-    transcript: Option<PathBuf>,
+    pub args: String,
+    pub workspace: Vec<PathBuf>,
+    pub cwd: PathBuf,
+    pub agent: String,
+    pub read_only: bool,
+    pub server: Option<String>,
+    /// As JSON.
+    pub activity: Option<String>,
+    pub session: Option<String>,
+    pub id: Option<String>,
+    pub transcript: Option<PathBuf>,
 }
 
 impl SentCall {
-    pub(crate) fn into_call(self) -> Call {
+    pub fn from_json(json: &str) -> Result<Self, Failure> {
+        Ok(serde_json::from_str(json)?)
+    }
+
+    pub(crate) fn into_call(self) -> Result<Call, Failure> {
         let mut call = Call::new(self.tool, "").agent(self.agent).cwd(self.cwd);
         for root in self.workspace {
             call = call.workspace(root);
@@ -34,9 +40,9 @@ impl SentCall {
         call.inner.args = self.args;
         call.inner.server = self.server;
         call.inner.read_only = self.read_only;
-        call.inner.activity = self.activity;
+        call.inner.activity = self.activity.as_deref().map(serde_json::from_str).transpose()?;
         call.session = self.session;
         call.id = self.id;
-        call
+        Ok(call)
     }
 }

@@ -9,19 +9,24 @@ use crate::failure::Failure;
 use crate::guard::{guarded, opening};
 use crate::options::Options;
 use crate::reducer::Reducer;
-use crate::results::{self, json};
+use crate::results::{self, SentDecision, json};
 use crate::settling::{self, Prompt};
+
+/// The ways to have a call decided.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Door {
+    Check,
+    Decide,
+    Submit,
+    Admit { prompt: Prompt },
+    Resume { prompt: Prompt, request: String },
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Operation {
-    Check(SentCall),
-    Explain(SentCall),
-    Decide(SentCall),
-    Submit(SentCall),
-    Admit { call: SentCall, prompt: Prompt },
     IsPending(String),
-    Resume { call: SentCall, prompt: Prompt, request: String },
     Requests,
     Answer { id: String, answer: String, by: String, note: Option<String> },
     Ledger { after: u64, limit: usize },
@@ -39,6 +44,23 @@ impl Gate {
         opening(|| Ok(Self(serde_json::from_str::<Options>(options)?.builder().build()?)))
     }
 
+    pub fn decide(&self, door: &str, call: SentCall) -> Result<SentDecision, Failure> {
+        guarded(|| {
+            let call = call.into_call()?;
+            Ok(SentDecision::of(match serde_json::from_str(door)? {
+                Door::Check => self.0.check(&call),
+                Door::Decide => self.0.decide(&call),
+                Door::Submit => self.0.submit(&call),
+                Door::Admit { prompt } => settling::admit(self.0.core(), call, prompt),
+                Door::Resume { prompt, request } => settling::resume(self.0.core(), call, prompt, &request)?,
+            }))
+        })
+    }
+
+    pub fn explain(&self, call: SentCall) -> Result<String, Failure> {
+        guarded(|| results::findings(self.0.explain(&call.into_call()?)?))
+    }
+
     pub fn run(&self, operation: &str) -> Result<String, Failure> {
         guarded(|| self.perform(serde_json::from_str(operation)?))
     }
@@ -46,17 +68,7 @@ impl Gate {
     fn perform(&self, operation: Operation) -> Result<String, Failure> {
         let gate = &self.0;
         match operation {
-            Operation::Check(call) => results::decision(&gate.check(&call.into_call())),
-            Operation::Explain(call) => results::findings(&gate.explain(&call.into_call())?),
-            Operation::Decide(call) => results::decision(&gate.decide(&call.into_call())),
-            Operation::Submit(call) => results::decision(&gate.submit(&call.into_call())),
-            Operation::Admit { call, prompt } => {
-                results::decision(&settling::admit(gate.core(), call.into_call(), prompt))
-            }
             Operation::IsPending(request) => json(&settling::is_pending(gate.core(), &request)?),
-            Operation::Resume { call, prompt, request } => {
-                results::decision(&settling::resume(gate.core(), call.into_call(), prompt, &request)?)
-            }
             Operation::Requests => json(&Vec::from_iter(gate.requests()?.iter().map(results::request))),
             Operation::Answer { id, answer, by, note } => {
                 json(&results::request(&gate.try_answer(&id, answer.parse()?, &by, note.as_deref())?))

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::call::SentCall;
 use crate::failure::Failure;
 use crate::guard::{guarded, opening};
-use crate::results;
+use crate::results::{self, SentDecision};
 
 #[derive(Deserialize)]
 struct Options {
@@ -15,13 +15,6 @@ struct Options {
     /// With none, `name` is a preset.
     text: Option<String>,
     machine: Machine,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Operation {
-    Decide(SentCall),
-    Explain(SentCall),
 }
 
 pub struct Policy(standalone::Policy);
@@ -35,10 +28,11 @@ impl Policy {
         })
     }
 
-    pub fn run(&self, operation: &str) -> Result<String, Failure> {
-        guarded(|| match serde_json::from_str(operation)? {
-            Operation::Decide(call) => results::decision(&self.0.decide(&call.into_call())),
-            Operation::Explain(call) => results::findings(&self.0.explain(&call.into_call())?),
-        })
+    pub fn decide(&self, call: SentCall) -> Result<SentDecision, Failure> {
+        guarded(|| Ok(SentDecision::of(self.0.decide(&call.into_call()?))))
+    }
+
+    pub fn explain(&self, call: SentCall) -> Result<String, Failure> {
+        guarded(|| results::findings(self.0.explain(&call.into_call()?)?))
     }
 }

@@ -1,6 +1,6 @@
 //! Results, as the packages take them.
 
-use callgate::{Cause, Decision, Finding, Request, Verdict};
+use callgate::{Cause, Decision, Finding, Request};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -11,17 +11,17 @@ pub(crate) fn json(value: &impl Serialize) -> Result<String, Failure> {
 }
 
 #[derive(Serialize)]
-struct SentDecision<'a> {
-    verdict: Verdict,
-    rule: &'a str,
-    reason: &'a str,
-    cause: &'static str,
+pub struct SentDecision {
+    pub verdict: String,
+    pub rule: String,
+    pub reason: String,
+    pub cause: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    observed: Option<Box<Self>>,
+    pub observed: Option<Box<Self>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    request: Option<&'a str>,
+    pub request: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unrecorded: Option<&'a str>,
+    pub unrecorded: Option<String>,
 }
 
 fn cause_word(cause: Cause) -> &'static str {
@@ -41,38 +41,27 @@ fn cause_word(cause: Cause) -> &'static str {
     }
 }
 
-impl<'a> SentDecision<'a> {
-    fn of(decision: &'a Decision) -> Self {
+impl SentDecision {
+    pub(crate) fn of(decision: Decision) -> Self {
         Self {
-            verdict: decision.verdict,
-            rule: &decision.rule,
-            reason: &decision.reason,
+            verdict: decision.verdict.to_string(),
+            rule: decision.rule,
+            reason: decision.reason,
             cause: cause_word(decision.cause),
-            observed: decision.observed.as_deref().map(|observed| Box::new(Self::of(observed))),
-            request: decision.request.as_deref(),
-            unrecorded: decision.unrecorded.as_deref(),
+            observed: decision.observed.map(|observed| Box::new(Self::of(*observed))),
+            request: decision.request,
+            unrecorded: decision.unrecorded,
         }
+    }
+
+    pub fn to_json(&self) -> Result<String, Failure> {
+        json(self)
     }
 }
 
-pub(crate) fn decision(decision: &Decision) -> Result<String, Failure> {
-    json(&SentDecision::of(decision))
-}
-
-#[derive(Serialize)]
-struct SentFinding<'a> {
-    summary: &'a str,
-    ruling: SentDecision<'a>,
-    source: &'a str,
-    line: u32,
-}
-
-pub(crate) fn findings(findings: &[Finding]) -> Result<String, Failure> {
-    let sent = findings.iter().map(|found| SentFinding {
-        summary: &found.action,
-        ruling: SentDecision::of(&found.decision),
-        source: &found.source,
-        line: found.line,
+pub(crate) fn findings(findings: Vec<Finding>) -> Result<String, Failure> {
+    let sent = findings.into_iter().map(|Finding { action, decision, source, line, .. }| {
+        json!({"summary": action, "ruling": SentDecision::of(decision), "source": source, "line": line})
     });
     json(&Vec::from_iter(sent))
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::Gate;
 use crate::guard::guarded;
+use crate::{Gate, SentCall};
 
 struct Opened {
     gate: Gate,
@@ -18,12 +18,13 @@ fn open(policy: &str) -> Opened {
     Opened { gate: Gate::open(&options.to_string()).unwrap(), _home: home }
 }
 
-fn shell(command: &str, session: &str) -> Value {
+fn shell(command: &str, session: &str) -> SentCall {
     let args = json!({ "command": command }).to_string();
-    json!({
+    let call = json!({
         "tool": "Bash", "args": args, "workspace": ["/srv/app"], "cwd": "", "agent": "", "read_only": false,
         "session": session,
-    })
+    });
+    SentCall::from_json(&call.to_string()).unwrap()
 }
 
 fn answered(approved: bool) -> Value {
@@ -35,16 +36,20 @@ impl Opened {
         serde_json::from_str(&self.gate.run(&operation.to_string()).unwrap()).unwrap()
     }
 
+    fn decide(&self, door: Value, call: SentCall) -> Value {
+        json!(self.gate.decide(&door.to_string(), call).unwrap())
+    }
+
     fn admit(&self, command: &str, prompt: Value) -> Value {
-        self.run(json!({"admit": {"call": shell(command, "s"), "prompt": prompt}}))
+        self.decide(json!({"admit": {"prompt": prompt}}), shell(command, "s"))
     }
 
     fn resume(&self, command: &str, request: &Value) -> Value {
-        self.run(json!({"resume": {"call": shell(command, "s"), "prompt": "queue", "request": request}}))
+        self.decide(json!({"resume": {"prompt": "queue", "request": request}}), shell(command, "s"))
     }
 
     fn verdict(&self, session: &str) -> Value {
-        self.run(json!({"decide": shell("ls", session)}))["verdict"].clone()
+        self.decide(json!("decide"), shell("ls", session))["verdict"].clone()
     }
 
     fn add_usage(&self, session: &str, model: &str, [input, output, cache_read, cache_write]: [u64; 4]) -> Value {

@@ -4,7 +4,7 @@
 
 #![allow(missing_docs, reason = "nothing but the package uses it")]
 
-use callgate_bridge as bridge;
+use callgate_bridge::{self as bridge, SentCall};
 use napi::bindgen_prelude::{AsyncTask, Uint8Array};
 use napi::{Env, Error, Result, Task};
 use napi_derive::napi;
@@ -13,10 +13,14 @@ fn thrown(failure: bridge::Failure) -> Error {
     Error::from_reason(failure.to_json())
 }
 
-type Work = dyn FnMut() -> std::result::Result<String, bridge::Failure> + Send;
+type Outcome = std::result::Result<String, bridge::Failure>;
+
+fn decide(gate: &bridge::Gate, door: &str, call: &str) -> Outcome {
+    gate.decide(door, SentCall::from_json(call)?)?.to_json()
+}
 
 /// Work for one of Node's own threads.
-pub struct Background(Box<Work>);
+pub struct Background(Box<dyn FnMut() -> Outcome + Send>);
 
 impl Task for Background {
     type Output = String;
@@ -42,8 +46,19 @@ impl Gate {
     }
 
     #[napi]
-    pub fn run(&self, operation: String) -> Result<String> {
-        self.0.run(&operation).map_err(thrown)
+    pub fn decide(&self, door: String, call: String) -> Result<String> {
+        decide(&self.0, &door, &call).map_err(thrown)
+    }
+
+    #[napi]
+    pub fn decide_async(&self, door: String, call: String) -> AsyncTask<Background> {
+        let gate = self.0.clone();
+        AsyncTask::new(Background(Box::new(move || decide(&gate, &door, &call))))
+    }
+
+    #[napi]
+    pub fn explain(&self, call: String) -> Result<String> {
+        SentCall::from_json(&call).and_then(|call| self.0.explain(call)).map_err(thrown)
     }
 
     #[napi]

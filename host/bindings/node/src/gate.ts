@@ -5,7 +5,7 @@ import { GateReducer, liftProgress } from "./gate-reducer.js";
 import { invoke, invokeAsync, lift, lower, type NativeGate, openGate } from "./native.js";
 import type { Answer, Entry, GateDecision, GateOptions, Module, Request, Swap, Tokens, WaitOptions } from "./records.js";
 import type { ReducerOptions } from "./reducer.js";
-import { failed, runAsync, wait } from "./waiting.js";
+import { decideAsync, failed, wait } from "./waiting.js";
 
 function withDates(name: string, value: unknown): unknown {
   return name.endsWith("_at") ? new Date(String(value)) : value;
@@ -24,21 +24,17 @@ export class Gate {
     this.#native = openGate({ policy: [policy].flat(), policy_text: policyText, user_folder: userFolder, ...others });
   }
 
-  #judge<T>(operation: string, call: Call): T {
-    return invoke(() => JSON.parse(this.#native.run(JSON.stringify({ [operation]: lower(call) }))));
-  }
-
-  #decide(operation: string, call: Call): GateDecision {
+  #decide(door: "check" | "decide", call: Call): GateDecision {
     try {
-      return this.#judge(operation, call);
+      return invoke(() => JSON.parse(this.#native.decide(`"${door}"`, lower(call))));
     } catch (error) {
       return failed(error);
     }
   }
 
-  async #decideAsync(operation: string, call: Call): Promise<GateDecision> {
+  async #decideAsync(door: "decide" | "submit", call: Call): Promise<GateDecision> {
     try {
-      return await runAsync(this.#native, { [operation]: lower(call) });
+      return await decideAsync(this.#native, door, lower(call));
     } catch (error) {
       return failed(error);
     }
@@ -55,7 +51,7 @@ export class Gate {
 
   /** The actions of a call, each with its own verdict. */
   explain(call: Call): Finding[] {
-    return this.#judge("explain", call);
+    return invoke(() => JSON.parse(this.#native.explain(lower(call))));
   }
 
   /** Decides a call, counts it for budgets and records it. An ask is left to you. */
@@ -107,8 +103,8 @@ export class Gate {
   }
 
   /** The entries that follow the one whose `seq` is `after`. */
-  ledger({ after = 0, limit = 1000 }: { after?: number; limit?: number } = {}): Promise<Entry[]> {
-    return runAsync(this.#native, { ledger: { after, limit } });
+  async ledger({ after = 0, limit = 1000 }: { after?: number; limit?: number } = {}): Promise<Entry[]> {
+    return JSON.parse(await this.#json({ ledger: { after, limit } }));
   }
 
   /** Counts one model request towards budgets, and gives what it came to. It is for a session with no transcript. */

@@ -11,7 +11,9 @@ export interface NativeReducer {
 }
 
 export interface NativeGate {
-  run(operation: string): string;
+  decide(door: string, call: string): string;
+  decideAsync(door: string, call: string): Promise<string>;
+  explain(call: string): string;
   runAsync(operation: string): Promise<string>;
   addModule(name: string, wasm: Uint8Array, signature?: string): Promise<string>;
   reducer(options: string, snapshot?: Uint8Array): NativeReducer;
@@ -72,11 +74,12 @@ export function openGate(options: object): NativeGate {
   return invoke(() => new addon.Gate(JSON.stringify(options)));
 }
 
-export function lower(call: Call): object {
+export function lower(call: Call): string {
   const { tool, args, server } = partsOf(call);
   const { workspace = [], cwd = "", agent = "", readOnly = false, session, id, transcript } = call;
   const roots = Array.isArray(workspace) ? workspace : [workspace];
-  return { tool, args, server, workspace: roots, cwd, agent, read_only: readOnly, session, id, transcript };
+  const fields = { tool, args, server, workspace: roots, cwd, agent, read_only: readOnly, session, id, transcript };
+  return JSON.stringify(fields);
 }
 
 const camelCase = (name: string): string => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());

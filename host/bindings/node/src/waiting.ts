@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "./call.js";
 import { messageOf } from "./errors.js";
-import { invoke, invokeAsync, lower, type NativeGate } from "./native.js";
+import { invokeAsync, lower, type NativeGate } from "./native.js";
 import type { GateDecision, WaitOptions } from "./records.js";
 
 const FIRST_PAUSE = 20;
@@ -16,8 +16,13 @@ export function failed(error: unknown): GateDecision {
   return { verdict: "deny", rule: "error", reason: messageOf(error), cause: "failure" };
 }
 
-export function runAsync<T>(gate: NativeGate, operation: unknown): Promise<T> {
-  return invokeAsync(async () => JSON.parse(await gate.runAsync(JSON.stringify(operation))));
+/** `call` is as `lower` gives it. */
+export function decideAsync(gate: NativeGate, door: unknown, call: string): Promise<GateDecision> {
+  return invokeAsync(async () => JSON.parse(await gate.decideAsync(JSON.stringify(door), call)));
+}
+
+function isPending(gate: NativeGate, request: string): Promise<boolean> {
+  return invokeAsync(async () => JSON.parse(await gate.runAsync(JSON.stringify({ is_pending: request }))));
 }
 
 export async function wait(gate: NativeGate, call: Call, prompt: Prompt, options: WaitOptions): Promise<GateDecision> {
@@ -25,16 +30,16 @@ export async function wait(gate: NativeGate, call: Call, prompt: Prompt, options
   const deadline = performance.now() + timeout;
   try {
     signal?.throwIfAborted();
-    const fields = { call: invoke(() => lower(call)), prompt };
-    let decision = await runAsync<GateDecision>(gate, { admit: fields });
+    const lowered = lower(call);
+    let decision = await decideAsync(gate, { admit: { prompt } }, lowered);
     let pause = FIRST_PAUSE;
     while (decision.verdict === "ask" && decision.request && performance.now() < deadline) {
       await sleep(Math.max(1, Math.min(pause, deadline - performance.now())), undefined, { signal });
       pause = Math.min(2 * pause, LONGEST_PAUSE);
-      if (await runAsync<boolean>(gate, { is_pending: decision.request })) continue;
+      if (await isPending(gate, decision.request)) continue;
       // A call that was cancelled meanwhile must not spend the approval.
       signal?.throwIfAborted();
-      decision = await runAsync<GateDecision>(gate, { resume: { ...fields, request: decision.request } });
+      decision = await decideAsync(gate, { resume: { prompt, request: decision.request } }, lowered);
     }
     return decision;
   } catch (error) {

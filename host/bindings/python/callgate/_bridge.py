@@ -1,4 +1,4 @@
-"""Values to and from the native part, which takes and gives JSON."""
+"""Values to and from the native part."""
 
 import dataclasses
 import functools
@@ -21,7 +21,7 @@ from ._errors import (
     RequestError,
     ServerError,
 )
-from ._types import Call, Decision, Folder
+from ._types import Call, Decision, Finding, Folder
 
 _T = TypeVar("_T")
 _P = ParamSpec("_P")
@@ -72,14 +72,16 @@ def invoke(function: Callable[_P, _T], *arguments: _P.args, **keywords: _P.kwarg
         return function(*arguments, **keywords)
     except _native.Failure as failure:
         raise _error(json.loads(str(failure))) from None
+    except (TypeError, UnicodeError) as error:
+        raise InputError(f"{error}: {error.__cause__}" if error.__cause__ else str(error)) from error
 
 
-def run(target: _native.Gate | _native.Policy | _native.Reducer, operation: object) -> Any:
+def run(target: _native.Gate | _native.Reducer, operation: object) -> Any:
     return json.loads(invoke(target.run, to_json(operation)))
 
 
 def as_list(paths: Folder | Sequence[Folder]) -> list[Folder]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    return [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
 
 
 def lower(call: Call) -> dict[str, Any]:
@@ -92,7 +94,7 @@ def lower(call: Call) -> dict[str, Any]:
             "agent": call.agent,
             "read_only": call.read_only,
             "server": call.server,
-            "activity": call.activity and dataclasses.asdict(call.activity),
+            "activity": call.activity and to_json(dataclasses.asdict(call.activity)),
             "session": call.session,
             "id": call.id,
             "transcript": call.transcript,
@@ -103,10 +105,13 @@ def lower(call: Call) -> dict[str, Any]:
         raise InputError(f"the call is malformed: {error}") from error
 
 
-def lift_decision(fields: dict[str, Any]) -> Decision:
-    if "observed" in fields:
-        fields["observed"] = lift_decision(fields["observed"])
-    return Decision(**fields)
+def lift_decision(fields: tuple[Any, ...]) -> Decision:
+    verdict, rule, reason, observed, cause, request, unrecorded = fields
+    return Decision(verdict, rule, reason, observed and lift_decision(observed), cause, request, unrecorded)
+
+
+def lift_findings(findings: str) -> list[Finding]:
+    return [lift(Finding, finding) for finding in json.loads(findings)]
 
 
 def failed(error: Exception) -> Decision:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from . import _native
-from ._bridge import as_list, failed, invoke, lift, lift_decision, lower, run, to_json
+from ._bridge import as_list, failed, invoke, lift, lift_decision, lift_findings, lower, run, to_json
 from ._errors import CallgateError
 from ._records import Answer, Module, Request, Swap, Tool
 from ._reducer import Reducer, ReducerOptions
@@ -57,9 +57,9 @@ class Gate:
         }
         self._native = invoke(_native.Gate, to_json(options))
 
-    def _decide(self, operation: str, call: Call) -> Decision:
+    def _decide(self, door: str, call: Call) -> Decision:
         try:
-            return lift_decision(run(self._native, {operation: lower(call)}))
+            return lift_decision(invoke(self._native.decide, f'"{door}"', lower(call)))
         except CallgateError as error:
             return failed(error)
 
@@ -69,7 +69,7 @@ class Gate:
 
     def explain(self, call: Call) -> list[Finding]:
         """The actions of a call, each with its own verdict."""
-        return [lift(Finding, finding) for finding in run(self._native, {"explain": lower(call)})]
+        return lift_findings(invoke(self._native.explain, lower(call)))
 
     def decide(self, call: Call) -> Decision:
         """Decides a call, counts it for budgets and records it. An ask is left to you."""

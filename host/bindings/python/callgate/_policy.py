@@ -6,9 +6,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from . import _native
-from ._bridge import failed, invoke, lift, lift_decision, lower, run, to_json
+from ._bridge import failed, invoke, lift_decision, lift_findings, lower, to_json
 from ._errors import CallgateError, PolicyError
 from ._types import Call, Decision, Finding, Folder
+
+
+def _lowered(call: Call) -> dict[str, Any]:
+    fields = lower(call)
+    fields["workspace"] = [os.path.abspath(root) for root in fields["workspace"] if root]
+    fields["cwd"] = fields["cwd"] and os.path.abspath(fields["cwd"])
+    return fields
 
 
 class Policy:
@@ -41,19 +48,13 @@ class Policy:
             raise PolicyError(os.fspath(path), 0, "it is not UTF-8") from error
         return cls(os.fspath(path), text, home=home, file=path)
 
-    def _run(self, operation: str, call: Call) -> Any:
-        fields = lower(call)
-        fields["workspace"] = [os.path.abspath(root) for root in fields["workspace"] if root]
-        fields["cwd"] = fields["cwd"] and os.path.abspath(fields["cwd"])
-        return run(self._native, {operation: fields})
-
     def decide(self, call: Call) -> Decision:
         """Any failure gives a deny that says why."""
         try:
-            return lift_decision(self._run("decide", call))
+            return lift_decision(invoke(self._native.decide, _lowered(call)))
         except (CallgateError, TypeError) as error:
             return failed(error)
 
     def explain(self, call: Call) -> list[Finding]:
         """The actions of a call, each with its own verdict."""
-        return [lift(Finding, finding) for finding in self._run("explain", call)]
+        return lift_findings(invoke(self._native.explain, _lowered(call)))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from . import _native
-from ._bridge import failed, lift_decision, lower, run
+from ._bridge import failed, invoke, lift_decision, lower, run, to_json
 from ._errors import CallgateError
 from ._types import Call, Decision
 
@@ -33,9 +33,9 @@ class Waiting:
         self._call = call
         self._prompt = prompt
 
-    def _decide(self, operation: str, **more: object) -> Decision:
-        fields = {"call": lower(self._call), "prompt": self._prompt, **more}
-        return lift_decision(run(self._gate, {operation: fields}))
+    def _decide(self, step: str, **more: object) -> Decision:
+        door = to_json({step: {"prompt": self._prompt, **more}})
+        return lift_decision(invoke(self._gate.decide, door, lower(self._call)))
 
     def _is_pending(self, held: Decision) -> bool:
         return bool(run(self._gate, {"is_pending": held.request}))

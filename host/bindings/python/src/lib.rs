@@ -2,9 +2,14 @@
 //!
 //! It only passes values to the bridge, and releases the GIL meanwhile.
 
+mod values;
+
 use callgate_bridge as bridge;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use self::values::Call;
 
 pyo3::create_exception!(_native, Failure, PyException, "Its argument is the error, as JSON.");
 
@@ -20,6 +25,14 @@ impl Gate {
     #[new]
     fn new(python: Python, options: &str) -> PyResult<Self> {
         released(python, || bridge::Gate::open(options)).map(Self)
+    }
+
+    fn decide<'py>(&self, python: Python<'py>, door: &str, call: Call) -> PyResult<Bound<'py, PyTuple>> {
+        values::decision(python, released(python, || self.0.decide(door, call.into()))?)
+    }
+
+    fn explain(&self, python: Python, call: Call) -> PyResult<String> {
+        released(python, || self.0.explain(call.into()))
     }
 
     fn run(&self, python: Python, operation: &str) -> PyResult<String> {
@@ -45,8 +58,12 @@ impl Policy {
         released(python, || bridge::Policy::open(options)).map(Self)
     }
 
-    fn run(&self, python: Python, operation: &str) -> PyResult<String> {
-        released(python, || self.0.run(operation))
+    fn decide<'py>(&self, python: Python<'py>, call: Call) -> PyResult<Bound<'py, PyTuple>> {
+        values::decision(python, released(python, || self.0.decide(call.into()))?)
+    }
+
+    fn explain(&self, python: Python, call: Call) -> PyResult<String> {
+        released(python, || self.0.explain(call.into()))
     }
 }
 
