@@ -255,9 +255,12 @@ fn main() {
         Some(path) => with_module(folder.path(), &fs::read(path).unwrap()),
         None => println!("A hook with a rule module is not measured, as RULE_MODULE names none."),
     }
-    match std::env::var_os("PEERS") {
-        Some(tools) => peers::race(folder.path(), &policies[0], Path::new(&tools)),
-        None => println!("The peers are not measured: scripts/bench installs them."),
+    match std::env::var_os("PEERS").zip(std::env::var_os("BUILT")) {
+        Some((tools, built)) => {
+            peers::race(folder.path(), &policies[0], Path::new(&tools));
+            peers::languages(folder.path(), &policies[0], Path::new(&tools), Path::new(&built));
+        }
+        None => println!("The peers and the other languages are not measured: scripts/bench installs them."),
     }
     let lines = fs::read_to_string(corpus).unwrap();
     let commands =

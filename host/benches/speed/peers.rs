@@ -138,3 +138,11 @@ pub(crate) fn race(folder: &Path, policy: &Path, tools: &Path) {
         output(&mut peer("python3", &[&[script, "gate.cedar"], &*words].concat()), &payload).trim().parse().unwrap();
     chart("The same decision in process:", "µs", &[("callgate", ours), ("opa bench", opa), ("Cedar", cedar)], 0);
 }
+
+/// It follows [`race`], which has written Cedar's rules. `built` has a driver for each language.
+pub(crate) fn languages(folder: &Path, policy: &Path, tools: &Path, built: &Path) {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/languages.py");
+    let mut command = Command::new(tools.join("python3"));
+    command.arg(script).arg(built).arg(policy).arg(folder.join("gate.cedar"));
+    assert!(command.status().unwrap().success(), "{command:?}");
+}
