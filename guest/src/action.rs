@@ -72,6 +72,9 @@ pub(crate) enum Weight {
     Tentative,
     /// Other actions say what it does. It needs no allow, but a rule that names it applies.
     Named,
+    /// A tool whose other actions come from a policy's description. The user's layer takes it as named, and every
+    /// other layer as full, so that a description gets nothing past them.
+    Described,
     /// It happens in a container or on another machine, whose paths and variables are not this one's. It needs no
     /// allow, and of the rules on paths only a sure deny applies, or a sure ask if a whole folder is deleted.
     Remote,
@@ -95,7 +98,7 @@ impl Step {
     /// The action in one safe line, with how sure it is.
     pub(crate) fn summary(&self) -> String {
         let remark = match self.weight {
-            Weight::Full | Weight::Named => "",
+            Weight::Full | Weight::Named | Weight::Described => "",
             Weight::Tentative | Weight::Guessed => " (perhaps)",
             Weight::Remote => " (remote)",
         };

@@ -64,7 +64,8 @@ fn replaced_file(call: &Call, args: &Object, cwd: &WildStr, home: &WildStr) -> O
     Some(path::join(folder, WildStr::from_marked(path)).as_str().to_owned())
 }
 
-pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String> {
+/// With no `kind`, a grant is bound to the tool's name and all its arguments, and no category's lease covers it.
+pub(crate) fn describe(call: &Call, kind: Option<Kind>, home: &WildStr) -> Result<Described, String> {
     let text = call::object_text(&call.args);
     let mut args = Object::parse(&text).map_err(|error| error.to_string())?;
     let key = |tool: &str, cwd: &str, args: &str| sha256(&serde_json::json!([tool, cwd, args]).to_string());
@@ -86,7 +87,6 @@ pub(crate) fn describe(call: &Call, home: &WildStr) -> Result<Described, String>
             file,
         });
     }
-    let kind = tools::kind_of(call);
     let first = |args: &Object, keys: &[&str]| {
         keys.iter().find_map(|key| args.string(key).filter(|text| !text.is_empty())).map(String::from)
     };

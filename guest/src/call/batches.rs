@@ -28,7 +28,7 @@ impl<'a> Reader<'a> {
             commands.push(structured_command(self.args));
         }
         if commands.is_empty() {
-            self.unknown("the call holds no command");
+            self.lacks("the call holds no command");
         }
         if commands.len() > limits::BATCH_COMMANDS {
             return self.unknown("the call holds too many commands");
@@ -51,7 +51,7 @@ impl<'a> Reader<'a> {
         // An entry with no path gives the lines of the one before it.
         let paths: Vec<String> = entries.into_iter().flat_map(|entry| texts_in(entry, tools::PATHS)).collect();
         if paths.is_empty() {
-            self.unknown("the call names no file");
+            self.lacks("the call names no file");
         }
         for path in paths {
             self.path(Access::Read, &path, Reach::One, Weight::Full);
@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
         let entries = self.entries(&["requests"]);
         let urls: Vec<String> = entries.into_iter().flat_map(|entry| texts_in(entry, &["url"])).collect();
         if urls.is_empty() {
-            self.unknown("the call names no URL");
+            self.lacks("the call names no URL");
         }
         for url in urls {
             self.steps.push(shell::fetch(&wild::literal(&url)).into());

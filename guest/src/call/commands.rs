@@ -12,7 +12,7 @@ impl Reader<'_> {
         if let Some(url) = self.args.nested("ws.url").and_then(|url| json::string(url.get())) {
             self.steps.push(shell::fetch(&wild::literal(&url)).into());
         } else if !self.has(tools::COMMANDS) {
-            self.unknown("the call holds no command");
+            self.lacks("the call holds no command");
         }
         let folders = self.shell_folders();
         for value in tools::COMMANDS.iter().filter_map(|key| self.args.get(key)) {
@@ -37,7 +37,7 @@ impl Reader<'_> {
     }
 
     /// Each folder that the command may start in. A model can add a key that its agent ignores.
-    fn shell_folders(&mut self) -> Vec<WildString> {
+    pub(super) fn shell_folders(&mut self) -> Vec<WildString> {
         let mut given: Vec<String> = self.strings(tools::FOLDERS).into_iter().map(Cow::into_owned).collect();
         given.extend(given.iter().flat_map(|folder| (self.habits.other_paths)(folder)).collect::<Vec<_>>());
         let mut folders: Vec<WildString> = given.iter().map(|folder| self.absolute(folder)).collect();

@@ -3,6 +3,7 @@
 mod batches;
 mod command_argument;
 mod commands;
+mod described;
 mod gemini;
 mod habits;
 pub(crate) mod mcp;
@@ -13,6 +14,8 @@ pub(crate) mod tools;
 use std::borrow::Cow;
 
 pub(crate) use self::command_argument::CommandArgument;
+use self::described::Account;
+pub(crate) use self::described::{Argument, Description, Effect};
 use self::habits::Habits;
 use self::tools::Kind;
 use crate::action::{Action, PathUse, Step, Weight};
@@ -36,16 +39,24 @@ pub(crate) fn object_text(args: &str) -> Cow<'_, str> {
 }
 
 /// The actions of a call. There is always at least one.
-pub(crate) fn actions(call: &Call, args: &Object, context: &Context) -> Vec<Step> {
+pub(crate) fn actions(call: &Call, args: &Object, descriptions: &[Description], context: &Context) -> Vec<Step> {
     let start = Some(&call.cwd).filter(|cwd| !cwd.is_empty()).or(call.workspace.first());
     let cwd = start.map(|cwd| posix(cwd)).filter(|cwd| cwd.starts_with('/'));
     let cwd = cwd.as_deref().unwrap_or(UNKNOWN);
-    let mut reader = Reader { call, args, context, cwd, habits: habits::of(&call.agent), steps: Vec::with_capacity(6) };
+    let habits = habits::of(&call.agent);
+    let mut reader =
+        Reader { call, args, context, cwd, habits, account: Account::Partial, steps: Vec::with_capacity(6) };
+    for description in descriptions {
+        reader.account = reader.account.max(reader.described(description));
+    }
     let mcp = mcp::name(call);
     let kind = tools::kind_of(call);
+    // Some built-in tools are known to do what no description can say.
+    let is_opaque = mcp.is_none() && matches!(kind, Some(Kind::Script | Kind::Other));
+    let by_name = if is_opaque { Weight::Full } else { reader.weight_by_name() };
     let known = mcp.is_some() || kind.is_some_and(Kind::is_judged_by_effect);
     if call.server.is_none() || kind.is_none() {
-        let weight = if known { Weight::Named } else { Weight::Full };
+        let weight = if known { Weight::Named } else { by_name };
         reader.steps.push(Step { action: Action::Tool(call.tool.clone()), weight });
     }
     if let Some(name) = mcp {
@@ -55,7 +66,7 @@ pub(crate) fn actions(call: &Call, args: &Object, context: &Context) -> Vec<Step
                 reader.path(access, &path, reach, Weight::Named);
             }
         }
-        reader.steps.push(Action::Mcp(name).into());
+        reader.steps.push(Step { action: Action::Mcp(name), weight: by_name });
         reader.guess_commands();
     } else if let Some(kind) = kind {
         reader.built_in(kind);
@@ -72,6 +83,7 @@ struct Reader<'a> {
     context: &'a Context<'a>,
     cwd: &'a WildStr,
     habits: Habits,
+    account: Account,
     steps: Vec<Step>,
 }
 
@@ -118,6 +130,19 @@ impl<'a> Reader<'a> {
 
     fn unknown(&mut self, why: &str) {
         self.steps.push(Action::Unknown(why.into()).into());
+    }
+
+    /// How the tool itself counts, where nothing built in says what it does.
+    fn weight_by_name(&self) -> Weight {
+        if self.account == Account::Whole { Weight::Described } else { Weight::Full }
+    }
+
+    /// The call lacks what the built-in tool of its name takes. If it is described, it is another tool of that name.
+    fn lacks(&mut self, why: &str) {
+        if self.account == Account::Partial {
+            return self.unknown(why);
+        }
+        self.steps.push(Step { action: Action::Tool(self.call.tool.clone()), weight: self.weight_by_name() });
     }
 
     fn has(&self, keys: &[&str]) -> bool {
@@ -168,7 +193,7 @@ impl<'a> Reader<'a> {
             paths.extend(tools::PATHS.iter().filter_map(|key| edit.string(key)));
         }
         if paths.is_empty() {
-            self.unknown("the call names no file");
+            self.lacks("the call names no file");
         }
         for path in paths {
             self.path(access, &path, Reach::One, Weight::Full);
@@ -230,7 +255,7 @@ impl<'a> Reader<'a> {
     fn patch(&mut self) {
         let patches = self.strings(tools::PATCHES);
         if patches.is_empty() {
-            self.unknown("the call holds no patch");
+            self.lacks("the call holds no patch");
         }
         for text in patches.iter().filter(|text| *text != "apply_patch") {
             match patch::changes(text) {
@@ -252,7 +277,7 @@ impl<'a> Reader<'a> {
             }
         }
         if urls.is_empty() {
-            self.unknown("the call names no URL");
+            self.lacks("the call names no URL");
         }
         for url in urls {
             self.steps.push(shell::fetch(&wild::literal(&url)).into());

@@ -110,7 +110,7 @@ impl Policy {
             format!("the tool's arguments are not a JSON object ({})", template::quote(&error.to_string()))
         })?;
         let context = Context { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve };
-        let steps = call::actions(call, &args, &context);
+        let steps = call::actions(call, &args, &self.index.header.descriptions_of(call), &context);
         let workspace = self.workspace_of(call);
         let activity = Some(activity(call));
         let request =
@@ -231,7 +231,9 @@ impl Policy {
             verdict = verdict.max(Some(Verdict::Ask));
             bars_lease = true;
         }
-        let described = grants::describe(call, &self.folders.home)?;
+        // A described tool may do more than the built-in one of its name, and with other arguments.
+        let kind = call::tools::kind_of(call).filter(|_| self.index.header.descriptions_of(call).is_empty());
+        let described = grants::describe(call, kind, &self.folders.home)?;
         let lease = described.lease.filter(|_| !bars_lease);
         let grant = grants::find(&described.identity, lease.as_ref(), facts).filter(|_| verdict == Some(Verdict::Ask));
         Ok(Standing {

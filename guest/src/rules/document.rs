@@ -110,6 +110,7 @@ pub(super) fn read(file: &File, table: &DeTable, source: usize) -> Read<Document
             "default",
             "observe",
             "wrappers",
+            "tools",
             "approvals",
             "budget",
             "modules",

@@ -128,8 +128,9 @@ impl Tester<'_> {
         let text = call::object_text(&call.args);
         let args = Object::parse(&text).unwrap_or_default();
         let context = Context { folders: &self.folders, wrappers: &self.index.header.wrappers, resolve: &nowhere };
+        let descriptions = self.index.header.descriptions_of(&call);
         let mut actions: Vec<Action> =
-            call::actions(&call, &args, &context).into_iter().map(|step| step.action).collect();
+            call::actions(&call, &args, &descriptions, &context).into_iter().map(|step| step.action).collect();
         if example.tool.is_empty() && !example.text.contains(char::is_whitespace) {
             actions.retain(|action| !matches!(action, Action::Tool(_)));
             actions.extend(targets.iter().filter_map(|target| bare(target, &wild::literal(&example.text))));

@@ -40,7 +40,9 @@ impl Tester<'_> {
         if !rule.layer.may_give(rule.verdict) {
             return Ok(Some("a project that is not trusted can only ask and deny. Run `callgate policy trust`".into()));
         }
-        if rule.verdict == Verdict::Allow && targets.iter().all(|target| is_judged_by_effect(target)) {
+        let is_described = |target: &Target| matches!(target, Target::Tool(name) if self.index.header.describes(name));
+        let needs_no_name = |target: &&Target| is_judged_by_effect(target) && !is_described(target);
+        if rule.verdict == Verdict::Allow && targets.iter().all(needs_no_name) {
             let why = "this tool is judged by what it does. Allow that with `run`, `read`, `write` or `fetch`";
             return Ok(Some(why.into()));
         }

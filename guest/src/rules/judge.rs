@@ -91,7 +91,7 @@ impl<'a> Hit<'a> {
 /// Whether a rule that matches counts for a step of this weight.
 pub(super) fn heeds(step: &Step, rule: &Rule, fit: Fit) -> bool {
     match (step.weight, &step.action) {
-        (Weight::Full | Weight::Tentative | Weight::Named, _) => true,
+        (Weight::Full | Weight::Tentative | Weight::Named | Weight::Described, _) => true,
         (Weight::Remote | Weight::Guessed, Action::Path(used)) => {
             let deletes_folder = used.access == Access::Delete && used.reach == Reach::Tree;
             fit == Fit::Yes && rule.verdict >= if deletes_folder { Verdict::Ask } else { Verdict::Deny }
@@ -273,7 +273,7 @@ impl<'a> Judge<'a> {
                 has_rule[rule.layer] |= fit == Fit::Yes;
             })?;
             bars_lease |= self.asking_of_blind_change(step, place)?.iter().any(|rule| holds_by_itself(rule));
-            for layer in ADMINS_LAYERS.into_iter().filter(|&layer| !has_rule[layer] && step.weight.needs_allow()) {
+            for layer in ADMINS_LAYERS.into_iter().filter(|&layer| !has_rule[layer] && layer.wants_allow(step.weight)) {
                 let default = self.index.header.default_of(layer, View::Enforced);
                 bars_lease |= default.is_some_and(|default| default.verdict >= Verdict::Ask);
             }
@@ -326,20 +326,21 @@ impl<'a> Judge<'a> {
     ) -> Option<Hit<'a>> {
         let header = &self.index.header;
         let only_observes = view == View::Enforced && header.enforces_nothing && !header.enforces_floor;
-        let needs_allow = weight.needs_allow();
         let mut hit = None;
         // Of equal hits, the first is kept.
         for &layer in layers {
             let own = match (tally.strictest(layer, weight), header.default_of(layer, view)) {
                 (Some(rule), _) => Hit::new(rule.verdict, Cause::Rule(rule)),
-                (None, Some(default)) if needs_allow => Hit::new(default.verdict, Cause::Default(default)),
+                (None, Some(default)) if layer.wants_allow(weight) => {
+                    Hit::new(default.verdict, Cause::Default(default))
+                }
                 _ => continue,
             };
             if layer.may_give(own.verdict) {
                 hit = Hit::stricter(hit, Some(own));
             }
         }
-        if hit.is_none() && needs_allow {
+        if hit.is_none() && weight.needs_allow() {
             let is_lenient = view == View::Enforced && header.lenient_silence;
             hit = Some(Hit::new(if is_lenient { Verdict::Pass } else { Verdict::Ask }, Cause::Silence));
         }

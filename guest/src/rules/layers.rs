@@ -9,7 +9,7 @@ use super::document::{self, Confine, Document, Written};
 use super::floors::Sorted;
 use super::model::{Anchor, Fallback, Header, Layer, PathPattern, Side, Target, View};
 use super::reading::{File, Read};
-use super::{index, lifts, presets};
+use super::{descriptions, index, lifts, presets};
 use crate::json::without_bom;
 use crate::wit::{self, Access, Problem, Source, Verdict};
 
@@ -29,7 +29,8 @@ pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
     let of = |layer: wit::Layer| sources.iter().filter(|source| source.layer == layer).collect::<Vec<_>>();
     let admins = Sorted::of(of(wit::Layer::Admin))?;
     let users = Sorted::of(of(wit::Layer::User))?;
-    let only_adds = admins.others.iter().chain(&users.others).all(|source| source.supplement);
+    let adds = |source: &&Source| source.supplement || descriptions::stand_alone(source);
+    let only_adds = admins.others.iter().chain(&users.others).all(adds);
     let users_base = if only_adds { Base::Balanced } else { Base::Empty };
     compiler.layer(Layer::Guard, &[&guard], Base::Empty)?;
     compiler.layer(Layer::Admin, &admins.others, Base::Empty)?;
@@ -143,6 +144,10 @@ impl Compiler {
             let index = self.source(source.name.clone());
             let table = document::parse(&file, text)?;
             let document = document::read(&file, &table, index)?;
+            self.header.tools.extend(descriptions::read(&file, &table, layer)?);
+            if descriptions::stand_alone(source) {
+                continue;
+            }
             for (name, line) in &document.extends {
                 let at = self.preset(&mut presets, name, document.view()).map_err(|why| fault(*line, why))?;
                 presets[at].outer = true;

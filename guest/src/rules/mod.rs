@@ -10,6 +10,7 @@ mod caches;
 mod commands;
 mod condition;
 mod demands;
+mod descriptions;
 mod document;
 mod doubts;
 mod examples;

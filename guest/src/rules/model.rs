@@ -8,8 +8,9 @@ use super::approvals::Approvals;
 use super::args::ArgTest;
 use super::branches::Branches;
 use super::budget::{Bound, Budget};
+use super::descriptions::DescribedTool;
 use super::query::Loss;
-use crate::action::Purpose;
+use crate::action::{Purpose, Weight};
 use crate::shell::Wrapper;
 use crate::wild::WildString;
 use crate::wit::{Access, Level, Verdict};
@@ -37,6 +38,11 @@ impl Layer {
 
     pub(super) fn is_floor(self) -> bool {
         matches!(self, Self::Floor | Self::OwnFloor)
+    }
+
+    /// Whether its default applies to a step of this weight that none of its rules matches.
+    pub(super) fn wants_allow(self, weight: Weight) -> bool {
+        weight.needs_allow() || weight == Weight::Described && self != Self::User
     }
 
     /// Whether such a verdict counts when this layer gives it.
@@ -143,6 +149,7 @@ pub(crate) struct Header {
     pub(super) sources: Vec<String>,
     pub(super) defaults: PerView<PerLayer<Option<Fallback>>>,
     pub(crate) wrappers: Vec<Wrapper>,
+    pub(super) tools: Vec<DescribedTool>,
     pub(crate) approvals: Approvals,
     pub(crate) budget: Budget,
     /// Some rule or default is only observed.

@@ -39,7 +39,7 @@ impl<'a> Tally<'a> {
 
     /// The strictest rule that surely matches, and counts for a step of this weight.
     pub(super) fn strictest(&self, layer: Layer, weight: Weight) -> Option<&'a Rule> {
-        let fallback = self.fallback[layer].filter(|_| weight.needs_allow() && !self.has_presets_allow[layer]);
+        let fallback = self.fallback[layer].filter(|_| layer.wants_allow(weight) && !self.has_presets_allow[layer]);
         self.sure[layer].into_iter().chain(fallback).max_by_key(|rule| rank(rule))
     }
 }

@@ -96,7 +96,7 @@ impl<'a, 'j> Survey<'a, 'j> {
     fn check_other_defaults(&self) -> Result<(), Refusal> {
         for layer in [Layer::Floor, Layer::Admin, Layer::OwnFloor, Layer::Project] {
             let Some(default) = self.judge.index.header.default_of(layer, View::Enforced) else { continue };
-            let counts = self.step.weight.needs_allow() && layer.may_give(default.verdict);
+            let counts = layer.wants_allow(self.step.weight) && layer.may_give(default.verdict);
             if counts && default.verdict > Verdict::Allow && !self.has_sure_allow(layer) {
                 return Err(format!(
                     "{} default ({}) {} this: {}. {}",
