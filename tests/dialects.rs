@@ -130,6 +130,13 @@ fn the_ledger_names_the_file_of_opencodes_call() {
 }
 
 #[test]
+fn the_ledger_names_the_commands_of_clines_call() {
+    let machine = Machine::new();
+    send(&machine, "cline", &payload(&machine, "cline", "run_commands", &json!({"commands": ["ls", "pwd"]})));
+    assert!(machine.run(&["ledger", "show"]).ok().contains("run_commands ls; pwd\n"));
+}
+
+#[test]
 fn pi_asks_its_user_if_there_is_one() {
     let machine = Machine::new();
     let mut push = command(&machine, "pi", "git push");

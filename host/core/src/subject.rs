@@ -14,9 +14,15 @@ const CUT: char = '…';
 pub fn target(args: &Value) -> String {
     match TELLING_KEYS.iter().find_map(|key| args[key].as_str()) {
         Some(telling) => telling.into(),
+        None if let Some(commands) = listed_commands(args) => commands.join("; "),
         None if args.is_null() => String::new(),
         None => args.to_string(),
     }
+}
+
+/// Absent unless the call has a list of commands, each a plain text.
+fn listed_commands(args: &Value) -> Option<Vec<&str>> {
+    args["commands"].as_array().filter(|list| !list.is_empty())?.iter().map(Value::as_str).collect()
 }
 
 /// The subject to store, from arguments that the engine has masked.

@@ -55,5 +55,6 @@ function subjectOf(args) {
   if (args === undefined || args === null) return "";
   const named = asObject(args);
   const telling = TELLING_ARGUMENTS.map((name) => asText(named[name])).find(Boolean);
-  return telling ?? (asText(args) || JSON.stringify(args));
+  const commands = Array.isArray(named.commands) && named.commands.every(asText) ? named.commands.join("; ") : "";
+  return telling ?? (commands || asText(args) || JSON.stringify(args));
 }
