@@ -2,6 +2,7 @@
 //!
 //! Version 2 takes over the file of version 1, and copies its sessions into tables of its own under the same ids.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
@@ -17,8 +18,6 @@ use super::rewritten::Update;
 use super::transcripts::Found;
 
 const PATIENCE: Duration = Duration::from_secs(2);
-/// The longest chain of sub-agents.
-const DEPTH: usize = 32;
 
 /// The tables of one version.
 struct Schema {
@@ -137,7 +136,7 @@ impl<'a> Database<'a> {
                 })
             })?);
         }
-        found.sort_by_key(|session| (session.created, -session.updated));
+        found.sort_by_key(|session| (session.created, Reverse(session.updated)));
         let mut met = BTreeSet::new();
         found.retain(|session| met.insert(session.id.clone()));
         Ok(found)
@@ -167,15 +166,24 @@ impl<'a> Database<'a> {
     /// The session that a sub-agent works for, or else the session itself.
     pub(super) fn root_of(&self, id: &str) -> io::Result<String> {
         let mut session = self.session(id)?;
-        for _ in 0..DEPTH {
-            let Some(parent) = &session.parent else { break };
-            let Some(parent) = self.sessions("id = ?", parent)?.pop() else { break };
+        let mut line = Vec::new();
+        while let Some(parent) = &session.parent
+            && let Some(parent) = self.sessions("id = ?", parent)?.pop()
+        {
+            line.push(session.id);
+            // In a damaged file, sessions can be each other's parents. All of them must come to the same root.
+            if let Some(circle) = line.iter().position(|id| *id == parent.id) {
+                return Ok(line.drain(circle..).fold(parent.id, String::min));
+            }
             session = parent;
         }
         Ok(session.id)
     }
 
     fn found(&self, session: &Session, root: &str) -> io::Result<Found> {
+        if Path::new(&session.id).file_name().is_none_or(|name| *name != *session.id) {
+            return Err(io::Error::other("the id of one of its sessions cannot be a part of a path"));
+        }
         let messages = self.messages(&session.id)?;
         let updated = messages.iter().map(|message| message.updated).fold(session.updated, i64::max);
         let mut path = self.path.join(root);
@@ -208,11 +216,10 @@ impl<'a> Database<'a> {
 
     /// Every session, each before its sub-agents.
     pub(super) fn all(&self) -> io::Result<Vec<Found>> {
-        let sessions = self.sessions("id != ?", "")?;
-        let ids: BTreeSet<_> = sessions.iter().map(|session| &session.id).collect();
+        let mut roots = BTreeSet::new();
         let mut found = Vec::new();
-        for session in &sessions {
-            if session.parent.as_ref().is_none_or(|parent| !ids.contains(parent)) {
+        for session in self.sessions("id != ?", "")? {
+            if roots.insert(self.root_of(&session.id)?) {
                 found.extend(self.family(&session.id)?);
             }
         }
