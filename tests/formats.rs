@@ -1,5 +1,7 @@
 //! What earlier releases stored. Each folder in tests/fixtures must open whole, for ever, and is never edited.
 
+mod second_release;
+
 use std::fs;
 use std::path::Path;
 

@@ -134,6 +134,14 @@ class Files(Managed):
         rest = FILES["gemini"].read_text(encoding="utf-8-sig").removeprefix("// Ours.")
         self.assertEqual(json.loads(rest), {"tools": {"sandbox": True}})
 
+    def test_the_second_releases_record_restores_an_admins_file(self):
+        stored = Path(__file__).parents[1] / "fixtures/2/etc"
+        for name in ("callgate/installs/codex.json", "codex/requirements.toml"):
+            put(Path("/etc", name), (stored / name).read_text())
+        self.sudo("uninstall", "--admin", "codex")
+        restored = (0o640, 0, b"# Ours.\nallowed_sandbox_modes = [ 'read-only' ]\n")
+        self.assertEqual(snapshot(), {Path("/etc/codex"): (0o755, 0, None), FILES["codex"]: restored})
+
     def test_one_file_that_is_refused_changes_none(self):
         put(FILES["gemini"], '{"hooksConfig": {"enabled": false}}')
         before = snapshot()
