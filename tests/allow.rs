@@ -161,6 +161,19 @@ fn what_is_not_the_users_to_lift_is_refused() {
     assert_eq!(machine.read(POLICY), own);
 }
 
+/// An exception affects only its own layer, and an untrusted project is one.
+#[test]
+fn an_untrusted_project_that_extends_a_preset_asks_again_until_it_is_trusted() {
+    let machine = Machine::new();
+    let command = "git push origin feat";
+    machine.run(&["allow", command]).ok();
+    machine.write(PROJECT, "extends = ['balanced']\n");
+    machine.expect(&[], &[("ask", command)]);
+    machine.run(&["allow", command]).fails_with("callgate policy trust");
+    machine.run(&["policy", "trust"]).ok();
+    machine.expect(&[], &[("allow", command), ("ask", "git push origin main")]);
+}
+
 #[test]
 fn a_projects_policy_stays_trusted_only_if_it_was() {
     let machine = Machine::new();

@@ -122,7 +122,9 @@ fn the_hook_survives_an_upgrade_and_no_path_reaches_a_shared_file() {
     assert!(machine.run(&["install", "codex"]).err.contains("names a path on this machine"));
     fs::create_dir(machine.path("bin")).unwrap();
     symlink(BINARY, machine.path("bin/callgate")).unwrap();
-    machine.env.push(("PATH", machine.path("bin").into()));
+    // A shell passes over a folder of that name, as in a checkout's parent.
+    fs::create_dir_all(machine.path("sources/callgate")).unwrap();
+    machine.env.push(("PATH", format!("{}:{}", machine.path("sources"), machine.path("bin")).into()));
     let said = machine.run(&["install", "codex"]).ok();
     assert!(
         said.contains("/hooks") && said.contains("build-and-test") && !machine.read(FILES[1].1).contains('/'),

@@ -5,6 +5,7 @@ pub mod seeds;
 use callgate_engine::wit::progress::{Options, Reading, Summary};
 use callgate_engine::wit::{Action, Call, Layer, Location, Machine, Source, Verdict};
 use callgate_engine::{Policy, Reducer, compile};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 /// The loosest policy that still has rules, so that anything unreadable would show as an allow.
@@ -22,8 +23,13 @@ pub fn source(name: &str, text: Option<&str>) -> Source {
     Source { layer: Layer::User, name: name.into(), text: text.map(Into::into), supplement: false }
 }
 
+fn preset(name: &str) -> Policy {
+    Policy::load(compile(&[source(name, None)]).unwrap(), &machine(), &nowhere).unwrap()
+}
+
 thread_local! {
-    pub static POLICY: Policy = Policy::load(compile(&[source(PRESET, None)]).unwrap(), &machine(), &nowhere).unwrap();
+    pub static POLICY: Policy = preset(PRESET);
+    static CONFINED: Policy = preset("confined");
 }
 
 fn tool_call(tool: &str, args: String) -> Call {
@@ -44,11 +50,11 @@ fn shell(command: &str) -> Call {
     tool_call("Bash", json!({"command": command}).to_string())
 }
 
-/// `@TOOL ARGUMENTS`, or else a shell command.
+/// `@TOOL ARGUMENTS` or `@AGENT/TOOL ARGUMENTS`, or else a shell command.
 pub fn call_of(text: &str) -> Call {
-    text.strip_prefix('@')
-        .and_then(|rest| rest.split_once(' '))
-        .map_or_else(|| shell(text), |(tool, args)| tool_call(tool, args.into()))
+    let Some((name, args)) = text.strip_prefix('@').and_then(|rest| rest.split_once(' ')) else { return shell(text) };
+    let (agent, tool) = name.split_once('/').unwrap_or(("", name));
+    Call { agent: agent.into(), ..tool_call(tool, args.into()) }
 }
 
 pub fn calls(bytes: &[u8]) {
@@ -68,6 +74,20 @@ pub fn calls(bytes: &[u8]) {
     let stored = callgate_engine::redact(&call).args;
     assert!(!stored.contains('\n') && serde_json::from_str::<Value>(&stored).is_ok(), "{stored}");
     assert!(callgate_engine::preview(&call, Some("one\ntwo\n")).len() < 2 << 20);
+}
+
+/// A confined call is JSON with the wrapper in it, and what `callgate allow` would write is TOML.
+pub fn rewrites(bytes: &[u8]) {
+    let call = call_of(&String::from_utf8_lossy(bytes));
+    CONFINED.with(|policy| {
+        if let Some(rewritten) = policy.rewrite(&call, &["/opt/callgate".into(), "exec".into()], &nowhere) {
+            assert!(serde_json::from_str::<&RawValue>(&rewritten.args).is_ok(), "{}", rewritten.args);
+            assert!(rewritten.args.contains("/opt/callgate exec"), "{}", rewritten.args);
+        }
+        for amendment in policy.allowing(&call, &nowhere).unwrap_or_default() {
+            assert!(toml::from_str::<Value>(&amendment.toml).is_ok(), "{}", amendment.toml);
+        }
+    });
 }
 
 /// Any text can be stored and shown, wherever in a call it stands.
@@ -116,8 +136,7 @@ pub fn runner(bytes: &[u8]) {
     let (state, request) = text.split_once('\n').unwrap_or((&text, ""));
     let outcome = callgate_engine::runner::decide(Some(state), request);
     assert_eq!(serde_json::from_str::<Value>(&outcome.reply).unwrap()["permission"] == "allow", outcome.allowed);
-    let is_json =
-        |text: &str| serde_json::from_str::<&serde_json::value::RawValue>(text.trim_start_matches('\u{feff}')).is_ok();
+    let is_json = |text: &str| serde_json::from_str::<&RawValue>(text.trim_start_matches('\u{feff}')).is_ok();
     assert!(!outcome.allowed || is_json(state) && is_json(request), "unreadable input is allowed");
     assert!(outcome.denial.is_none_or(|line| is_json(&line) && !line.trim_end().contains('\n')));
     if let Ok(turn) = callgate_engine::runner::merge_policies(state, false)
@@ -174,6 +193,7 @@ fn the_checks_hold_for_seeds_and_their_mutations() {
         ("calls", calls as fn(&[u8]), 1_500),
         ("policies", policies, 60),
         ("redaction", redaction, 3_000),
+        ("rewrites", rewrites, 500),
         ("runner", runner, 1_500),
         ("streams", streams, 600),
     ] {

@@ -5,13 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-/// Settings that are a TOML list, lists at the top of a JSON file, and a plug-in.
-const OTHER_FORMS: [&str; 3] = [
-    "# Mine.\nmodel = 'a'\n\n[[hooks]]\nevent = 'Stop'\ncommand = 'callgate hook --entry user'\n\n[z]\na = [1]\n",
-    r#"{"PreToolUse": [{"hooks": [{"command": "callgate hook"}, {"command": "audit"}]}], "hooksDisabled": false}"#,
-    "const HOOKS = [{\"command\":\"callgate\",\"args\":[\"hook\",\"--entry\",\"run\"]}];\n",
-];
-
 fn in_repository(folder: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder)
 }
@@ -52,6 +45,12 @@ fn cases(folder: &str, part: &str) -> Vec<Value> {
     lines(folder, part).iter().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
+/// The seeds that were written for a target, since no other case gives them.
+fn written(target: &str) -> Vec<String> {
+    let text = fs::read_to_string(in_repository("tests/cases/seeds").join(target).with_extension("txt")).unwrap();
+    text.split("\n---\n").map(|seed| seed.replace('␌', "\x0c")).collect()
+}
+
 fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
@@ -75,6 +74,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
                 .map(|case| plain(&case["command"]))
                 .chain(listed)
                 .chain(tools)
+                .chain(written("calls"))
                 .collect()
         }
         "policies" => {
@@ -93,6 +93,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
             [
                 rules,
                 documented,
+                written("policies"),
                 vec![json!({"permissions": {"allow": ["Bash(npm run test:*)"], "deny": ["Read(./.env)"]}}).to_string()],
             ]
             .concat()
@@ -122,9 +123,21 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
                 .chain([format!("{prices:#}")])
                 .collect()
         }
+        "rewrites" => return of("calls"),
+        "answers" | "database" | "git" | "supervisor" => written(target),
+        "edits" => [written("edits"), texts("policies/packs", ".toml")].concat(),
+        "stores" => {
+            let stores = ["approvals", "prompts", "runs", "sessions", "spend", "tickets"];
+            let stored = stores.iter().flat_map(|store| files(&format!("tests/fixtures/2/developer/{store}")));
+            stored.filter_map(|file| fs::read_to_string(file).ok()).collect()
+        }
         "agreement" => return [of("calls"), of("streams")].concat(),
         "payloads" => payloads().iter().map(Value::to_string).chain(lines("tests/cases", "dialects")).collect(),
-        "ledger" => lines("tests/fixtures/1/ledger", ".jsonl").chunks(2).map(|lines| lines.join("\n")).collect(),
+        "ledger" => {
+            let ledgers = ["1/ledger", "2/developer/ledger", "2/runner/ledger"];
+            let entries = ledgers.map(|ledger| lines(&format!("tests/fixtures/{ledger}"), ".jsonl")).concat();
+            entries.chunks(2).map(|lines| lines.join("\n")).collect()
+        }
         "framing" => {
             let call = |payload: Value| json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a", "arguments": payload["tool_input"]}});
             payloads().into_iter().map(|payload| format!("{:#}", call(payload))).collect()
@@ -132,7 +145,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
         _ => cases("tests/cases", "install")
             .iter()
             .flat_map(|case| [plain(&case["original"]), plain(&case["merged"])])
-            .chain(OTHER_FORMS.map(String::from))
+            .chain(written("settings"))
             .collect(),
     };
     let found = files("tests/cases/findings")

@@ -1,11 +1,11 @@
 //! Which agents are on this machine. No program is run to find out.
 
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use crate::agent::Agent;
+use crate::on_path::first_on_path;
 
 /// A folder that has not changed for so long may have outlived its agent.
 pub const IDLE_DAYS: u64 = 90;
@@ -28,7 +28,7 @@ pub enum Discovery {
 impl Discovery {
     pub fn of(agent: Agent, home: &str) -> Self {
         let folder = agent.profile().folder(home).filter(|folder| folder.is_dir());
-        match (program(agent.name()), folder) {
+        match (first_on_path(agent.name()), folder) {
             (Some(program), None) if agent.profile().has_namesakes => Self::Namesake(program),
             (Some(program), _) => Self::Program(program),
             (None, Some(folder)) if has_changed_lately(&folder, DEPTH) => Self::Folder(folder),
@@ -46,12 +46,6 @@ impl Discovery {
     pub(crate) fn is_trace(&self) -> bool {
         self.is_found() || matches!(self, Self::IdleFolder(_))
     }
-}
-
-fn program(name: &str) -> Option<PathBuf> {
-    let can_run = |about: fs::Metadata| about.is_file() && about.permissions().mode() & 0o111 != 0;
-    let folders = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.metadata().is_ok_and(can_run))
 }
 
 /// A time that is unknown or in the future counts as a change, since an agent that is missed runs with no gate.

@@ -5,14 +5,18 @@
 use std::path::Path;
 
 use callgate_core::{Decision, Error};
+use jiff::Timestamp;
+use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::agent::Agent;
 use crate::found::hooks_in;
 use crate::install::json::Obstacles;
+use crate::install::managed::merge;
 use crate::install::{Entry, Kind, settings};
 use crate::payload::Payload;
 use crate::sender::Sender;
+use crate::witness::{Mark, Seen, Sought};
 
 const HOME: &str = "/home/dev";
 
@@ -34,9 +38,42 @@ pub fn payload(bytes: &[u8]) {
     }
 }
 
+/// Any text can be searched for an answer at an agent's prompt, and no call is given another's.
+pub fn answers(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let time: Timestamp = "2026-06-01T00:00:00Z".parse().unwrap();
+    for witness in Agent::all().filter_map(|agent| agent.profile().transcripts.prompts) {
+        let find = |mark| (witness.find)(&text, &Sought { mark, time, was_asked: true });
+        for mark in [Mark::of_args(&json!({"command": "ls"})), Mark::of_command("ls"), Mark::Patch] {
+            find(mark);
+        }
+        if let Seen::Ended(ending) = find(Mark::Id("t1".into())) {
+            assert_eq!(ending.call_id.as_deref(), Some("t1"));
+        }
+    }
+}
+
 /// Installing adds the hook once and keeps the rest, and uninstalling takes it out.
 pub fn settings(bytes: &[u8]) {
     Agent::all().for_each(|agent| settings_of(agent, bytes));
+    Agent::all().filter_map(|agent| Entry::managed(agent).ok()).for_each(|entry| managed_settings(&entry, bytes));
+}
+
+/// The same for an admin's file, whose switch is on once the hook is in.
+fn managed_settings(entry: &Entry, bytes: &[u8]) {
+    let value = |bytes: &[u8]| entry.form.with_comments().value(bytes);
+    let Ok(before) = value(bytes) else { return };
+    let Ok(installed) = merge::install(bytes, entry, "callgate hook --entry admin") else { return };
+    let after = value(&installed).unwrap();
+    let switch = entry.agent.profile().managed.as_ref().unwrap().switch;
+    assert!(switch.is_none_or(|switch| switch.value_in(&after) == Some(&switch.on.into())), "{after}");
+    assert!(hooks_in(&after).len() > hooks_in(&before).len(), "{after}");
+    let rest = merge::uninstall(&installed, entry, Some(&before)).unwrap().unwrap_or_default();
+    let undone = value(&rest).unwrap();
+    assert!(hooks_in(&undone).len() <= hooks_in(&before).len(), "{undone}");
+    for (key, kept) in before.as_object().unwrap().iter().filter(|(key, _)| *key != "hooks") {
+        assert_eq!(&undone[key], kept);
+    }
 }
 
 fn settings_of(agent: Agent, bytes: &[u8]) {

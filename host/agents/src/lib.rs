@@ -18,6 +18,7 @@ pub mod hook;
 pub mod install;
 mod jsonc;
 mod loading;
+mod on_path;
 mod payload;
 mod plugin;
 mod profile;

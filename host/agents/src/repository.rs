@@ -3,15 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use callgate_core::{workspace, world};
-
-/// Where a path leads through links. It need not exist.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
-    match world::resolve(&path.to_string_lossy()).real {
-        Some(real) => real.into(),
-        None => path.into(),
-    }
-}
+use callgate_core::workspace;
 
 /// One checkout of a repository. Its paths are real ones.
 #[derive(Clone)]

@@ -4,11 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use callgate_core::workspace::AddedFolder;
+use callgate_core::world::real_path;
 
 use crate::agent::Agent;
 use crate::found::{Found, hooks_in};
 use crate::loading::{Installed, Layer, Obstacle, Owner, Site, Source, texts};
-use crate::repository::{Repository, real_path};
+use crate::repository::Repository;
 
 /// The most worktrees that a message lists.
 const LISTED: usize = 5;

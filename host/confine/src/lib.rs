@@ -18,6 +18,8 @@ mod unsupported;
 pub use self::cell::{Cell, Failure, Job, Judge, Network, Outcome};
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub use self::linux::LinuxCell as NativeCell;
+#[cfg(all(feature = "fuzzing", target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use self::linux::fuzz_supervisor;
 pub use self::notes::notes;
 pub use self::probe::{Probed, try_here};
 pub use self::ticket::{Ticket, Ticketed};

@@ -34,9 +34,14 @@ pub struct Ticket {
 impl Ticket {
     pub fn read(file: &Path) -> Result<Self, Error> {
         match serde_json::from_slice::<Self>(text::without_bom(&files::read_named(file, MEBIBYTES)?)) {
-            Ok(ticket) if ticket.version == VERSION => Ok(ticket),
+            Ok(ticket) if ticket.version == VERSION && ticket.can_be_set() => Ok(ticket),
             _ => Err(Error::bad_file(file, "it is damaged, or from another version. Run the command again without it")),
         }
+    }
+
+    /// Whether an environment can hold its variables.
+    fn can_be_set(&self) -> bool {
+        self.variables.iter().all(|(name, value)| is_variable(name) && !value.to_string_lossy().contains('\0'))
     }
 
     pub fn policies(&self) -> Vec<Choice> {
@@ -53,7 +58,7 @@ impl Ticket {
             // SAFETY: no other thread can be reading it.
             unsafe { env::remove_var(name) };
         }
-        for (name, value) in self.variables.iter().filter(|(name, _)| is_variable(name)) {
+        for (name, value) in &self.variables {
             // SAFETY: as above.
             unsafe { env::set_var(name, value) };
         }

@@ -62,7 +62,7 @@ impl Calendar {
     }
 
     /// Whether more than so many days have passed since `written`, both by the clock and in days of use.
-    pub fn is_older(&self, written: SystemTime, days: u64) -> bool {
+    pub(crate) fn is_older(&self, written: SystemTime, days: u64) -> bool {
         let is_by_clock = written.elapsed().is_ok_and(|age| age.as_secs() > days.saturating_mul(86_400));
         is_by_clock && self.days_since(date_of(written)) as u64 > days
     }

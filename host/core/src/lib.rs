@@ -18,6 +18,8 @@ pub mod entry;
 pub mod error;
 pub mod fields;
 pub mod files;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod gate;
 mod git_files;
 pub mod inspection;

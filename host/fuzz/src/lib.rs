@@ -1,11 +1,14 @@
 //! The checks that need the host. libFuzzer calls them, and so does a quick seeded test.
 
 mod component;
+mod edits;
+mod stores;
 
 use std::cell::RefCell;
 use std::fs;
+use std::path::Path;
 
-pub use callgate_agents::fuzzing::{payload as payloads, settings};
+pub use callgate_agents::fuzzing::{answers, payload as payloads, settings};
 use callgate_core::entry::{Event, Other};
 use callgate_core::ledger::Ledger;
 use callgate_core::{Places, State, past};
@@ -15,6 +18,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::component::Component;
+pub use crate::edits::edits;
+pub use crate::stores::stores;
 
 thread_local! {
     static FOLDER: TempDir = TempDir::new().unwrap();
@@ -23,6 +28,24 @@ thread_local! {
 
 fn state() -> State {
     FOLDER.with(|folder| State::new(Places::with(Some(folder.path().into()), Some("/home/dev".into()))))
+}
+
+fn in_new_folder(check: impl FnOnce(&Path)) {
+    let folder = TempDir::new().unwrap();
+    check(&folder.path().canonicalize().unwrap());
+}
+
+pub fn git(bytes: &[u8]) {
+    in_new_folder(|folder| callgate_core::fuzzing::git(folder, bytes));
+}
+
+pub fn database(bytes: &[u8]) {
+    in_new_folder(|folder| callgate_core::fuzzing::database(folder, bytes));
+}
+
+#[cfg(target_os = "linux")]
+pub fn supervisor(bytes: &[u8]) {
+    in_new_folder(|folder| callgate_confine::fuzz_supervisor(folder, bytes));
 }
 
 /// The component and the native build give the same answers, and the component meets no limit of its sandbox.
@@ -64,6 +87,13 @@ fn the_checks_hold_for_seeds_and_their_mutations() {
         ("ledger", ledger),
         ("framing", framing),
         ("settings", settings),
+        ("answers", answers),
+        ("database", database),
+        ("edits", edits),
+        ("git", git),
+        ("stores", stores),
+        #[cfg(target_os = "linux")]
+        ("supervisor", supervisor),
     ] {
         guest_fuzz::seeds::replay(name, check, 500);
     }

@@ -11,9 +11,10 @@ use callgate_core::past::Past;
 use callgate_core::progress::transcripts::{self, Found};
 use callgate_core::progress::{ToolCall, layout};
 use callgate_core::tally::Tally;
-use callgate_core::{Cause, Decision, Error, Gate, Verdict, files, text};
+use callgate_core::{Cause, Decision, Error, Gate, Verdict, files};
 use serde::Serialize;
 
+use crate::met::Met;
 use crate::reading::{CallReader, Observer, Omission};
 use crate::replay::place;
 
@@ -128,9 +129,7 @@ impl Replayer {
     fn run(&self) {
         let found = self.newest_first();
         self.tell(Event::Found(found.len()));
-        // A resumed session repeats its calls under its own id, and a fork with their times.
-        let mut in_sessions = BTreeSet::new();
-        let mut anywhere = BTreeSet::new();
+        let mut met = Met::default();
         for file in found.iter().take(NEWEST) {
             if file.size > MEBIBYTES << 20 {
                 self.leave_out(&file.path, &format!("it is larger than {MEBIBYTES} MiB"));
@@ -139,9 +138,7 @@ impl Replayer {
             let marked = marked_project(&file.path);
             let mut reader = CallReader { reducers: self.gate.reducers(), home: &self.home, observer: &mut &*self };
             let read = reader.each(slice::from_ref(&file.path), |past, call: &ToolCall| {
-                let is_new = in_sessions.insert((past.call.session.clone(), call.id.clone()))
-                    && anywhere.insert((call.id.clone(), call.started, text::sha256(&past.call.inner.args)));
-                if is_new || call.id.is_empty() {
+                if met.is_new(past.call.session.as_deref().unwrap_or_default(), call) {
                     self.judge(past, marked.as_deref());
                 }
                 Ok(())

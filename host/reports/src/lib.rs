@@ -10,6 +10,7 @@ pub mod authoring;
 pub mod calls;
 pub mod history;
 pub mod listing;
+mod met;
 pub mod prices;
 pub mod reading;
 pub mod replay;

@@ -1,8 +1,6 @@
 //! Reads transcripts, and accounts for what could not be read.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use callgate_core::Error;
@@ -10,6 +8,8 @@ use callgate_core::past::Past;
 use callgate_core::progress::layout;
 use callgate_core::progress::transcripts::{self, Found};
 use callgate_core::progress::{Options, Reader, Reducers, ToolCall};
+
+use crate::met::Met;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -109,16 +109,12 @@ impl CallReader<'_> {
         found: &[Found],
         mut visit: impl FnMut(Past, &ToolCall) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut met = BTreeSet::new();
-        let hasher = RandomState::new();
+        let mut met = Met::default();
         for files in found.chunk_by(|one, next| layout::main_of(&one.path) == layout::main_of(&next.path)) {
             let mut reader = self.read(files)?;
             for session in reader.reducer.summary()?.sessions {
                 for call in &session.calls {
-                    let in_session = hasher.hash_one((&session.id, &call.id));
-                    // A fork that does not mark its copies keeps their ids and times.
-                    let anywhere = hasher.hash_one((&call.id, call.started, &call.args));
-                    if call.id.is_empty() || met.insert(in_session) && met.insert(anywhere) {
+                    if met.is_new(&session.id, call) {
                         visit(Past::streamed(&session, call, self.home), call)?;
                     }
                 }

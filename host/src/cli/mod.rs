@@ -34,7 +34,7 @@ use std::{env, io};
 
 use anyhow::Result;
 use callgate_core::{Error, Places, state, text};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::common::Common;
 use self::sudo::Invoker;
@@ -60,22 +60,21 @@ struct Cli {
     common: Common,
 }
 
-/// A hook runs before every tool call, and need not spend time on the grammar of other commands.
+/// One command's words. A hook runs before every tool call, and need not spend time on the grammar of the others.
 #[derive(Parser)]
-struct OnlyHook {
+struct Only<T: Args> {
     #[command(flatten)]
-    hook: hook::Hook,
+    command: T,
     #[command(flatten)]
     common: Common,
 }
 
-/// The same for a confined command.
-#[derive(Parser)]
-struct OnlyExec {
-    #[command(flatten)]
-    exec: exec::Exec,
-    #[command(flatten)]
-    common: Common,
+impl<T: Args> Only<T> {
+    /// Absent for another command, and for words with a fault, which the whole grammar then reports.
+    fn named(name: &str) -> Option<Self> {
+        env::args_os().nth(1).filter(|word| word == name)?;
+        Self::try_parse_from(env::args_os().skip(1)).ok()
+    }
 }
 
 #[derive(Subcommand)]
@@ -173,16 +172,13 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     capped::prepare();
-    if env::args_os().nth(1).is_some_and(|word| word == "hook")
-        && let Ok(OnlyHook { hook, common }) = OnlyHook::try_parse_from(env::args_os().skip(1))
-    {
-        hook.run(&common);
+    if let Some(Only { command, common }) = Only::<hook::Hook>::named("hook") {
+        command.run(&common);
     }
-    if env::args_os().nth(1).is_some_and(|word| word == "exec")
+    if let Some(Only { command, common }) = Only::<exec::Exec>::named("exec")
         && Invoker::find().is_none()
-        && let Ok(OnlyExec { exec, common }) = OnlyExec::try_parse_from(env::args_os().skip(1))
     {
-        exec.run(&common);
+        command.run(&common);
     }
     let Cli { command, common } = Cli::parse();
     match Invoker::find() {

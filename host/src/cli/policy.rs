@@ -32,7 +32,7 @@ const SETTINGS_MEBIBYTES: usize = 4;
 pub(super) enum Policy {
     /// Start a policy for this project, or for yourself
     Init {
-        /// The preset to extend: balanced, read-only, unattended or runner
+        /// The preset to extend: balanced, confined, quiet, read-only, unattended or runner
         #[arg(long, default_value = "balanced")]
         preset: String,
         /// Write the user's policy, which applies in every project

@@ -7,6 +7,7 @@ mod program;
 use std::path::Path;
 
 use callgate_core::alert::Notifier;
+use callgate_core::error::place;
 use callgate_core::state::Harm;
 use callgate_core::wit::Problem;
 use callgate_core::{Error, Gate, State, inspection};
@@ -105,8 +106,7 @@ impl<'a> Checkup<'a> {
             failed => self.add("policy", Status::Problem, format!("{failed} examples fail. See: callgate policy test")),
         }
         for Problem { source, line, message } in &report.warnings {
-            let place = if *line == 0 { source.clone() } else { format!("{source}:{line}") };
-            self.add("policy", Status::Note, format!("{place}: warning: {message}"));
+            self.add("policy", Status::Note, format!("{}: warning: {message}", place(source, *line)));
         }
         for file in &generation.untrusted {
             self.add("policy", Status::Note, format!("{file} is not trusted, so only its asks and denies count"));

@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{Checkup, Status};
-use crate::install::program::{OwnCopy, are_alike, first_on_path, is_fleeting, this_file};
+use crate::install::program::{OwnCopy, are_alike, is_fleeting, this_file};
+use crate::on_path::first_on_path;
 
 impl Checkup<'_> {
     /// `word` is the first of the hook's command line. Hooks that share a program get one line.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use callgate_core::world::real_path;
 use callgate_core::{Error, files, text};
 
 use super::entry::{Entry, Kind};
@@ -13,7 +14,6 @@ use super::settings;
 use super::undo::{self, Exclusion, Undo, Undos};
 use crate::form::Form;
 use crate::loading::MEBIBYTES;
-use crate::repository::real_path;
 
 /// A change to one settings file, worked out and not yet made.
 pub struct Edit {

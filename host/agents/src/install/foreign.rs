@@ -6,10 +6,11 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use callgate_core::files;
+use callgate_core::world::real_path;
 
 use super::entry::Kind;
 use super::undo::Exclusion;
-use crate::repository::{Repository, real_path};
+use crate::repository::Repository;
 
 /// Heads the lines that keep a personal or temporary file out of commits.
 const EXCLUDE_NOTE: &str = "# callgate: ";

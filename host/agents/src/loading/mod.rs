@@ -5,11 +5,12 @@ mod source;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use callgate_core::world::real_path;
 use serde_json::Value;
 
 pub(crate) use self::source::{Layer, MEBIBYTES, Owner, Source, drop_ins, is_toml, last_set};
 use crate::found::{self, Found};
-use crate::repository::{Repository, real_path};
+use crate::repository::Repository;
 
 /// What one agent does when it starts.
 pub(crate) struct Loading {

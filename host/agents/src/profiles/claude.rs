@@ -14,7 +14,6 @@ pub(super) use self::loading::{PERSONAL_FILE, SHARED_FILE};
 use crate::dialect::Dialect;
 use crate::form::Form;
 use crate::found::{OR_BLOCK, command_of};
-use crate::jsonc::Syntax;
 use crate::loading::Owner;
 use crate::payload::{Keys, Payload};
 use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, TIMEOUT_SECONDS};
@@ -41,7 +40,7 @@ pub(super) static PROFILE: Profile = Profile {
         also_in_project: &[SHARED_FILE],
         for_user: "settings.json",
         is_personal: true,
-        form: Form::Json { syntax: Syntax::Json, needs_version: false },
+        form: Form::JSON,
         instead: |_| None,
         for_runs: Owner::Project,
         deadline: None,
@@ -58,12 +57,9 @@ pub(super) static PROFILE: Profile = Profile {
     }),
     loading: loading::LOADING,
     transcripts: Transcripts {
-        live: "projects",
-        elsewhere: None,
-        archived: &[],
         former: &[".config/claude/projects"],
-        by_session: None,
         prompts: Some(prompts::WITNESS),
+        ..Transcripts::within("projects")
     },
     guard: Guard {
         in_folder: &["settings.json"],

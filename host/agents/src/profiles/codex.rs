@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use super::claude;
 use crate::dialect::Dialect;
 use crate::form::Form;
-use crate::jsonc::Syntax;
 use crate::loading::Owner;
 use crate::payload::{Keys, Payload};
 use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch, Trust};
@@ -49,7 +48,7 @@ pub(super) static PROFILE: Profile = Profile {
         also_in_project: &[],
         for_user: "hooks.json",
         is_personal: false,
-        form: Form::Json { syntax: Syntax::Json, needs_version: false },
+        form: Form::JSON,
         instead: |_| None,
         for_runs: Owner::User,
         deadline: None,
@@ -66,12 +65,9 @@ pub(super) static PROFILE: Profile = Profile {
     }),
     loading: loading::LOADING,
     transcripts: Transcripts {
-        live: "sessions",
-        elsewhere: None,
         archived: &["archived_sessions"],
-        former: &[],
-        by_session: None,
         prompts: Some(answers::WITNESS),
+        ..Transcripts::within("sessions")
     },
     guard: Guard {
         in_folder: &["hooks.json", "config.toml"],

@@ -63,12 +63,9 @@ pub(super) static PROFILE: Profile = Profile {
     }),
     loading: loading::LOADING,
     transcripts: Transcripts {
-        live: "session-state",
-        elsewhere: None,
-        archived: &[],
-        former: &[],
         by_session: Some(|folder, id| folder.join(id).join("events.jsonl")),
         prompts: Some(prompts::WITNESS),
+        ..Transcripts::within("session-state")
     },
     guard: Guard {
         in_folder: &["hooks", "settings.json", "config.json"],

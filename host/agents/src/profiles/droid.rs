@@ -1,7 +1,6 @@
 //! Factory's Droid. It sends Claude Code's payload with its own tools, and runs a call that a hook asks about.
 
 mod loading;
-mod transcripts;
 
 use std::env;
 
@@ -16,6 +15,7 @@ use crate::form::Form;
 use crate::loading::Owner;
 use crate::payload::{Keys, Payload};
 use crate::profile::{Guard, Listener, Managed, Mover, Profile, Protocol, Settings, Sign, Switch};
+use crate::transcripts::Transcripts;
 
 const SHELL_TOOL: &str = "Execute";
 
@@ -59,7 +59,7 @@ pub(super) static PROFILE: Profile = Profile {
             It runs the tool if the hook times out.",
     }),
     loading: loading::LOADING,
-    transcripts: transcripts::TRANSCRIPTS,
+    transcripts: Transcripts::within("sessions"),
     guard: Guard {
         in_folder: &["hooks.json", "hooks/hooks.json", "settings.json", "settings.local.json"],
         in_project: &[

@@ -11,7 +11,6 @@ pub(super) use self::loading::{layered_sources, recorded_trust};
 use super::claude;
 use crate::dialect::Dialect;
 use crate::form::Form;
-use crate::jsonc::Syntax;
 use crate::loading::Owner;
 use crate::payload::{Keys, Payload};
 use crate::profile::{
@@ -37,7 +36,7 @@ pub(super) static PROFILE: Profile = Profile {
         also_in_project: &[],
         for_user: "settings.json",
         is_personal: false,
-        form: Form::Json { syntax: Syntax::JsonWithComments, needs_version: false },
+        form: Form::JSON_WITH_COMMENTS,
         instead: |_| None,
         for_runs: Owner::User,
         deadline: None,
@@ -58,14 +57,7 @@ pub(super) static PROFILE: Profile = Profile {
             folder. It runs the tool if the hook is killed or times out.",
     }),
     loading: loading::LOADING,
-    transcripts: Transcripts {
-        live: "tmp",
-        elsewhere: None,
-        archived: &[],
-        former: &[],
-        by_session: None,
-        prompts: Some(prompts::WITNESS),
-    },
+    transcripts: Transcripts { prompts: Some(prompts::WITNESS), ..Transcripts::within("tmp") },
     guard: Guard {
         in_folder: &["settings.json", "trustedFolders.json", "trusted_hooks.json"],
         in_project: &[".gemini/settings.json"],

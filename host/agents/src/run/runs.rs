@@ -10,7 +10,7 @@ use callgate_core::{Error, State, files, losses, processes};
 use cap_std::fs::{Dir, MetadataExt};
 use rustix::process::geteuid;
 
-use super::pointer::Pointer;
+use super::pointer::{Pointer, VERSION};
 
 /// Set for the agent, so that a process which outlives its run is blocked, and not let go.
 pub(super) const VARIABLE: &str = "CALLGATE_RUN";
@@ -53,7 +53,8 @@ fn read_if_alive(dir: &Dir, name: &str) -> io::Result<Option<Pointer>> {
         return Ok(None);
     }
     let bytes = files::read_up_to(files::open_private(dir, name)?, 1)?;
-    Ok(Some(serde_json::from_slice(&bytes)?))
+    let pointer: Pointer = serde_json::from_slice(&bytes)?;
+    if pointer.version == VERSION { Ok(Some(pointer)) } else { Err(io::ErrorKind::InvalidData.into()) }
 }
 
 fn list(dir: &Dir) -> io::Result<Listing> {

@@ -25,6 +25,8 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use self::channel::{Channel, Ready, Report};
 use self::signals::Signals;
 use self::supervisor::Supervisor;
+#[cfg(feature = "fuzzing")]
+pub use self::supervisor::fuzzing::supervisor as fuzz_supervisor;
 use crate::cell::{Cell, Failure, Job, Judge, Network, Outcome};
 
 pub struct LinuxCell {

@@ -37,7 +37,7 @@ impl Stamp {
     }
 
     /// Whether the file system's clock has ticked since, so that another write would change the stamp.
-    pub fn has_settled(&self) -> bool {
+    pub(crate) fn has_settled(&self) -> bool {
         let (seconds, nanoseconds) = self.changed;
         let tick = Duration::from_millis(if nanoseconds == 0 { 2_000 } else { 30 });
         let changed = Duration::from_secs(seconds.unsigned_abs()) + Duration::from_nanos(nanoseconds.unsigned_abs());

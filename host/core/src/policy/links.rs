@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::world;
+use crate::world::{self, real_path};
 
 /// The most links in a row that are guarded one by one.
 const HOPS: usize = 8;
@@ -28,7 +28,7 @@ pub(super) fn of(path: &Path) -> Vec<PathBuf> {
     if location.folder {
         let entries = fs::read_dir(path).into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
-            places.extend(chain(&link.path(), real(&link.path())));
+            places.extend(chain(&link.path(), real_path(&link.path())));
         }
     }
     // People switch a file off with a link to `/dev/null`.
@@ -36,13 +36,9 @@ pub(super) fn of(path: &Path) -> Vec<PathBuf> {
     places
 }
 
-fn real(path: &Path) -> PathBuf {
-    world::resolve(&path.to_string_lossy()).real.map_or_else(|| path.into(), PathBuf::from)
-}
-
 /// The end, and the links on the way to it: replacing one of those leads elsewhere.
 fn chain(start: &Path, end: PathBuf) -> Vec<PathBuf> {
-    let in_real_folder = |path: &Path| Some(real(path.parent()?).join(path.file_name()?));
+    let in_real_folder = |path: &Path| Some(real_path(path.parent()?).join(path.file_name()?));
     let next = |link: &PathBuf| in_real_folder(&link.parent()?.join(fs::read_link(link).ok()?));
     let hops = std::iter::successors(in_real_folder(start), next).take(HOPS);
     let mut places: Vec<PathBuf> = hops.filter(|hop| hop != start && hop.is_symlink()).collect();

@@ -6,7 +6,8 @@ mod paths;
 
 pub(crate) use self::facts::AddedFolders;
 pub use self::facts::{Fact, VARIABLES};
-pub use self::paths::{PathAnswer, resolve};
+pub(crate) use self::paths::resolve;
+pub use self::paths::{PathAnswer, real_path};
 use crate::wit::{Location, inquiry};
 
 /// The most answers about paths that are kept for one ledger entry.

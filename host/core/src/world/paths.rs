@@ -21,7 +21,12 @@ pub struct PathAnswer {
     pub folder: bool,
 }
 
-pub fn resolve(path: &str) -> Location {
+/// Where a path leads through links. It need not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    resolve(&path.to_string_lossy()).real.map_or_else(|| path.into(), PathBuf::from)
+}
+
+pub(crate) fn resolve(path: &str) -> Location {
     if !path.starts_with('/') || path.len() > 4_096 {
         return Location { real: None, folder: false };
     }

@@ -1,6 +1,8 @@
 //! Edits a policy so that a call stops prompting. The engine works out the rules, and this puts them in the file.
 
 mod file;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod layout;
 pub mod prompted;
 mod tables;

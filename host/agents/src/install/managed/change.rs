@@ -5,18 +5,17 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use callgate_core::world::real_path;
 use callgate_core::{Error, files, text};
 use serde_json::Value;
 
-use super::access;
-use super::format::Format;
 use super::record::{self, Record};
+use super::{access, merge};
 use crate::agent::Agent;
 use crate::install::Entry;
 use crate::install::edit::refusal;
 use crate::install::foreign::missing_folders;
 use crate::loading::MEBIBYTES;
-use crate::repository::real_path;
 
 /// Root can write, and everyone can read.
 const FILE_MODE: u32 = 0o644;
@@ -60,14 +59,13 @@ fn as_text(bytes: &[u8]) -> String {
 
 /// The file as it would be without the managed hook.
 fn strip(entry: &Entry, bytes: &[u8], record: Option<&Record>) -> Result<Option<String>, String> {
-    let format = Format::of(entry);
     let before = match record {
         Some(record) if text::sha256(bytes) == record.written => return Ok(record.original.clone()),
-        Some(Record { original: Some(original), .. }) => (format.value)(original.as_bytes()).ok(),
+        Some(Record { original: Some(original), .. }) => merge::value(original.as_bytes(), entry).ok(),
         Some(_) => Some(Value::Null),
         None => None,
     };
-    Ok(format.uninstall(bytes, entry, before.as_ref())?.as_deref().map(as_text))
+    Ok(merge::uninstall(bytes, entry, before.as_ref())?.as_deref().map(as_text))
 }
 
 impl Change {
@@ -88,11 +86,11 @@ impl Change {
 
     pub(super) fn installation(entry: &Entry, command: &str) -> Result<Self, Error> {
         let Self { agent, file, content: original, mode, present, direction } = Self::removal(entry)?;
-        let format = Format::of(entry);
         let rest = original.as_deref().unwrap_or_default();
-        let mut bytes = format.install(rest.as_bytes(), entry, command).map_err(|why| refusal(&file, &why))?;
+        let mut bytes = merge::install(rest.as_bytes(), entry, command).map_err(|why| refusal(&file, &why))?;
         // A file that already says the same keeps its own layout.
-        if let Some(same) = present.as_ref().filter(|present| (format.value)(&present.bytes) == (format.value)(&bytes))
+        if let Some(same) =
+            present.as_ref().filter(|present| merge::value(&present.bytes, entry) == merge::value(&bytes, entry))
         {
             bytes.clone_from(&same.bytes);
         }

@@ -4,7 +4,7 @@
 
 mod access;
 mod change;
-mod format;
+pub(crate) mod merge;
 mod record;
 #[cfg(test)]
 mod tests;
@@ -13,6 +13,7 @@ use std::path::Path;
 
 use callgate_core::Error;
 use callgate_core::places::{ADMIN_FOLDER, POLICY_FILE, SERVER_FILE};
+use callgate_core::world::real_path;
 
 pub(crate) use self::access::{file_flaw, program_flaw};
 pub use self::change::Change;
@@ -22,7 +23,6 @@ use crate::agent::Agent;
 use crate::dialect::PromptAnswers;
 use crate::discovery::Discovery;
 use crate::loading::Obstacle;
-use crate::repository::real_path;
 use crate::survey::Survey;
 use crate::words::is_named_callgate;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::format::Format;
+use super::merge;
 use crate::agent::Agent;
 use crate::found::hooks_in;
 use crate::install::Entry;
@@ -11,28 +11,27 @@ const PROGRAM: &str = "/opt/our tools/callgate";
 
 struct File {
     entry: Entry,
-    format: &'static Format,
 }
 
 impl File {
     fn of(name: &str) -> Self {
         let entry = Entry::managed(Agent::all().find(|agent| agent.name() == name).unwrap()).unwrap();
-        Self { format: Format::of(&entry), entry }
+        Self { entry }
     }
 
     fn install(&self, text: &str) -> Result<String, String> {
-        let bytes = self.format.install(text.as_bytes(), &self.entry, &format!("'{PROGRAM}' hook --entry admin"))?;
+        let bytes = merge::install(text.as_bytes(), &self.entry, &format!("'{PROGRAM}' hook --entry admin"))?;
         Ok(String::from_utf8(bytes).unwrap())
     }
 
     fn uninstall(&self, text: &str, before: Option<&str>) -> Option<String> {
         let before = before.map(|text| self.value(text));
-        let bytes = self.format.uninstall(text.as_bytes(), &self.entry, before.as_ref()).unwrap()?;
+        let bytes = merge::uninstall(text.as_bytes(), &self.entry, before.as_ref()).unwrap()?;
         Some(String::from_utf8(bytes).unwrap())
     }
 
     fn value(&self, text: &str) -> Value {
-        (self.format.value)(text.as_bytes()).unwrap()
+        merge::value(text.as_bytes(), &self.entry).unwrap()
     }
 }
 

@@ -10,6 +10,8 @@ use callgate_core::Error;
 
 pub(crate) use self::copy::{OwnCopy, are_alike};
 pub(crate) use self::package::is_fleeting;
+use crate::on_path::first_on_path;
+use crate::words::quoted;
 
 pub(crate) struct Program {
     pub(crate) path: PathBuf,
@@ -46,7 +48,7 @@ impl Program {
             format!(
                 "the managed hook cannot rely on {name}: it is in a folder that a package manager may remove. Run \
                 `sudo install -m 755 {} /usr/local/bin`, and install with that copy",
-                crate::words::quoted(&name)
+                quoted(&name)
             )
         })
     }
@@ -55,9 +57,4 @@ impl Program {
 /// The file that this process runs.
 pub(crate) fn this_file() -> Result<PathBuf, Error> {
     env::current_exe().and_then(fs::canonicalize).map_err(Error::file("this program"))
-}
-
-pub(crate) fn first_on_path(name: &str) -> Option<PathBuf> {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.exists())
 }

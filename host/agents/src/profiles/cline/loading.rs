@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use callgate_core::world::real_path;
+
 use super::{FORM, GLOBAL_SETTINGS, PROJECT_FILE, USER_FILE};
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, path_named_by, texts};
-use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,

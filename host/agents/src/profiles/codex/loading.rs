@@ -4,13 +4,13 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use callgate_core::text;
+use callgate_core::world::real_path;
 use serde_json::{Value, json};
 
 use super::{HOME_VARIABLE, TRUST};
 use crate::found::Found;
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, last_set};
 use crate::profiles::claude::PROMPT_EVENT;
-use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,

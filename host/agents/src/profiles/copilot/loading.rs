@@ -4,12 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use callgate_core::text;
+use callgate_core::world::real_path;
 use serde_json::{Value, json};
 
 use super::{PROFILE, TRUST};
 use crate::loading::{Installed, Layer, Loading, Obstacle, Owner, Site, Source, admin_folder, drop_ins, last_set};
 use crate::profiles::claude;
-use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,

@@ -3,10 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use callgate_core::world::real_path;
 use serde_json::Value;
 
 use crate::loading::{Installed, Loading, Obstacle, Owner, Site, Source, admin_folder, last_set, path_named_by, texts};
-use crate::repository::real_path;
 
 pub(super) const LOADING: Loading = Loading {
     sources,

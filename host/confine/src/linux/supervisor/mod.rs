@@ -7,6 +7,8 @@
 mod attributes;
 mod caller;
 mod files;
+#[cfg(feature = "fuzzing")]
+pub(super) mod fuzzing;
 mod listener;
 mod locate;
 mod moves;

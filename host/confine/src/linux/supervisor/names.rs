@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use callgate_core::{workspace, world};
 use rustix::fs::{Access, AtFlags, FileType, access, mkdirat, mknodat, symlinkat, unlinkat};
@@ -76,7 +76,7 @@ impl Supervisor<'_> {
         }
         // The folders that a leading `..` climbs through are no links.
         let spelled = workspace::tidy(&link.real.with_file_name(target));
-        let real = world::resolve(&spelled.to_string_lossy()).real.map_or_else(|| spelled.clone(), PathBuf::from);
+        let real = world::real_path(&spelled);
         // The others there lead elsewhere for each process.
         if spelled.starts_with("/dev") || spelled.starts_with("/proc") {
             return Ok(spelled == Path::new("/dev/null"));

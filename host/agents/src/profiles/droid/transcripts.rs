@@ -1,5 +1,0 @@
-//! Where Droid writes its sessions.
-
-use crate::transcripts::Transcripts;
-
-pub(super) const TRANSCRIPTS: Transcripts = Transcripts::within("sessions");
