@@ -211,13 +211,14 @@ class Waiting(InHome):
         """Were the GIL kept or the loop blocked, the lock would be held until the gate gave up on the ledger."""
         gate = Gate()
         gate.decide(shell("ls"))
+        lock = self.enterContext((self.home.root / "state/ledger/lock").open())
+        fcntl.flock(lock, fcntl.LOCK_EX)
 
         async def main():
-            with open(self.home.root / "state/ledger/lock") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                offered = asyncio.create_task(gate.offer_async(shell("git push")))
-                await asyncio.sleep(0.3)
-                self.assertFalse(offered.done())
+            offered = asyncio.create_task(gate.offer_async(shell("git push")))
+            await asyncio.sleep(0.3)
+            self.assertFalse(offered.done())
+            lock.close()
             return await offered, await gate.settle_async(shell("git push"), approved=True, by="ada")
 
         ask, settled = asyncio.run(main())

@@ -10,7 +10,11 @@ import { Worker } from "node:worker_threads";
 import * as callgate from "callgate";
 
 const { Gate } = callgate;
-const LEAK = { tool: "Write", args: { file_path: "a.txt", content: `AKIA${"Q7RT2WX9LM4ZP8KD"}` }, workspace: "/srv/app" };
+const LEAK = {
+  tool: "Write",
+  args: { file_path: "a.txt", content: `AKIA${"Q7RT2WX9LM4ZP8KD"}` },
+  workspace: "/srv/app",
+};
 
 const shell = (command, session = "s") => ({ command, workspace: "/srv/app", session });
 const outcome = ({ verdict, cause }) => `${verdict} ${cause}`;
@@ -31,8 +35,14 @@ test("a deny is recorded where the command reads it", async () => {
   assert.deepEqual(await gate.ledger(), []);
   assert.equal(outcome(gate.decide(shell("git push -f"))), "deny rule");
   assert.equal(outcome(await gate.decideAsync(shell("ls"))), "allow rule");
-  const entries = command("ledger", "show", "--json").trim().split("\n").map((line) => JSON.parse(line));
-  assert.deepEqual(entries.map((entry) => entry.verdict), ["deny", "allow"]);
+  const entries = command("ledger", "show", "--json")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  assert.deepEqual(
+    entries.map((entry) => entry.verdict),
+    ["deny", "allow"],
+  );
   assert.deepEqual(await gate.ledger({ after: 1 }), entries.slice(1));
 });
 
@@ -48,7 +58,14 @@ test("a malformed call is denied by every door", async () => {
   const gate = new Gate();
   const loop = {};
   loop.loop = loop;
-  const calls = [null, "ls", { tool: 5 }, { tool: "x", args: loop }, { tool: "x", args: { n: 1n } }, { tool: "\ud800" }];
+  const calls = [
+    null,
+    "ls",
+    { tool: 5 },
+    { tool: "x", args: loop },
+    { tool: "x", args: { n: 1n } },
+    { tool: "\ud800" },
+  ];
   for (const call of [...calls, { command: "ls", workspace: 5 }]) {
     for (const door of ["check", "decide", "decideAsync", "submit", "wait", "offer"]) {
       assert.equal(outcome(await gate[door](call)), "deny failure", door);

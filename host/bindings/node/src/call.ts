@@ -2,7 +2,7 @@ import type { Activity } from "./engine/interfaces/callgate-policy-approval.js";
 
 /** A shell command, or a call of any tool. */
 export type Call = ({ command: string } | { tool: string; args?: object | string; server?: string }) & {
-  /** With none, a `Gate` takes the session's, or else the repository of `cwd`. For a `Policy`, every path is outside. */
+  /** With none, a `Gate` takes the session's, or the repository of `cwd`. For a `Policy`, every path is outside. */
   workspace?: string | string[];
   cwd?: string;
   agent?: string;

@@ -3,7 +3,17 @@ import type { Finding } from "./engine/interfaces/callgate-policy-approval.js";
 import type { Usage } from "./engine/interfaces/callgate-policy-progress.js";
 import { GateReducer, liftProgress } from "./gate-reducer.js";
 import { invoke, invokeAsync, lift, lower, type NativeGate, openGate } from "./native.js";
-import type { Answer, Entry, GateDecision, GateOptions, Module, Request, Swap, Tokens, WaitOptions } from "./records.js";
+import type {
+  Answer,
+  Entry,
+  GateDecision,
+  GateOptions,
+  Module,
+  Request,
+  Swap,
+  Tokens,
+  WaitOptions,
+} from "./records.js";
 import type { ReducerOptions } from "./reducer.js";
 import { decideAsync, failed, wait } from "./waiting.js";
 

@@ -15,6 +15,7 @@ export function inPlatformPackage(file: string, advice: string): string {
       `packages for Linux with glibc and for macOS. ${advice}`;
     throw new Error(why, { cause });
   }
-  if (found !== version) throw new Error(`${name} is at ${found}, and callgate at ${version}. Install both at one version.`);
+  if (found !== version)
+    throw new Error(`${name} is at ${found}, and callgate at ${version}. Install both at one version.`);
   return require.resolve(`${name}/${file}`);
 }
