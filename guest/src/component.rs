@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use crate::wit::callgate::policy::paths::resolve;
 use crate::wit::exports::callgate::policy::{
-    accounting, amendments, approval, approvers, authoring, confinement, floors, inquiry, progress, runner,
+    accounting, amendments, approval, approvers, authoring, confinement, floors, inquiry, minimums, progress, runner,
 };
 use crate::wit::{
     Action, Activity, Amendment, Call, Decision, Demand, Facts, Finding, Imported, Machine, Needs, Outcome, Problem,
@@ -129,6 +129,12 @@ impl approvers::Guest for Engine {
 impl floors::Guest for Engine {
     fn sources(policy: approval::PolicyBorrow<'_>) -> Vec<String> {
         policy.get::<crate::Policy>().floors().to_vec()
+    }
+}
+
+impl minimums::Guest for Engine {
+    fn of_sources(sources: Vec<Source>) -> Result<Vec<minimums::Minimum>, Problem> {
+        crate::minimums(&sources)
     }
 }
 

@@ -45,6 +45,7 @@ pub mod wit {
                 export callgate:policy/confinement@0.1.0;
                 export callgate:policy/approvers@0.1.0;
                 export callgate:policy/floors@0.1.0;
+                export callgate:policy/minimums@0.1.0;
                 export parse-only: func(command: string) -> bool;
             }",
         world: "callgate:built-in/built-in",
@@ -62,6 +63,7 @@ pub mod wit {
     };
     pub use self::exports::callgate::policy::confinement::{self, Level};
     pub use self::exports::callgate::policy::inquiry::{Answer, Fact, Question};
+    pub use self::exports::callgate::policy::minimums::Minimum;
     pub use self::exports::callgate::policy::{accounting, approvers, progress};
     pub use self::exports::callgate::policy::{authoring::Demand, authoring::Imported, runner::Outcome, runner::Turn};
 }
@@ -72,7 +74,7 @@ pub use preview::preview;
 pub use prices::{compile_prices, price_source};
 pub use progress::Reducer;
 pub use redact::redact;
-pub use rules::{compile, demands};
+pub use rules::{compile, demands, minimums};
 pub use template::sanitize;
 
 /// Follows a path through symlinks: the `paths` import of the contract.

@@ -36,7 +36,9 @@ fn whole_policy() -> Value {
             "session_usd": limit, "session_tokens": limit, "session_calls": limit,
             "day_usd": limit, "day_tokens": limit, "day_calls": limit, "unmeasured": "deny",
         },
-        "modules": {"trusted_keys": [format!("ed25519:{}", "A".repeat(44))], "required": ["scan"]},
+        "modules": {
+            "trusted_keys": [format!("ed25519:{}", "A".repeat(44))], "required": ["scan"], "minimum": {"scan": 2},
+        },
         "override": {"secrets": {"enabled": true, "verdict": "ask", "observe": false, "except": {"read": ".env.test"}}},
         "rule": [rule],
     })

@@ -48,7 +48,7 @@ mod whole_command;
 pub(crate) use self::amend::allowing;
 pub(crate) use self::approvers::of_rule as approvers_of_rule;
 pub(crate) use self::budget::Reached;
-pub use self::demands::demands;
+pub use self::demands::{demands, minimums};
 pub(crate) use self::examples::{examples, test};
 pub(crate) use self::index::{Damaged, Index};
 pub(crate) use self::judge::{Hit, Judge};
