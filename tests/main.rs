@@ -34,6 +34,8 @@ mod limits;
 mod links;
 mod masking;
 mod mcp;
+mod module_projects;
+mod module_versions;
 mod modules;
 mod own_folders;
 mod packaged;

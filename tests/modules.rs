@@ -49,7 +49,7 @@ pub(crate) fn denying(text: &str) -> Vec<u8> {
     module(&object(1, 64, text.len()), text, false)
 }
 
-fn asking(text: &str) -> Vec<u8> {
+pub(crate) fn asking(text: &str) -> Vec<u8> {
     module(&object(0, 64, text.len()), text, false)
 }
 
@@ -213,6 +213,8 @@ fn an_engine_can_be_replaced() {
     assert!(reason(&machine.hook(&machine.payload("git push -f"))).contains("A FORCED PUSH"));
     assert_eq!(machine.ledger(&[]).pop().unwrap()["module"], added["digest"]);
     machine.run(&["module", "add", &machine.path("next.wasm"), "--name", "second"]).fails_with("is the engine already");
+    machine.write("cases.toml", "[[case]]\ncommand = 'ls'\nexpect = 'nothing'");
+    machine.run(&["module", "test", &machine.path("next.wasm")]).fails_with("it is an engine");
     machine.run(&["module", "remove", "next"]).ok();
     assert!(reason(&machine.hook(&machine.payload("git push -f"))).contains("A forced push"));
 }

@@ -1,17 +1,22 @@
 """The example modules, and a real OCI registry on loopback."""
 
 import base64
+import importlib
 import json
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
 import urllib.request
 from pathlib import Path
+from unittest import mock
 
 BUILT = Path(os.environ["BUILT"])
+ROOT = Path(__file__).parents[2]
+PINNED_INSTALLS = ROOT / "policies/modules/pinned-installs"
 TOKEN = "ghp_" + "aB3dE5gH7jK9" * 3
 
 
@@ -51,10 +56,20 @@ class Modules(unittest.TestCase):
         self.assertIn(" 0 problems", self.callgate("module", "fuzz", BUILT / "secret-scan.wasm"))
 
     def test_the_pinned_installs_rule_in_python(self):
-        self.callgate("module", "add", BUILT / "pinned-installs.wasm")
+        """It runs natively, on the real bindings. test_module_projects.py runs Python as a component."""
+        bindings = self.root / "bindings"
+        subprocess.run(["componentize-py", "-q", "-d", ROOT / "wit", "-w", "rule", "bindings", bindings], check=True)
+        self.enterContext(mock.patch.object(sys, "path", [str(bindings), str(PINNED_INSTALLS), *sys.path]))
+        rule = importlib.import_module("pinned_installs")
+
+        def objection(command):
+            return rule.WitWorld().judge(None, [rule.Action_Run(part.split()) for part in command.split("&&")])
+
         loose = ["pip install requests", "cd web && npm i -D @types/node@latest", "python3 -m pip install a==1 b"]
         pinned = ["pip install -r requirements.txt -e .", "npm install", "uv add httpx==0.28.1", "echo npm i x"]
-        self.assertEqual(self.objections(*loose, *pinned), ["ask"] * 3 + [None] * 4)
+        names = ["requests", "@types/node@latest", "b"]
+        asks = [rule.wit_world.Objection_Ask(f"Give an exact version of {name}.") for name in names]
+        self.assertEqual([objection(command) for command in loose + pinned], asks + [None] * 4)
 
     def registry(self, **more):
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -149,3 +164,28 @@ echo "credentials not found in native keychain" && exit 1
             "not signed", self.callgate("module", "pull", f"{host}/team/scan:bare", "--name", "b", fails=True)
         )
         self.assertIn("cannot pull", self.callgate("module", "pull", f"{host}/team/none:1", "--name", "b", fails=True))
+
+    def test_a_registry_cannot_bring_back_an_old_or_renamed_module(self):
+        host = self.registry()
+        module = self.root / "scan.wasm"
+        module.write_bytes((BUILT / "secret-scan.wasm").read_bytes())
+        key = self.callgate("module", "keygen", "key.pem").strip()
+        (self.root / ".config/callgate").mkdir(parents=True)
+        (self.root / ".config/callgate/policy.toml").write_text(f"[modules]\ntrusted_keys = '{key}'\nminimum.scan = 2")
+        latest = f"{host}/team/scan:latest"
+
+        def publish(*options):
+            self.callgate("module", "sign", module, "--key", "key.pem", *options)
+            self.callgate("module", "push", module, latest)
+
+        publish("--version", "2")
+        self.callgate("module", "pull", latest, "--name", "scan", "-o", "copy.wasm")
+        self.assertEqual((self.root / "project/copy.wasm.sig").read_text(), (self.root / "scan.wasm.sig").read_text())
+        for options, cause in [
+            (["--version", "1"], "it is version 1"),
+            ([], "names no version"),
+            (["--version", "3", "--name", "lint"], "it is signed as `lint`"),
+        ]:
+            publish(*options)
+            self.assertIn(cause, self.callgate("module", "pull", latest, "--name", "scan", fails=True))
+        self.assertEqual(json.loads(self.callgate("module", "list", "--json"))[0]["version"], 2)

@@ -97,6 +97,52 @@ class Suite:
         self.server.ok(self.admin, "PUT", "/v1/policy", denying("curl"))
         self.assertEqual(self.replica.ok(self.runner, "GET", "/v1/policy")["policy"], denying("curl"))
 
+    def test_no_old_or_renamed_module_is_handed_out_or_taken_on(self):
+        self.serve()
+        home = self.connected()
+        key = self.desk.run("module", "keygen", "key.pem").strip()
+        module = self.desk.root / "scan.wasm"
+        module.write_bytes(Path(os.environ["BUILT"], "secret-scan.wasm").read_bytes())
+
+        def draft(*options, code=0):
+            self.desk.run("module", "sign", module, "--key", "key.pem", *options)
+            said = self.cli("rollout", "draft", module, "--json", code=code)
+            return said if code else str(json.loads(said)["version"])
+
+        def demanding(minimum):
+            return f"[modules]\ntrusted_keys = '{key}'\nminimum.scan = {minimum}\n"
+
+        def in_force():
+            return [module.get("version") for module in json.loads(home.run("module", "list", "--json"))]
+
+        # The file stays the same, and only its signature changes.
+        for options, version in [([], None), (["--version", "1"], 1), (["--version", "2"], 2)]:
+            self.cli("rollout", "publish", latest := draft(*options))
+            home.run("sync")
+            self.assertEqual(in_force(), [version])
+        self.assertIn("+signed as version 2", self.cli("rollout", "show", latest))
+
+        drafted_early = draft("--version", "1")
+        too_high = self.desk.write("high.toml", demanding(3))
+        self.assertIn("it is version 2", self.cli("rollout", "draft", too_high, code=1))
+        self.cli("rollout", "publish", self.draft("a.toml", demanding(2)))
+        for words in [
+            ["publish", drafted_early],
+            ["trial", drafted_early, "--runner", "ci"],
+            ["rollback", "--module", "scan"],
+        ]:
+            self.assertIn("it is version 1", self.cli("rollout", *words, code=1))
+        self.assertIn("names no version", draft(code=1))
+        self.assertIn("signed as `lint`", draft("--version", "3", "--name", "lint", code=1))
+        self.assertEqual(self.server.send(self.admin, "DELETE", "/v1/modules/scan")[0], 409)
+
+        # A runner's own minimum holds against a server that has dropped its own.
+        home.write("state/policy.toml", demanding(2))
+        self.server.ok(self.admin, "PUT", "/v1/policy", "floor = true")
+        self.cli("rollout", "rollback", "--module", "scan")
+        self.assertIn("it is version 1", home.run("sync", code=1))
+        self.assertEqual((in_force(), home.hook("ls")), ([2], None))
+
     def test_a_module_is_observed_tried_published_and_rolled_back(self):
         self.serve()
         home = self.connected()

@@ -138,6 +138,12 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
             let entries = ledgers.map(|ledger| lines(&format!("tests/fixtures/{ledger}"), ".jsonl")).concat();
             entries.chunks(2).map(|lines| lines.join("\n")).collect()
         }
+        "modules" => {
+            let indexes = [cases("tests/fixtures/1/modules", ".json"), cases("tests/fixtures/2/modules", ".json")];
+            let stored = indexes.concat().into_iter().map(|index| plain(&index["modules"]["guard"][0]["signature"]));
+            let files = [texts("tests/fixtures/2/modules", ".sig"), texts("host/registry/templates", "cases")];
+            stored.chain(files.concat()).collect()
+        }
         "framing" => {
             let call = |payload: Value| json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a", "arguments": payload["tool_input"]}});
             payloads().into_iter().map(|payload| format!("{:#}", call(payload))).collect()

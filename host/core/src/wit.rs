@@ -14,6 +14,7 @@ wasmtime::component::bindgen!({
             export callgate:policy/confinement@0.1.0;
             export callgate:policy/approvers@0.1.0;
             export callgate:policy/floors@0.1.0;
+            export callgate:policy/minimums@0.1.0;
         }",
     world: "callgate:host/known",
     additional_derives: [PartialEq, serde::Deserialize, serde::Serialize],
@@ -27,4 +28,5 @@ pub use self::exports::callgate::policy::approval::{
     Source, Standing, Suggestion, TestReport,
 };
 pub use self::exports::callgate::policy::authoring::{self, Demand, Imported};
+pub use self::exports::callgate::policy::minimums::{self, Minimum};
 pub use self::exports::callgate::policy::{accounting, approvers, confinement, floors, inquiry, progress, runner};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use callgate_core::modules::Signature;
 use callgate_core::places::POLICY_FILE;
 use callgate_core::policy::Policies;
 use callgate_core::state::Folder;
@@ -34,9 +35,11 @@ impl Fetched<'_> {
     }
 }
 
+/// The same file may come again with a signature for a higher version.
 fn is_offered(module: &Module, offer: &Offer) -> bool {
     let signer = offer.signature.as_ref().map(|signature| &signature.key);
-    module.digest == offer.digest && module.signed_by.as_ref() == signer
+    let version = offer.signature.as_ref().and_then(Signature::module_version);
+    module.digest == offer.digest && module.signed_by.as_ref() == signer && module.version == version
 }
 
 pub struct Adopter {

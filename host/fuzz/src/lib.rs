@@ -2,6 +2,7 @@
 
 mod component;
 mod edits;
+mod modules;
 mod stores;
 
 use std::cell::RefCell;
@@ -19,6 +20,7 @@ use tempfile::TempDir;
 
 use crate::component::Component;
 pub use crate::edits::edits;
+pub use crate::modules::modules;
 pub use crate::stores::stores;
 
 thread_local! {
@@ -86,6 +88,7 @@ fn the_checks_hold_for_seeds_and_their_mutations() {
         ("payloads", payloads),
         ("ledger", ledger),
         ("framing", framing),
+        ("modules", modules),
         ("settings", settings),
         ("answers", answers),
         ("database", database),

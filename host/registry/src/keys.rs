@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use callgate_core::modules::{Key, Signature};
+use callgate_core::modules::{Key, Release, Signature};
 use callgate_core::sandbox::MODULE_MEBIBYTES;
-use callgate_core::{Error, files};
+use callgate_core::{Error, files, text};
 
 use crate::file::{read_wasm, write_signature};
 
@@ -31,10 +31,13 @@ fn create_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Writes the signature of a module beside it.
-pub fn sign(module: &Path, key_file: &Path) -> Result<Signed, Error> {
+pub fn sign(module: &Path, key_file: &Path, release: Option<Release>) -> Result<Signed, Error> {
+    if let Some(release) = release.as_ref().filter(|release| !text::is_name(&release.name)) {
+        return Err(Error::module(text::start(&release.name, 64), text::NAME_RULE));
+    }
     let pem = files::read_named(key_file, MODULE_MEBIBYTES)?;
     let key = Key::parse(&pem).map_err(|why| Error::bad_file(key_file, why))?;
-    let signature = key.sign(&read_wasm(module)?);
+    let signature = key.sign(&read_wasm(module)?, release);
     let path = write_signature(module, &signature)?;
     Ok(Signed { signature, path })
 }

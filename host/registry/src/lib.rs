@@ -1,12 +1,15 @@
-//! Moves and signs modules: as files, and in OCI registries.
+//! What an admin does with a module before it is added: starts its project, tests it, signs it, and moves it as a
+//! file or through an OCI registry.
 
 #![allow(missing_docs, reason = "an inner crate documents what its names do not say")]
 
 mod artifact;
+pub mod cases;
 mod error;
 mod file;
 mod keys;
 mod login;
+pub mod project;
 mod reference;
 mod registry;
 

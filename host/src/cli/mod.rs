@@ -126,10 +126,10 @@ enum Command {
     #[command(subcommand)]
     #[command(after_help = "Example:\n  callgate ledger show --verdict ask,deny --since 2h")]
     Ledger(ledger::Ledger),
-    /// Add, swap, sign and share rule modules and engines
+    /// Write, test, swap, sign and share rule modules and engines
     #[command(subcommand)]
     #[command(
-        after_help = "Examples:\n  callgate module add scan.wasm --name secrets\n  callgate module rollback secrets"
+        after_help = "Examples:\n  callgate module new scan --lang rust\n  callgate module add scan.wasm --name secrets\n  callgate module rollback secrets"
     )]
     Module(module::Module),
     /// Write, test, replay, import and trust policies

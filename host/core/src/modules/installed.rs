@@ -3,7 +3,8 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use super::set::{Completeness, Loader, ModuleSet};
+use super::demands::Checked;
+use super::set::{Loader, ModuleSet};
 use super::store::{Mark, NOTICE};
 use crate::error::Error;
 use crate::stage::{Stage, Stages};
@@ -84,7 +85,7 @@ impl Installed {
         let index = self.loader.store.index()?;
         match held {
             Some(held) if held.modules.is_of(&index) => Ok(held.modules.clone()),
-            _ => self.loader.load(&index, Completeness::Whole).map(Arc::new),
+            _ => self.loader.load(&index, Checked::All).map(Arc::new),
         }
     }
 }

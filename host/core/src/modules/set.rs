@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use wasmtime::component::Component;
 
+use super::demands::Checked;
 use super::store::{Index, ModuleStore, Version, in_force};
 use crate::decision::{Cause, Decision, Verdict};
 use crate::error::Error;
@@ -22,14 +23,6 @@ pub enum MissingCode {
     Fail,
 }
 
-/// Whether a set must have every module that a policy requires.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Completeness {
-    Whole,
-    /// One module is being added, and others that are required may follow.
-    Partial,
-}
-
 pub(crate) struct RuleModule {
     name: String,
     digest: String,
@@ -45,8 +38,8 @@ pub(crate) struct ModuleSet {
     pub(crate) reads_spend: bool,
     /// Covers all that a policy can demand of them.
     pub(crate) description: String,
-    versions: Vec<(String, Version)>,
-    completeness: Completeness,
+    pub(super) versions: Vec<(String, Version)>,
+    pub(super) checked: Checked,
 }
 
 #[derive(Clone)]
@@ -56,12 +49,12 @@ pub(crate) struct Loader {
     pub(crate) missing_code: MissingCode,
 }
 
-fn describe(versions: &[(String, Version)], completeness: Completeness) -> String {
-    format!("{completeness:?} {}", serde_json::json!(versions))
+fn describe(versions: &[(String, Version)], checked: &Checked) -> String {
+    format!("{checked:?} {}", serde_json::json!(versions))
 }
 
 impl Loader {
-    pub(crate) fn load(&self, index: &Index, completeness: Completeness) -> Result<ModuleSet, Error> {
+    pub(crate) fn load(&self, index: &Index, checked: Checked) -> Result<ModuleSet, Error> {
         let versions = in_force(index);
         let mut engine = None;
         let mut engine_name = None;
@@ -70,6 +63,10 @@ impl Loader {
             let component = self.component(name, digest)?;
             let unfit = |error| Error::module(name, why_stopped(&error));
             match kind {
+                // Only an edited index has two. The second would displace one that a policy requires.
+                ModuleKind::Engine if let Some(first) = &engine_name => {
+                    return Err(Error::module(name, format!("`{first}` is the engine already. Remove one of them")));
+                }
                 ModuleKind::Engine => {
                     engine = Some(Engine::new(&component, digest).map_err(unfit)?);
                     engine_name = Some(name.clone());
@@ -85,8 +82,8 @@ impl Loader {
             None => self.sandbox.built_in()?,
         };
         let reads_spend = versions.iter().any(|(_, version)| version.reads_spend);
-        let description = describe(&versions, completeness);
-        Ok(ModuleSet { engine, engine_name, rules, reads_spend, description, versions, completeness })
+        let description = describe(&versions, &checked);
+        Ok(ModuleSet { engine, engine_name, rules, reads_spend, description, versions, checked })
     }
 
     fn component(&self, name: &str, digest: &str) -> Result<Component, Error> {
@@ -111,33 +108,11 @@ impl Loader {
 impl ModuleSet {
     /// Whether it is what this index puts in force.
     pub(super) fn is_of(&self, index: &Index) -> bool {
-        self.description == describe(&in_force(index), Completeness::Whole)
+        self.description == describe(&in_force(index), &Checked::All)
     }
 
     pub(crate) fn rule_digests(&self) -> BTreeMap<String, String> {
         self.rules.iter().map(|module| (module.name.clone(), module.digest.clone())).collect()
-    }
-
-    /// Checks the modules against one policy's `[modules]`.
-    pub(crate) fn meet(&self, demand: &wit::Demand) -> Result<(), Error> {
-        let wit::Demand { source, trusted_keys, required } = demand;
-        for name in required {
-            let is_there = self.versions.iter().any(|(known, _)| known == name);
-            if !is_there && self.completeness == Completeness::Whole {
-                return Err(Error::module(name, format!("{source} requires it. Add it with `callgate module add`")));
-            }
-        }
-        if trusted_keys.is_empty() {
-            return Ok(());
-        }
-        for (name, Version { digest, signature, .. }) in &self.versions {
-            let is_trusted =
-                signature.as_ref().is_some_and(|signed| trusted_keys.contains(&signed.key) && signed.covers(digest));
-            if !is_trusted {
-                return Err(Error::module(name, format!("it is not signed by a key that {source} trusts")));
-            }
-        }
-        Ok(())
     }
 
     /// The strictest objection, and of equals the first by name. Its reason is the module's own text.

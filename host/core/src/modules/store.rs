@@ -17,7 +17,11 @@ use crate::{files, text};
 
 const INDEX: &str = "index.json";
 const LOCK: &str = "lock";
-const VERSION: u32 = 1;
+/// It holds the digest of the module that was tried last, whose code is kept until the next switch.
+const TRIED: &str = "tried";
+const FIRST_FORMAT: u32 = 1;
+/// Some signature names a version. A release that knows only the first format would drop that.
+const VERSIONED_FORMAT: u32 = 2;
 /// Another change may be compiling a large module.
 const PATIENCE: Duration = Duration::from_secs(300);
 /// A busy gate looks for a new index only this often. A switch waits as long, so no later call can miss it.
@@ -31,6 +35,13 @@ pub(crate) struct Version {
     pub(crate) signature: Option<Signature>,
     /// It is told what the session has spent.
     pub(crate) reads_spend: bool,
+}
+
+impl Version {
+    /// What its signature says, if it names a version.
+    pub(crate) fn signed_version(&self) -> Option<u32> {
+        self.signature.as_ref()?.module_version()
+    }
 }
 
 /// The versions under each name. The last is in force.
@@ -79,7 +90,7 @@ impl ModuleStore {
         self.0.within(|dir| {
             let is_sound = |index: &Index| index.values().flatten().all(|version| text::is_digest(&version.digest));
             match serde_json::from_slice(text::without_bom(&files::read_private(dir, INDEX)?)) {
-                Ok(Stored { version: VERSION, modules }) if is_sound(&modules) => Ok(modules),
+                Ok(Stored { version: FIRST_FORMAT | VERSIONED_FORMAT, modules }) if is_sound(&modules) => Ok(modules),
                 _ => Err(io::Error::other(
                     "index.json is damaged, or from a later version. Remove it, and add the modules again",
                 )),
@@ -117,21 +128,31 @@ impl ModuleStore {
         self.0.within(|dir| sandbox.store_code(dir, digest, component))
     }
 
+    /// Keeps a module and its code from being swept away, in place of the one that was tried before.
+    pub(crate) fn keep_tried(&self, digest: &str) -> Result<(), Error> {
+        self.0.within(|dir| files::replace(dir, TRIED, digest.as_bytes()))
+    }
+
     /// One rename, after which every call uses these modules.
     pub(crate) fn switch(&self, index: &Index) -> Result<(), Error> {
-        let stored = Stored { version: VERSION, modules: index.clone() };
+        let is_versioned = index.values().flatten().any(|version| version.signed_version().is_some());
+        let format = if is_versioned { VERSIONED_FORMAT } else { FIRST_FORMAT };
+        let stored = Stored { version: format, modules: index.clone() };
         self.0.within(|dir| files::commit(dir, INDEX, &serde_json::to_vec(&stored)?))?;
+        let _ = self.0.within(|dir| dir.remove_file(TRIED));
         std::thread::sleep(NOTICE);
         Ok(())
     }
 
-    /// Removes what the index does not name. Code that is mapped lives on until its calls have ended.
+    /// Removes what is neither in the index nor the last tried. Code that is mapped lives on until its calls have ended.
     pub(crate) fn sweep(&self) -> Result<(), Error> {
         let index = self.index()?;
         let is_named = |file: &str| index.values().flatten().any(|version| file.contains(&version.digest));
         self.0.within(|dir| {
+            let tried = dir.read_to_string(TRIED).ok().filter(|digest| text::is_digest(digest));
+            let is_tried = |file: &str| tried.as_ref().is_some_and(|digest| file == TRIED || file.contains(digest));
             for (_, file) in files::by_age(dir, "") {
-                if file != INDEX && file != LOCK && !is_named(&file) {
+                if file != INDEX && file != LOCK && !is_named(&file) && !is_tried(&file) {
                     let _ = dir.remove_file(file);
                 }
             }

@@ -77,9 +77,7 @@ fn compile(found: &[Found], modules: &ModuleSet, sandbox: &Sandbox, stages: Stag
     let sources: Vec<_> = found.iter().map(|found| found.source.clone()).collect();
     let mut built_in = sandbox.built_in()?.instance()?;
     stages.enter(Stage::CompilingPolicy);
-    for demand in built_in.demands(&sources)? {
-        modules.meet(&demand)?;
-    }
+    modules.meet_demands(&sources, &mut built_in)?;
     let Some(name) = &modules.engine_name else { return built_in.compile(&sources) };
     match modules.engine.instance()?.compile(&sources) {
         // An engine refuses a whole policy for one word that it does not know.

@@ -26,7 +26,7 @@ use self::sources::Draft;
 pub(crate) use self::sources::{Served, Sources};
 pub use self::wrapping::{Supposed, Wrapper};
 use crate::error::Error;
-use crate::modules::{Completeness, Index, Installed, Loader};
+use crate::modules::{Checked, Index, Installed, Loader};
 use crate::sandbox::{Engine, Sandbox};
 
 /// The most workspaces whose policies are kept loaded.
@@ -91,8 +91,8 @@ impl Policies {
     }
 
     /// These policies as they would be with other modules.
-    pub(crate) fn trying(&self, index: &Index, completeness: Completeness) -> Result<Self, Error> {
-        let modules = self.loader().load(index, completeness)?;
+    pub(crate) fn trying(&self, index: &Index, checked: Checked) -> Result<Self, Error> {
+        let modules = self.loader().load(index, checked)?;
         Ok(Self::new(self.0.sources.clone(), self.0.installed.fork(Some(modules))))
     }
 
@@ -101,7 +101,7 @@ impl Policies {
         self.0.installed.expire();
     }
 
-    fn loader(&self) -> &Loader {
+    pub(crate) fn loader(&self) -> &Loader {
         self.0.installed.loader()
     }
 }

@@ -10,7 +10,8 @@ use wasmtime::component::{self, InstancePre};
 use super::limits::{self, CALL_FUEL, Limits};
 use crate::error::Error;
 use crate::wit::{
-    self, accounting, amendments, approval, approvers, authoring, confinement, floors, inquiry, progress, runner,
+    self, accounting, amendments, approval, approvers, authoring, confinement, floors, inquiry, minimums, progress,
+    runner,
 };
 use crate::world::{APPROVERS, AddedFolders, CONFINEMENT, Observations, View};
 
@@ -124,6 +125,10 @@ impl Instance {
 
     pub(super) fn bind_runner(&mut self) -> wasmtime::Result<runner::Guest> {
         runner::GuestIndices::new(&self.instance.instance_pre(&self.store))?.load(&mut self.store, &self.instance)
+    }
+
+    fn bind_minimums(&mut self) -> wasmtime::Result<minimums::Guest> {
+        minimums::GuestIndices::new(&self.instance.instance_pre(&self.store))?.load(&mut self.store, &self.instance)
     }
 
     /// An engine may lack this interface, but one that has it must have it whole.
@@ -241,6 +246,16 @@ impl Instance {
     ) -> Result<T, Error> {
         let authoring = self.bind_authoring().map_err(limits::stopped)?;
         fuelled(&mut self.store, fuel, |store| call(&authoring, store))
+    }
+
+    /// Only the built-in engine is asked, and it has the interface.
+    pub(super) fn in_minimums<T>(
+        &mut self,
+        fuel: u64,
+        call: impl FnOnce(&minimums::Guest, &mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, Error> {
+        let minimums = self.bind_minimums().map_err(limits::stopped)?;
+        fuelled(&mut self.store, fuel, |store| call(&minimums, store))
     }
 
     pub(super) fn in_runner<T>(

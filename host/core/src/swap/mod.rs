@@ -2,19 +2,21 @@
 
 mod dice;
 mod fuzz;
+mod isolated;
 mod module;
 mod trial;
 
 use jiff::Timestamp;
 
 pub use self::fuzz::{FuzzFinding, Fuzzed};
+pub use self::isolated::{Isolated, Judged};
 pub use self::module::{Candidate, Module, Swap};
 use self::trial::Trial;
 use crate::answer::this_user;
 use crate::entry::{Event, SwapStatus, Swapped};
 use crate::error::Error;
 use crate::ledger::Ledger;
-use crate::modules::{Completeness, Index, ModuleStore, Version, in_force};
+use crate::modules::{Checked, Index, ModuleStore, Version, in_force};
 use crate::policy::Policies;
 use crate::sandbox::{self, ModuleKind};
 use crate::state::State;
@@ -62,7 +64,7 @@ impl Swapper {
     fn add_locked(&self, candidate: &Candidate) -> Result<Swap, Error> {
         let mut index = self.store.index()?;
         let module = self.enter(&mut index, candidate)?;
-        let next = self.policies.trying(&index, Completeness::Partial)?;
+        let next = self.policies.trying(&index, Checked::Only(candidate.name.into()))?;
         let trial = Trial { present: &self.policies, next: &next, candidate }.run(&self.ledger)?;
         if !candidate.is_dry_run {
             self.switch(&index, &[(module.clone(), SwapStatus::Added)])?;
@@ -75,7 +77,9 @@ impl Swapper {
         check_name(candidate.name)?;
         let _lock = self.store.lock()?;
         let mut index = self.store.index()?;
-        let tried = self.enter(&mut index, candidate).and_then(|_| self.policies.trying(&index, Completeness::Partial));
+        let tried = self
+            .enter(&mut index, candidate)
+            .and_then(|_| self.policies.trying(&index, Checked::Only(candidate.name.into())));
         let _ = self.store.sweep();
         tried
     }
@@ -108,7 +112,7 @@ impl Swapper {
         let module = versions.and_then(change).map_err(|why| Error::module(name, why))?;
         index.retain(|_, versions| !versions.is_empty());
         // A gate that is broken already must not keep anyone from mending it.
-        if let Err(error) = self.policies.trying(&index, Completeness::Whole).and_then(|next| next.current(&[]))
+        if let Err(error) = self.policies.trying(&index, Checked::All).and_then(|next| next.current(&[]))
             && self.policies.current(&[]).is_ok()
         {
             return Err(error);
@@ -136,7 +140,7 @@ impl Swapper {
             check_name(candidate.name)?;
             changes.push((self.enter(&mut index, candidate)?, SwapStatus::Added));
         }
-        let next = self.policies.trying(&index, Completeness::Whole)?;
+        let next = self.policies.trying(&index, Checked::All)?;
         next.current(&[])?;
         if let Some(candidate) = added.first() {
             Trial { present: &self.policies, next: &next, candidate }.run(&self.ledger)?;
@@ -147,16 +151,29 @@ impl Swapper {
 
     /// Tries a module on generated calls, without putting it in force.
     pub fn fuzz(&self, wasm: &[u8], calls: u64, seed: u64) -> Result<Fuzzed, Error> {
-        let name = "fuzzed";
-        let lock = self.store.lock()?;
-        let tried = self.stage(&Candidate { name, wasm, ..Candidate::default() }).and_then(|version| {
-            self.policies.trying(&Index::from([(name.into(), vec![version])]), Completeness::Partial)
+        let tried = self.aside("fuzzed", wasm, |index| self.policies.trying(index, Checked::Nothing))?;
+        let plain = self.policies.trying(&Index::new(), Checked::Nothing)?;
+        fuzz::run(&tried, &plain, calls, seed)
+    }
+
+    /// Loads a rule module by itself, without putting it in force. `name` is for errors.
+    pub fn isolate(&self, name: &str, wasm: &[u8]) -> Result<Isolated, Error> {
+        let modules = self.aside(name, wasm, |index| self.policies.loader().load(index, Checked::Nothing))?;
+        if modules.rules.is_empty() {
+            return Err(Error::module(name, "it is an engine. Try it with `callgate module add --dry-run`"));
+        }
+        Isolated::new(modules)
+    }
+
+    /// Has `load` take an index with this module alone. Its code is kept, so that adding it compiles nothing.
+    fn aside<T>(&self, name: &str, wasm: &[u8], load: impl FnOnce(&Index) -> Result<T, Error>) -> Result<T, Error> {
+        let _lock = self.store.lock()?;
+        let loaded = self.stage(&Candidate { name, wasm, ..Candidate::default() }).and_then(|version| {
+            self.store.keep_tried(&version.digest)?;
+            load(&Index::from([(name.into(), vec![version])]))
         });
         let _ = self.store.sweep();
-        drop(lock);
-        let tried = tried?;
-        let plain = self.policies.trying(&Index::new(), Completeness::Partial)?;
-        fuzz::run(&tried, &plain, calls, seed)
+        loaded
     }
 
     fn switch(&self, index: &Index, changes: &[(Module, SwapStatus)]) -> Result<(), Error> {
@@ -199,8 +216,8 @@ impl Swapper {
         let Candidate { name, wasm, signature, reads_spend, .. } = candidate;
         let digest = text::sha256(wasm);
         let refused = |why: String| Error::module(name, why);
-        if signature.as_ref().is_some_and(|signature| !signature.covers(&digest)) {
-            return Err(refused("its signature is not of this file".into()));
+        if let Some(signature) = signature {
+            signature.check(name, &digest)?;
         }
         let sandbox = self.policies.sandbox();
         let kind = match self.store.code(sandbox, &digest)? {

@@ -30,6 +30,9 @@ pub struct Module {
     pub digest: String,
     /// The key that signed it.
     pub signed_by: Option<String>,
+    /// The version that its signature names. Its JSON has this field only then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
     /// The digests that it can be rolled back to, the latest first.
     pub earlier: Vec<String>,
 }
@@ -42,6 +45,7 @@ impl Module {
             kind: last.kind,
             digest: last.digest.clone(),
             signed_by: last.signature.as_ref().map(|signature| signature.key.clone()),
+            version: last.signed_version(),
             earlier: earlier.iter().rev().map(|version| version.digest.clone()).collect(),
         })
     }

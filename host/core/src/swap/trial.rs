@@ -10,7 +10,7 @@ use crate::comparison::Comparison;
 use crate::decision::Decision;
 use crate::error::Error;
 use crate::ledger::Ledger;
-use crate::modules::{Completeness, Index};
+use crate::modules::{Checked, Index};
 use crate::past::{self, Past};
 use crate::policy::{Generation, Policies};
 use crate::text;
@@ -37,7 +37,7 @@ impl Trial<'_> {
         }
         let mut calls = self.examples(present.as_ref().unwrap_or(&next))?;
         calls.extend(recent(ledger)?);
-        let bare = self.next.trying(&Index::new(), Completeness::Partial)?;
+        let bare = self.next.trying(&Index::new(), Checked::Nothing)?;
         let mut comparison = Comparison::default();
         for past in calls {
             // The policy of some other project may have a fault of its own.

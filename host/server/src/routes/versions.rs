@@ -113,7 +113,12 @@ fn comparable(content: &Content) -> String {
         Content::Policy(policy) => policy.lines().flat_map(|line| [line, "\n"]).collect(),
         Content::Module { name, wasm, signature } => {
             let signer = signature.as_ref().map_or("nobody", |signature| &signature.key);
-            format!("module {name}\nsha256 {}\nbytes {}\nsigned by {signer}\n", text::sha256(wasm), wasm.len())
+            let mut text =
+                format!("module {name}\nsha256 {}\nbytes {}\nsigned by {signer}\n", text::sha256(wasm), wasm.len());
+            if let Some(version) = signature.as_ref().and_then(|signature| signature.module_version()) {
+                text += &format!("signed as version {version}\n");
+            }
+            text
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A rule module that denies writing a credential to a file, by any tool or command.
 //!
-//! Build it with `cargo xtask module policies/modules/secret-scan`.
+//! Build it with `cargo xtask module policies/modules/secret-scan`. `callgate module new` starts one of your own.
 
 use serde_json::Value;
 

@@ -1,11 +1,16 @@
 //! `callgate module`.
 
+mod new;
+mod test;
+
 use std::io::{self, Write};
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use callgate_core::Gate;
+use callgate_core::modules::Release;
 use callgate_core::sandbox::ModuleKind;
 use callgate_core::swap::Candidate;
 use callgate_core::text::{self, printable};
@@ -17,6 +22,10 @@ use super::{Common, replay, table};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Module {
+    /// Start a rule module: a folder with its source, the WIT, a build script and example cases
+    New(new::New),
+    /// Run a rule module on its cases. It exits with 1 if any fails, or if there are none
+    Test(test::Test),
     /// Check and try a rule module or an engine, and then put it in force. FILE.sig is its signature
     Add {
         file: PathBuf,
@@ -40,6 +49,12 @@ pub(super) enum Module {
         /// An Ed25519 private key in PEM
         #[arg(long, value_name = "FILE")]
         key: PathBuf,
+        /// Sign a name and this version too, so that a policy can set a minimum. Raise it with each release
+        #[arg(long, value_name = "NUMBER", value_parser = version)]
+        version: Option<NonZeroU32>,
+        /// The only name that it can then be added under [default: the file's name]
+        #[arg(long, requires = "version")]
+        name: Option<String>,
     },
     /// Send a module, with FILE.sig if there is one, to an OCI registry
     Push {
@@ -94,8 +109,10 @@ impl Module {
     pub(super) fn run(self, common: &Common) -> Result<ExitCode> {
         let gate = common.gate()?;
         match self {
+            Self::New(new) => new.run(common)?,
+            Self::Test(test) => return test.run(&gate, common),
             Self::Add { file, name, how } => {
-                let name = name.unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into());
+                let name = name.unwrap_or_else(|| name_of(&file));
                 how.add(&gate, &name, ModuleFile::read(&file)?, common)?;
             }
             Self::List => list(&gate, common)?,
@@ -111,9 +128,9 @@ impl Module {
                 let key = callgate_registry::create_key(&file)?;
                 conclude(common, &json!({"key": key}), &key)?;
             }
-            Self::Sign { file, key } => {
-                let Signed { signature, path } = callgate_registry::sign(&file, &key)?;
-                conclude(common, &signature, &format!("Wrote {}, signed by {}", path.display(), signature.key))?;
+            Self::Sign { file, key, version, name } => {
+                let name = name.unwrap_or_else(|| name_of(&file));
+                sign(&file, &key, version.map(|version| Release { name, version }), common)?;
             }
             Self::Push { file, place } => {
                 let reference = place.push(&gate, &file)?;
@@ -171,6 +188,24 @@ impl Place {
     }
 }
 
+fn version(text: &str) -> Result<NonZeroU32, String> {
+    text.parse().map_err(|_| format!("a version is a whole number from 1 to {}", u32::MAX))
+}
+
+/// The name of a module, unless one is given.
+fn name_of(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+fn sign(file: &Path, key: &Path, release: Option<Release>, common: &Common) -> Result<()> {
+    let Signed { signature, path } = callgate_registry::sign(file, key, release)?;
+    let subject = match &signature.module {
+        Some(Release { name, version }) => format!("for version {version} of {name}"),
+        None => "for any name and with no version".into(),
+    };
+    Ok(conclude(common, &signature, &format!("Wrote {} {subject}, signed by {}", path.display(), signature.key))?)
+}
+
 fn short(digest: &str) -> &str {
     text::start(digest, 12)
 }
@@ -180,14 +215,15 @@ fn list(gate: &Gate, common: &Common) -> Result<()> {
     if common.json || modules.is_empty() {
         return Ok(conclude(common, &modules, "No module is in force.")?);
     }
-    let mut rows = vec![table::cells(["Name", "World", "Digest", "Earlier", "Signed by"])];
+    let mut rows = vec![table::cells(["Name", "World", "Digest", "Earlier", "Version", "Signed by"])];
     for module in &modules {
         let world = if module.kind == ModuleKind::Rule { "rule" } else { "engine" };
         let earlier = module.earlier.len().to_string();
+        let version = module.version.map_or("-".into(), |version| version.to_string());
         let key = module.signed_by.as_deref().unwrap_or("-");
-        rows.push(table::cells([&module.name, world, short(&module.digest), &earlier, key]));
+        rows.push(table::cells([&module.name, world, short(&module.digest), &earlier, &version, key]));
     }
-    Ok(table::write(&mut io::stdout(), &rows, 3..4)?)
+    Ok(table::write(&mut io::stdout(), &rows, 3..5)?)
 }
 
 fn fuzz(gate: &Gate, file: &Path, calls: u64, seed: u64, common: &Common) -> Result<ExitCode> {
