@@ -30,7 +30,9 @@ fn a_new_project_has_the_contract_its_own_name_and_a_script_that_can_be_run() {
         for file in &files {
             assert!(!read(file).contains("MODULE_NAME") && !read(file).contains("LANGUAGE_SETUP"), "{file}");
         }
-        assert_eq!(read("wit/rule.wit"), include_str!("../wit/rule.wit"));
+        let mut wit = wit_parser::Resolve::new();
+        let (package, _) = wit.push_dir(machine.path(&format!("project/{name}/wit"))).unwrap();
+        assert_eq!(wit.select_world(&[package], None).map(|world| wit.worlds[world].name.as_str()).unwrap(), "rule");
         assert!(read("build").contains(&format!(" {name}.wasm")));
         assert_ne!(fs::metadata(machine.path(&format!("project/{name}/build"))).unwrap().mode() & 0o100, 0);
     }

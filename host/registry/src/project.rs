@@ -20,9 +20,14 @@ const COMMON: &[Template] = &[
     ("README.md", include_str!("../templates/README.md")),
     (".gitignore", include_str!("../templates/gitignore")),
     (crate::cases::USUAL_FILE, include_str!("../templates/cases.toml")),
-    ("wit/callgate.wit", include_str!("../wit/callgate.wit")),
     ("wit/rule.wit", include_str!("../wit/rule.wit")),
 ];
+
+/// The contract up to the end of its first interface, `types`. The rest is for engines.
+fn types() -> Template {
+    let contract = include_str!("../wit/callgate.wit");
+    ("wit/types.wit", contract.split_inclusive("\n}\n").next().unwrap_or(contract))
+}
 
 pub struct Language {
     /// What to install, in Markdown.
@@ -69,7 +74,7 @@ pub fn create(name: &str, language: &Language) -> Result<Vec<&'static str>, Erro
         _ => Error::file(folder)(error),
     })?;
     let mut written = Vec::new();
-    for (file, template) in COMMON.iter().chain(language.files) {
+    for (file, template) in COMMON.iter().chain(&[types()]).chain(language.files) {
         let path = folder.join(file);
         let text = template.replace(SETUP, language.setup).replace(PLACEHOLDER, name);
         if let Err(error) = write_new(&path, &text) {
