@@ -173,15 +173,15 @@ fn a_minimum_that_rises_stops_calls_until_each_module_has_caught_up() {
     admin.demand("minimum = { guard = 3, scan = 2 }");
     admin.assert_all_denied("module `guard`: it is version 2");
 
-    // A gate that is broken takes any change, and stays closed.
-    admin.module("rollback guard").ok();
-    admin.assert_all_denied("module `guard`: it is version 1");
-    admin.module("remove guard").ok();
-    admin.assert_all_denied("requires it");
-
-    admin.release("guard", 3).ok();
-    admin.assert_all_denied("module `scan`: it is version 1");
-    admin.release("scan", 2).ok();
+    // A gate that is broken takes any change, stays closed, and says so.
+    let assert_closed = |ran: Ran, cause: &str| {
+        assert!(ran.code == 0 && ran.err.contains("every call here is denied") && ran.err.contains(cause), "{ran:?}");
+        admin.assert_all_denied(cause);
+    };
+    assert_closed(admin.module("rollback guard"), "module `guard`: it is version 1");
+    assert_closed(admin.module("remove guard"), "requires it");
+    assert_closed(admin.release("guard", 3), "module `scan`: it is version 1");
+    assert_eq!(admin.release("scan", 2).err, "");
     admin.assert_in_force("guard 3");
 }
 

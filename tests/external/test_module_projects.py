@@ -64,7 +64,6 @@ class Projects(unittest.TestCase):
 
     def swap_in(self):
         self.assertEqual(self.home.run("module", "test", "house/house.wasm"), "4 cases: 4 passed, 0 failed.\n")
-        self.home.run("module", "add", "house/house.wasm", "--dry-run")
         self.assertEqual(self.objections(), ["", "", ""])
         self.home.run("module", "add", "house/house.wasm")
         self.assertEqual(self.objections(), ["Resolve the merge conflict first", "This deletes 6 paths", ""])

@@ -119,10 +119,12 @@ impl Module {
             Self::Rollback { name } => {
                 let module = gate.swapper().rollback(&name)?;
                 conclude(common, &module, &format!("Module {name} is back at {}.", short(&module.digest)))?;
+                note_if_closed(&gate, common)?;
             }
             Self::Remove { name } => {
                 let module = gate.swapper().remove(&name)?;
                 conclude(common, &module, &format!("Module {name} is removed."))?;
+                note_if_closed(&gate, common)?;
             }
             Self::Keygen { file } => {
                 let key = callgate_registry::create_key(&file)?;
@@ -167,7 +169,8 @@ impl Adding {
             replay::write_comparison(&swap.trial, &mut io::stdout())?;
         }
         let state = if self.dry_run { "passes. Nothing was switched" } else { "is in force" };
-        Ok(conclude(common, &swap, &format!("Module {name} ({}) {state}.", short(&swap.module.digest)))?)
+        conclude(common, &swap, &format!("Module {name} ({}) {state}.", short(&swap.module.digest)))?;
+        if self.dry_run { Ok(()) } else { note_if_closed(gate, common) }
     }
 }
 
@@ -186,6 +189,14 @@ impl Place {
     fn pull(&self) -> Result<ModuleFile> {
         self.registry()?.pull().with_context(|| format!("cannot pull {}", self.reference))
     }
+}
+
+/// It can take several changes to meet a policy's demands, and no call is served before the last.
+fn note_if_closed(gate: &Gate, common: &Common) -> Result<()> {
+    if let Err(error) = gate.policies().current(&[common.workspace(None)?]) {
+        output::note(&printable(&format!("every call here is denied until this is mended: {error}")));
+    }
+    Ok(())
 }
 
 fn version(text: &str) -> Result<NonZeroU32, String> {
