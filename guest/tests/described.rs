@@ -96,12 +96,11 @@ fn a_source_of_descriptions_changes_nothing_else() {
 }
 
 #[test]
-fn a_file_of_nothing_but_descriptions_keeps_balanced() {
-    for layer in [Layer::User, Layer::Admin] {
-        let policy = layered(&[source(layer, &format!("\u{feff}{}", TOOLS.replace('\n', "\r\n")))]);
-        assert_eq!(CALLS.map(|line| verdict(&policy, line)), [Verdict::Allow; 3]);
-        assert_eq!(verdict(&policy, r#"read_file {"name": ".env"}"#), Verdict::Deny);
-    }
+fn a_file_of_descriptions_replaces_balanced_as_any_other_does() {
+    let saved = format!("\u{feff}{}", TOOLS.replace('\n', "\r\n"));
+    assert_eq!(CALLS.map(|line| verdict(&policy(&saved), line)), [Verdict::Ask; 3]);
+    let extending = saved.replace("version = 1", "extends = ['balanced']");
+    assert_eq!(CALLS.map(|line| verdict(&policy(&extending), line)), [Verdict::Allow; 3]);
 }
 
 #[test]

@@ -7,9 +7,8 @@ use super::model::{Header, Layer, Side};
 use super::names;
 use super::reading::{File, Read, Value};
 use crate::call::{Argument, Description, Effect, mcp};
-use crate::json::without_bom;
 use crate::wild::{self, Fit};
-use crate::wit::{Access, Call, Source};
+use crate::wit::{Access, Call};
 
 const EFFECTS: [(&str, Effect); 5] = [
     ("run", Effect::Run),
@@ -74,15 +73,9 @@ fn argument(written: &str, effect: Effect) -> Result<Argument, String> {
     Ok(Argument { name: name.into(), effect, is_optional: name != written })
 }
 
-/// Whether a source holds nothing but descriptions. It then has no say in its layer's base, default or mode.
-pub(super) fn stand_alone(source: &Source) -> bool {
-    let Some(text) = source.text.as_deref().map(without_bom).filter(|text| text.contains("tools")) else {
-        return false;
-    };
-    DeTable::parse(text).is_ok_and(|policy| {
-        let policy = policy.get_ref();
-        policy.contains_key("tools") && policy.keys().all(|key| matches!(key.get_ref().as_ref(), "version" | "tools"))
-    })
+/// Whether a policy holds nothing but descriptions.
+pub(super) fn stand_alone(policy: &DeTable) -> bool {
+    policy.contains_key("tools") && policy.keys().all(|key| matches!(key.get_ref().as_ref(), "version" | "tools"))
 }
 
 impl DescribedTool {

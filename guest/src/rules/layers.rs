@@ -29,8 +29,7 @@ pub fn compile(sources: &[Source]) -> Result<Vec<u8>, Problem> {
     let of = |layer: wit::Layer| sources.iter().filter(|source| source.layer == layer).collect::<Vec<_>>();
     let admins = Sorted::of(of(wit::Layer::Admin))?;
     let users = Sorted::of(of(wit::Layer::User))?;
-    let adds = |source: &&Source| source.supplement || descriptions::stand_alone(source);
-    let only_adds = admins.others.iter().chain(&users.others).all(adds);
+    let only_adds = admins.others.iter().chain(&users.others).all(|source| source.supplement);
     let users_base = if only_adds { Base::Balanced } else { Base::Empty };
     compiler.layer(Layer::Guard, &[&guard], Base::Empty)?;
     compiler.layer(Layer::Admin, &admins.others, Base::Empty)?;
@@ -145,7 +144,8 @@ impl Compiler {
             let table = document::parse(&file, text)?;
             let document = document::read(&file, &table, index)?;
             self.header.tools.extend(descriptions::read(&file, &table, layer)?);
-            if descriptions::stand_alone(source) {
+            // Or else it would count as a policy that is enforced, beside one that only observes.
+            if source.supplement && descriptions::stand_alone(&table) {
                 continue;
             }
             for (name, line) in &document.extends {
