@@ -1,5 +1,7 @@
 //! The whole gate.
 
+use std::path::PathBuf;
+
 use callgate::progress;
 use callgate_core::meter::Reported;
 use serde::Deserialize;
@@ -34,6 +36,7 @@ enum Operation {
     RollbackModule(String),
     RemoveModule(String),
     AddUsage(Reported),
+    CountTranscript { session: String, transcript: PathBuf },
 }
 
 #[derive(Clone)]
@@ -78,6 +81,9 @@ impl Gate {
             Operation::RollbackModule(name) => json(&gate.rollback_module(&name)?),
             Operation::RemoveModule(name) => json(&gate.remove_module(&name)?),
             Operation::AddUsage(reported) => json(&gate.core().meter().add(&reported)?),
+            Operation::CountTranscript { session, transcript } => {
+                json(&gate.core().meter().count_transcript(&session, &transcript)?)
+            }
         }
     }
 

@@ -124,6 +124,11 @@ export class Gate {
     return liftProgress(await this.#json({ add_usage: { ...others, session, ...counts } }));
   }
 
+  /** Counts what a transcript has gained towards budgets, as each call does. It is for the end of a run. */
+  async countTranscript(session: string, transcript: string): Promise<void> {
+    await this.#json({ count_transcript: { session, transcript } });
+  }
+
   /** The modules that are in force. */
   async modules(): Promise<Module[]> {
     return lift(await this.#json("modules"));

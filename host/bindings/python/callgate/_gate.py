@@ -136,6 +136,10 @@ class Gate:
         counts = {"input": input, "output": output, "cache_read": cache_read, "cache_write": cache_write}
         return lift(Usage, run(self._native, {"add_usage": {"session": session, "model": model, **counts}}))
 
+    def count_transcript(self, session: str, transcript: Folder) -> None:
+        """Counts what a transcript has gained towards budgets, as each call does. It is for the end of a run."""
+        run(self._native, {"count_transcript": {"session": session, "transcript": transcript}})
+
     def modules(self) -> list[Module]:
         """The modules that are in force."""
         return [lift(Module, module) for module in run(self._native, "modules")]

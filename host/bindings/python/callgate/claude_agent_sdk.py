@@ -1,5 +1,6 @@
 """Gates an agent of the Claude Agent SDK. It needs the `claude-agent-sdk` extra."""
 
+import asyncio
 import dataclasses
 import functools
 import os
@@ -64,6 +65,7 @@ def gated(
             **(options.hooks or {}),
             "PreToolUse": hooks.before_tools((options.hooks or {}).get("PreToolUse", [])),
             "PermissionRequest": hooks.before_prompts((options.hooks or {}).get("PermissionRequest", [])),
+            "Stop": [*(options.hooks or {}).get("Stop", []), HookMatcher(hooks=[hooks.count_last_answer])],
         },
         can_use_tool=options.can_use_tool and functools.partial(hooks.can_use_tool, options.can_use_tool),
     )
@@ -102,6 +104,12 @@ class _Hooks:
         if approved and outcome["step"] != "run":
             return PermissionResultDeny(message=for_model(outcome))
         return result
+
+    async def count_last_answer(self, event: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
+        """No call follows it, so the day's budget would miss it."""
+        if isinstance(self._adapter.gate, Gate):
+            await asyncio.to_thread(self._adapter.gate.count_transcript, event["session_id"], event["transcript_path"])
+        return {}
 
     async def _settle(self, tool: str, args: Mapping[str, Any], call_id: str | None, answer: Choice) -> Outcome:
         """An answer to the SDK's own question about an unchanged call makes no second entry."""

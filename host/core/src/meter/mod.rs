@@ -92,6 +92,13 @@ impl Meter {
         Ok(usage)
     }
 
+    /// Counts what a session's transcript has gained, and no call. What cannot be read is left for its next call to say.
+    pub fn count_transcript(&self, session: &str, transcript: &Path) -> Result<(), Error> {
+        let mut call = Call::new("", "{}").session(session).transcript(transcript);
+        call.is_repeat = true;
+        self.activity(&call, Needs::Everything).map(drop)
+    }
+
     /// Takes what a transcript has gained into the account, or says why it cannot be read.
     fn measure(
         &self,

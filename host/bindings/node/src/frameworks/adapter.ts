@@ -164,6 +164,10 @@ export class Adapter {
     await this.counted();
   }
 
+  countTranscript(session: string, transcript: string): Promise<void> {
+    return this.#gate.countTranscript(session, transcript);
+  }
+
   /** Waits until all usage so far is counted, and gives the error if some cannot be. */
   counted(): Promise<unknown> {
     this.#counting = this.#counting.then(() => this.#count()).catch((error) => error);

@@ -31,7 +31,7 @@ export function gated(options: Options = {}, gating: AdapterOptions = {}): Optio
   }
   const adapter = new Adapter("claude", gating, options.cwd);
   const hooks = new Hooks(adapter, options.canUseTool !== undefined);
-  const { PreToolUse = [], PermissionRequest = [] } = options.hooks ?? {};
+  const { PreToolUse = [], PermissionRequest = [], Stop = [] } = options.hooks ?? {};
   const ours: HookCallbackMatcher = { hooks: [hooks.offer], timeout: HOOK_SECONDS, onFailure: "block" };
   return {
     ...options,
@@ -39,6 +39,7 @@ export function gated(options: Options = {}, gating: AdapterOptions = {}): Optio
       ...options.hooks,
       PreToolUse: [...wrapped(PreToolUse, (hook) => hooks.judgingRewrites(hook)), ours],
       PermissionRequest: wrapped(PermissionRequest, (hook) => hooks.judgingApprovals(hook)),
+      Stop: [...Stop, { hooks: [hooks.countLastAnswer] }],
     },
     canUseTool: options.canUseTool && hooks.judgingAnswers(options.canUseTool),
   };
@@ -72,6 +73,12 @@ class Hooks {
     const [oldest] = this.#offered.keys();
     if (this.#offered.size > KEPT_CALLS) this.#offered.delete(oldest);
     return { hookSpecificOutput: this.#objection(outcome) };
+  };
+
+  /** No call follows it, so the day's budget would miss it. */
+  readonly countLastAnswer: HookCallback = async (event) => {
+    await this.#adapter.countTranscript(event.session_id, event.transcript_path);
+    return {};
   };
 
   /** Has the user's callback answer, and judges what it approves. */
