@@ -81,7 +81,9 @@ class Databases(unittest.TestCase):
             columns(get("versions"), "version", "state", "note", "replaced"),
             [(3, "trial", "Stricter", None), (2, "published", "", 1), (1, "retired", "", None)],
         )
-        self.assertEqual(columns(get("trial")["outcome"]["changes"], "subject", "person"), [("make", "dev"), ("ls", "dev")])
+        self.assertEqual(
+            columns(get("trial")["outcome"]["changes"], "subject", "person"), [("make", "dev"), ("ls", "dev")]
+        )
         self.assertEqual(
             sorted(columns(get("sessions"), "id", "tokens", "repository")),
             [("fed", 950, ""), ("s1", 23_200, "example.com/acme/app")],
@@ -105,10 +107,16 @@ class Databases(unittest.TestCase):
         # The server has taken a claim whose answer never arrived. The runner's note of it passes the call once.
         restore("2/runner", runner, "remote", "ledger")
         home.run("token", "remove", "ci")
-        settings = {"version": 1, "url": server.url, "token_file": str(runner.write("token", server.token("ci", "runner")))}
+        settings = {
+            "version": 1,
+            "url": server.url,
+            "token_file": str(runner.write("token", server.token("ci", "runner"))),
+        }
         runner.write("state/server.json", json.dumps(settings))
         self.assertEqual(json.loads(runner.run("sync", "--json")), {"shipped": 0})
-        self.assertEqual([runner.hook("git push", session_id="s1", cwd="/srv/app") is None for _ in range(2)], [True, False])
+        self.assertEqual(
+            [runner.hook("git push", session_id="s1", cwd="/srv/app") is None for _ in range(2)], [True, False]
+        )
         self.assertIn("[fleet]", runner.hook("make"))
 
     def test_postgresql_of_version_3(self):

@@ -6,7 +6,7 @@ import warnings
 from unittest import mock
 
 import frameworks
-from callgate import Gate
+from callgate import Call, Gate
 from callgate.claude_agent_sdk import gated
 from claude_agent_sdk import (
     ClaudeAgentOptions,
@@ -156,6 +156,15 @@ class ClaudeAgentSDK(frameworks.Project):
         converse(gated(options_with(resume=session), new_gate()))
         self.assertEqual(self.made(), ["a"])
         self.assertIn("callgate blocked this call [budget]", self.told())
+
+    def test_a_runs_last_answer_counts_towards_the_day(self):
+        causes = []
+        self.set_policy(f"budget.day_tokens.deny = {3 * TOKENS}\n{POLICY}")
+        self.model.turns = [bash("touch a"), [], []]
+        for _ in range(2):
+            converse(gated(options_with(), new_gate()))
+            causes.append(new_gate().decide(Call.shell("ls", workspace=".", session="another")).cause)
+        self.assertEqual([cause == "budget" for cause in causes], [False, True])
 
     def test_a_failing_hook_blocks(self):
         gate = new_gate()

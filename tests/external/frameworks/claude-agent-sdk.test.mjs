@@ -25,9 +25,7 @@ test("an allow, a deny and two asks in one turn", async (t) => {
     seen.push([command, decisionReason.split(" ")[0]]);
     return command.includes("asked-1") ? { behavior: "allow" } : { behavior: "deny", message: "Not that one." };
   }
-  let transcript;
-  const hooks = { Stop: [{ hooks: [async (event) => ((transcript = event.transcript_path), {})] }] };
-  const result = await ask(world, { canUseTool, hooks });
+  const result = await ask(world, { canUseTool });
   assert.deepEqual(seen, [
     ["touch asked-1", "[maybe]"],
     ["touch asked-2", "[maybe]"],
@@ -37,7 +35,7 @@ test("an allow, a deny and two asks in one turn", async (t) => {
   world.assertTold("Not that one.");
   assert.deepEqual(await world.decisions(), FOUR_DECIDED);
   world.assertSpent(result.session_id, "session_calls", 4);
-  world.assertSpent(result.session_id, "session_tokens", 2 * TOKENS, { transcript });
+  world.assertSpent(result.session_id, "session_tokens", 2 * TOKENS);
 });
 
 test("a sub-agent's calls and an MCP server's are gated, and an ask with nobody to answer is blocked", async (t) => {

@@ -13,6 +13,7 @@ use crate::options::Options;
 use crate::reducer::Reducer;
 use crate::results::{self, SentDecision, json};
 use crate::settling::{self, Prompt};
+use crate::transcript::wait_for_growth;
 
 /// The ways to have a call decided.
 #[derive(Deserialize)]
@@ -82,6 +83,7 @@ impl Gate {
             Operation::RemoveModule(name) => json(&gate.remove_module(&name)?),
             Operation::AddUsage(reported) => json(&gate.core().meter().add(&reported)?),
             Operation::CountTranscript { session, transcript } => {
+                wait_for_growth(&transcript);
                 json(&gate.core().meter().count_transcript(&session, &transcript)?)
             }
         }

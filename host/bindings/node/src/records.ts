@@ -96,6 +96,8 @@ export interface Module {
   /** The SHA-256 of its file. */
   digest: string;
   signedBy?: string;
+  /** The version that its signature names. */
+  version?: number;
   /** The digests that it can be rolled back to, the latest first. */
   earlier: string[];
 }

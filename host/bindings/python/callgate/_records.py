@@ -40,12 +40,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Module:
-    """`digest` is its file's SHA-256. `earlier` are those that it can be rolled back to, the latest first."""
+    """`digest` is its file's SHA-256, and `version` is what its signature names.
+
+    `earlier` has the digests that it can be rolled back to, the latest first.
+    """
 
     name: str
     kind: Literal["rule", "engine"]
     digest: str
     signed_by: str | None
+    version: int | None
     earlier: list[str]
 
 
