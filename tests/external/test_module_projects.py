@@ -63,7 +63,10 @@ class Projects(unittest.TestCase):
         return found
 
     def swap_in(self):
-        self.assertEqual(self.home.run("module", "test", "house/house.wasm"), "4 cases: 4 passed, 0 failed.\n")
+        # Compiling Python's interpreter can outlast the patience of `Home.run` on a busy machine.
+        words = [self.home.program, "module", "test", "house.wasm"]
+        said = subprocess.check_output(words, env=self.home.env, cwd=self.folder, text=True, timeout=900)
+        self.assertEqual(said, "4 cases: 4 passed, 0 failed.\n")
         self.assertEqual(self.objections(), ["", "", ""])
         self.home.run("module", "add", "house/house.wasm")
         self.assertEqual(self.objections(), ["Resolve the merge conflict first", "This deletes 6 paths", ""])
@@ -90,7 +93,7 @@ class Projects(unittest.TestCase):
         self.edit_and_swap("src/lib.rs", **variables)
 
     def test_python(self):
-        """Its component is slow to compile, so there is only one, and it replaces the secret scanner."""
+        # Its component is slow to compile, so there is only one, and it replaces the secret scanner.
         self.start("python")
         pinned = f"componentize-py=={importlib.metadata.version('componentize-py')}\n"
         self.assertEqual((self.folder / "requirements.txt").read_text(), pinned)

@@ -56,7 +56,7 @@ class Modules(unittest.TestCase):
         self.assertIn(" 0 problems", self.callgate("module", "fuzz", BUILT / "secret-scan.wasm"))
 
     def test_the_pinned_installs_rule_in_python(self):
-        """It runs natively, on the real bindings. test_module_projects.py runs Python as a component."""
+        # It runs natively, on the real bindings. test_module_projects.py runs Python as a component.
         bindings = self.root / "bindings"
         subprocess.run(["componentize-py", "-q", "-d", ROOT / "wit", "-w", "rule", "bindings", bindings], check=True)
         self.enterContext(mock.patch.object(sys, "path", [str(bindings), str(PINNED_INSTALLS), *sys.path]))

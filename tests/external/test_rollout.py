@@ -110,7 +110,7 @@ class Suite:
             return said if code else str(json.loads(said)["version"])
 
         def demanding(minimum):
-            return f"[modules]\ntrusted_keys = '{key}'\nminimum.scan = {minimum}\n"
+            return f"floor = true\n[modules]\ntrusted_keys = '{key}'\nminimum.scan = {minimum}\n"
 
         def in_force():
             return [module.get("version") for module in json.loads(home.run("module", "list", "--json"))]
