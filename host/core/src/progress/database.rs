@@ -199,6 +199,14 @@ impl<'a> Database<'a> {
         })
     }
 
+    /// Two copies of a session may name different parents. It belongs to one alone, or it would be counted twice.
+    fn children(&self, parent: &str) -> io::Result<Vec<Session>> {
+        let copies = self.sessions("parent_id = ?", parent)?;
+        let mut children = copies.iter().map(|copy| self.session(&copy.id)).collect::<io::Result<Vec<_>>>()?;
+        children.retain(|child| child.parent.as_deref() == Some(parent));
+        Ok(children)
+    }
+
     /// The session that this one works for, and then all the sub-agents of that.
     pub(super) fn family(&self, id: &str) -> io::Result<Vec<Found>> {
         let root = self.root_of(id)?;
@@ -208,7 +216,7 @@ impl<'a> Database<'a> {
         while let Some(session) = waiting.pop() {
             if met.insert(session.id.clone()) {
                 family.push(self.found(&session, &root)?);
-                waiting.extend(self.sessions("parent_id = ?", &session.id)?.into_iter().rev());
+                waiting.extend(self.children(&session.id)?.into_iter().rev());
             }
         }
         Ok(family)
