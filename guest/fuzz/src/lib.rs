@@ -23,13 +23,16 @@ pub fn source(name: &str, text: Option<&str>) -> Source {
     Source { layer: Layer::User, name: name.into(), text: text.map(Into::into), supplement: false }
 }
 
-fn preset(name: &str) -> Policy {
-    Policy::load(compile(&[source(name, None)]).unwrap(), &machine(), &nowhere).unwrap()
+/// It describes tools too.
+const DESCRIBED: &str = include_str!("../../../tests/cases/described.toml");
+
+fn load(sources: &[Source]) -> Policy {
+    Policy::load(compile(sources).unwrap(), &machine(), &nowhere).unwrap()
 }
 
 thread_local! {
-    pub static POLICY: Policy = preset(PRESET);
-    static CONFINED: Policy = preset("confined");
+    pub static POLICY: Policy = load(&[source(PRESET, None)]);
+    static CONFINED: Policy = load(&[source("confined", None), source("described", Some(DESCRIBED))]);
 }
 
 fn tool_call(tool: &str, args: String) -> Call {
@@ -112,6 +115,8 @@ pub fn policies(bytes: &[u8]) {
                 policy.test().failures.iter().all(|failure| failure.line > 0)
                     && callgate_engine::demands(&sources).is_ok()
             );
+            let saved = tool_call("save", json!({"path": "a", "step": {"script": ["ls", "-l"]}}).to_string());
+            assert!(!policy.decide(&saved, &nowhere).ruling.reason.is_empty());
             for guarded in ["callgate approvals approve 1", "echo > ~/.config/callgate/policy.toml"] {
                 // A policy's own wrappers say how commands are read.
                 assert!(

@@ -123,7 +123,11 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
                 .chain([format!("{prices:#}")])
                 .collect()
         }
-        "rewrites" => return of("calls"),
+        "rewrites" => {
+            let described = lines("tests/cases", "described.txt");
+            let described = described.iter().filter_map(|line| Some(format!("@{}", line.split_once(' ')?.1.trim())));
+            return of("calls").into_iter().step_by(4).chain(described.map(Into::into)).collect();
+        }
         "answers" | "database" | "git" | "supervisor" => written(target),
         "edits" => [written("edits"), texts("policies/packs", ".toml")].concat(),
         "stores" => {
