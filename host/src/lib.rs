@@ -18,6 +18,8 @@
 //!
 //! With `default-features = false` there is no command line, server or network client. The feature `fleet` adds the
 //! client of a team server, and `precompiled` spares a machine's first call the seconds that compiling takes.
+//!
+//! Hidden items, and schemars' traits on these types, are for callgate's own crates and may change.
 
 mod builder;
 #[cfg(feature = "cli")]
