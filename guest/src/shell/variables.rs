@@ -249,6 +249,10 @@ impl Reader<'_> {
         {
             self.unknown("the variable makes the shell run commands that callgate cannot see");
         }
+        // Once `PWD` differs from the folder, `cd -` follows the variable while `pwd` and `pushd` do not.
+        if name == "DIRSTACK" || name == "PWD" && self.scalar("PWD") != value {
+            self.unknown("the variable changes the shell's record of its folders");
+        }
         if ZSH_TABLES.contains(&name) && self.may_be_zsh() {
             self.unknown("zsh keeps its options, functions or arguments in a variable of this name");
         }
