@@ -35,7 +35,7 @@ impl Reader<'_> {
         out
     }
 
-    fn holds_number(&self, name: &str) -> bool {
+    pub(super) fn holds_number(&self, name: &str) -> bool {
         match self.state.variable(name) {
             Some(variable) => variable.items.iter().all(|item| is_number(item)),
             None => {

@@ -91,6 +91,8 @@ impl Reader<'_> {
         match name {
             // The shell sets these by itself, to text that the command chooses.
             "_" | "BASH_REMATCH" | "BASH_COMMAND" | "OPTARG" | "MAPFILE" => UNKNOWN.into(),
+            // These are ordinary variables in `sh`, and some are in bash after `unset`.
+            "LINENO" | "UID" | "PPID" | "BASHPID" if !self.holds_number(name) => UNKNOWN.into(),
             "?" | "#" | "$" | "!" | "RANDOM" | "SECONDS" | "LINENO" | "UID" | "PPID" | "BASHPID" => DIGITS.into(),
             _ if scope.variables.contains_key(name) => self.item(name, 0),
             "PIPESTATUS" => DIGITS.into(),
