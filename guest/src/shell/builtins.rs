@@ -10,9 +10,13 @@ use super::walk::Failure;
 use super::{Reader, Stream, files, variables};
 use crate::action::{Purpose, Weight};
 use crate::invocation::{Flag, Gap, Invocation};
+use crate::listed::is_in;
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
+
+/// The traps that scripts set to clean up as they end. Any other can run between two commands.
+const ENDINGS: &str = "EXIT 0 HUP 1 INT 2 QUIT 3 ABRT 6 KILL 9 PIPE 13 TERM 15";
 
 pub(super) fn is_builtin(name: &str) -> bool {
     matches!(
@@ -153,7 +157,8 @@ impl Reader<'_> {
     fn trap(&mut self, run: &Invocation) {
         let mut operands = run.own_operands();
         let Some(text) = operands.next().filter(|text| *text != "-") else { return };
-        let runs_between = operands.any(|signal| matches!(signal.as_str(), "DEBUG" | "ERR" | "RETURN"));
+        let runs_between =
+            operands.any(|signal| !is_in(ENDINGS, signal.as_str().to_ascii_uppercase().trim_start_matches("SIG")));
         let before = self.state.clone();
         self.subshell(|reader| {
             reader.code(text);
