@@ -184,17 +184,17 @@ impl Reader<'_> {
         if run.has("-f") || run.has("-F") {
             return;
         }
-        if run.has("-p") || run.operands.is_empty() {
+        // These two still set their operands after `-p`, and set nothing after an option of `declare`'s own.
+        let only_marks = matches!(name, "export" | "readonly");
+        if run.has("-p") && !only_marks || run.operands.is_empty() {
             return self.list_variables(run);
         }
         // zsh prints a variable that is declared again with no value.
-        for word in run
-            .own_operands()
-            .filter(|word| !matches!(name, "export" | "readonly") && variables::is_name(word) && is_secret(word))
-        {
+        for word in run.own_operands().filter(|word| !only_marks && variables::is_name(word) && is_secret(word)) {
             self.gaps.push(Gap::MayShowSecret(word.show().into()));
         }
-        let is_plain = |flag: &Flag| ["-a", "-x", "-r", "-g", "-A"].iter().any(|plain| flag.is(plain));
+        let options: &[&str] = if only_marks { &["-a", "-A"] } else { &["-a", "-A", "-g", "-r", "-x"] };
+        let is_plain = |flag: &Flag| options.iter().any(|option| flag.is(option));
         if !run.flags.iter().all(is_plain) {
             self.unknown("a declaration changes how a variable is read, which can run commands");
         }
@@ -219,7 +219,7 @@ impl Reader<'_> {
                     self.state.lose_values(|_| false);
                     continue;
                 }
-                None if matches!(name, "export" | "readonly") => word.as_str(),
+                None if only_marks => word.as_str(),
                 None => {
                     self.forget(word);
                     word.as_str()
@@ -229,7 +229,7 @@ impl Reader<'_> {
                 known.exported |= name == "export" || run.has("-x");
                 known.read_only |= name == "readonly" || run.has("-r");
             }
-            if self.calls > 0 && !matches!(name, "export" | "readonly") {
+            if self.calls > 0 && !only_marks {
                 self.locals.push(variable.into());
             }
         }
