@@ -276,7 +276,7 @@ impl Reader<'_> {
     fn print(&mut self, run: &Invocation) {
         let arguments = &run.words[1..];
         if run.name() == "echo" {
-            let words = arguments.iter().skip_while(|word| matches!(word.as_str(), "-n" | "-e" | "-E"));
+            let words = arguments.iter().skip_while(|word| is_option_of_echo(word.as_str()));
             let text = WildString::join(words.map(WildString::as_text), ' ');
             // Shells disagree on what a backslash means here.
             self.output = Stream::Text(Rc::new(if text.contains('\\') { roughly_printed(&text) } else { text }));
@@ -296,6 +296,10 @@ impl Reader<'_> {
         }
         self.output = Stream::Text(Rc::new(roughly_printed(&WildString::join(run.own_operands(), '\n'))));
     }
+}
+
+fn is_option_of_echo(word: &str) -> bool {
+    word.strip_prefix('-').is_some_and(|letters| !letters.is_empty() && letters.chars().all(|c| "neE".contains(c)))
 }
 
 /// What text with escapes prints: its lines, and then anything at all.
