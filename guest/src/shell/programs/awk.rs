@@ -50,7 +50,7 @@ impl Reader<'_> {
             return self.unknown("the awk program is not known, or has a form that callgate does not read");
         };
         let mut printing = None;
-        let mut getting = false;
+        let mut getting: Option<usize> = None;
         let mut level = 0usize;
         for (at, token) in tokens.iter().enumerate() {
             // A string is the whole of a name only if the statement ends after it.
@@ -62,15 +62,15 @@ impl Reader<'_> {
             };
             match *token {
                 Token::Name("print" | "printf") => printing = Some(level),
-                Token::Name("getline") => getting = true,
+                Token::Name("getline") => getting = getting.or(Some(level)),
                 Token::Mark("(") => level += 1,
                 Token::Mark(")") => {
                     level = level.saturating_sub(1);
-                    getting = false;
+                    getting = getting.filter(|&opened_at| opened_at <= level);
                 }
                 Token::Mark(";" | "}") => {
                     printing = None;
-                    getting = false;
+                    getting = None;
                 }
                 Token::Mark("\n")
                     if at > 0
@@ -82,7 +82,7 @@ impl Reader<'_> {
                 Token::Mark(">" | ">>") if printing == Some(level) => {
                     self.path(Access::Write, literal(at + 1), Reach::One)
                 }
-                Token::Mark("<") if getting => self.path(Access::Read, literal(at + 1), Reach::One),
+                Token::Mark("<") if getting.is_some() => self.path(Access::Read, literal(at + 1), Reach::One),
                 Token::Name("ENVIRON") => match (tokens.get(at + 2), tokens.get(at + 3)) {
                     (Some(Token::Text(name)), Some(Token::Mark("]"))) if !is_secret(name) && !name.contains('\\') => {}
                     _ => self.gaps.push(Gap::ShowsEnvironment),
