@@ -30,6 +30,13 @@ fn layered(sources: &[Source]) -> Policy {
 }
 
 #[test]
+fn an_allow_that_is_only_observed_accounts_for_no_word() {
+    let text = "extends = ['balanced']\n[[rule]]\nverdict = 'allow'\nrun = 'pytest /etc/x'\n";
+    expect(&policy(text), &[(Allow, "pytest /etc/x")]);
+    expect(&policy(&format!("{text}observe = true")), &[(Pass, "pytest /etc/x")]);
+}
+
+#[test]
 fn one_rule_lets_a_push_go_anywhere_but_main() {
     expect(
         &policy(&format!("extends = ['balanced']\n{TOPICS}")),

@@ -38,7 +38,7 @@ impl<'a> Judge<'a> {
                 Gap::Path(Suspect { risk: Risk::Search, .. }) if matches!(care, Care::Confined(_)) => false,
                 Gap::Path(suspect) => {
                     self.is_off_limits(suspect, care, view)?
-                        && !self.is_spelled_out(run, suspect)?
+                        && !self.is_spelled_out(run, suspect, view)?
                         && !self.is_in_whole_command(run, &suspect.word)?
                 }
                 Gap::Word(_) if matches!(care, Care::Sure | Care::Confined(Level::Offline)) => false,
@@ -117,7 +117,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether a rule that allows the run has this very word in its pattern, and so accounts for it.
-    fn is_spelled_out(&self, run: &Invocation, suspect: &Suspect) -> Result<bool, Damaged> {
+    fn is_spelled_out(&self, run: &Invocation, suspect: &Suspect, view: View) -> Result<bool, Damaged> {
         for number in self.index.list(Key::RUN.with(run.name()).all())? {
             let clause = self.index.clause(u32::from_le_bytes(*number) as usize)?;
             let Target::Run(pattern) = &clause.target else { continue };
@@ -128,6 +128,7 @@ impl<'a> Judge<'a> {
             if has_word
                 && rule.verdict == Verdict::Allow
                 && rule.layer.may_give(rule.verdict)
+                && (view == View::Observed || !rule.observe)
                 && commands::fit(pattern, run, rule.filter.exact, self.roots, Side::Lenient) == Fit::Yes
             {
                 return Ok(true);
