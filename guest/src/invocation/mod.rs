@@ -11,6 +11,7 @@ use std::rc::Rc;
 pub(crate) use self::gap::{Gap, Risk, Suspect};
 pub(crate) use self::site::{Confining, Site};
 use self::table::{Opt, Program, Role, Takes};
+use crate::listed::is_in;
 use crate::wild::Wildcard::{Digits, Split};
 use crate::wild::{EMPTY, WildStr, WildString, plain};
 use crate::wit::Level;
@@ -191,7 +192,7 @@ impl Invocation {
             || self.altered
             || self.flags.iter().any(|flag| flag.alters)
             || self.program.into_iter().chain(table::program(family)).any(runs)
-            || LANGUAGES.split_ascii_whitespace().any(|language| language == family)
+            || is_in(LANGUAGES, family)
     }
 
     fn sort(&mut self, words: &[WildString]) {

@@ -42,7 +42,7 @@ impl Judge<'_> {
     }
 
     /// The path from the nearest root of the workspace that holds it.
-    fn within_workspace<'p>(&self, path: &'p WildStr) -> Option<&'p WildStr> {
+    pub(super) fn within_workspace<'p>(&self, path: &'p WildStr) -> Option<&'p WildStr> {
         self.roots.workspace.iter().filter_map(|root| beneath(path, root)).min_by_key(|rest| rest.len())
     }
 }

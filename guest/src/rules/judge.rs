@@ -83,7 +83,7 @@ impl<'a> Hit<'a> {
         matches!(self.cause, Cause::Silence | Cause::Default(_))
     }
 
-    pub(crate) fn stricter(ours: Option<Self>, theirs: Option<Self>) -> Option<Self> {
+    fn stricter(ours: Option<Self>, theirs: Option<Self>) -> Option<Self> {
         if theirs.map(|hit| hit.rank()) > ours.map(|hit| hit.rank()) { theirs } else { ours }
     }
 }

@@ -7,7 +7,8 @@ use super::files::Links;
 use super::secret_names::is_secret;
 use super::variables::Assigned;
 use super::walk::Failure;
-use super::{Reader, Stream, files, variables};
+use super::wrappers::is_stream;
+use super::{Reader, Stream, variables};
 use crate::action::{Purpose, Weight};
 use crate::invocation::{Flag, Gap, Invocation};
 use crate::listed::is_in;
@@ -171,7 +172,7 @@ impl Reader<'_> {
 
     fn source(&mut self, run: &Invocation) {
         let Some(file) = run.own_operands().next() else { return };
-        if file == files::PIPE || file.starts_with("/dev/") || file.starts_with("/proc/") {
+        if is_stream(file) {
             self.script_on_input();
         }
         self.for_purpose(Purpose::Load, |reader| reader.path(Access::Read, file, Reach::One));

@@ -97,10 +97,8 @@ impl Narrowest {
 
 /// The place that a pattern for this path starts from, and the rest of the path.
 pub(super) fn anchored<'p>(judge: &Judge, path: &'p WildStr) -> (&'static str, &'p WildStr) {
-    let in_workspace =
-        judge.roots.workspace.iter().filter_map(|root| beneath(path, root)).min_by_key(|rest| rest.len());
     let home = &judge.roots.folders.home;
-    match (in_workspace, beneath(path, home)) {
+    match (judge.within_workspace(path), beneath(path, home)) {
         (Some(rest), _) => ("{workspace}", rest),
         (None, Some(rest)) if home.len() > 1 => ("~", rest),
         _ => ("", path),
