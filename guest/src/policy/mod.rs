@@ -189,7 +189,7 @@ impl Policy {
         })
     }
 
-    /// Every action of the call, in order.
+    /// The call's actions in order, without those that are only guessed.
     pub fn actions(&self, call: &Call, resolve: Resolve) -> Vec<wit::Action> {
         let actions = self.with_steps(call, resolve, |_, steps| {
             // A module could not tell a guess from a fact.

@@ -177,7 +177,7 @@ impl Compiler {
         self.settings(layer, &own, &extended);
 
         let mut rules = Vec::new();
-        // The rules of a pack that is left out can still be named, as by an override from before.
+        // The rules of a pack that is left out can still be named, as by an override.
         let mut disabled = BTreeSet::new();
         let mut confined = Vec::new();
         for Preset { name, document, confinements, .. } in presets {
