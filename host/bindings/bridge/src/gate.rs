@@ -81,7 +81,10 @@ impl Gate {
             Operation::Modules => json(&gate.modules()?),
             Operation::RollbackModule(name) => json(&gate.rollback_module(&name)?),
             Operation::RemoveModule(name) => json(&gate.remove_module(&name)?),
-            Operation::AddUsage(reported) => json(&gate.core().meter().add(&reported)?),
+            Operation::AddUsage(reported) => {
+                let needs = gate.core().policies().current(&[])?.needs;
+                json(&gate.core().meter().add(&reported, needs)?)
+            }
             Operation::CountTranscript { session, transcript } => {
                 wait_for_growth(&transcript);
                 json(&gate.core().meter().count_transcript(&session, &transcript)?)

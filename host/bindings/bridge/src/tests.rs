@@ -8,14 +8,14 @@ use crate::{Gate, SentCall};
 
 struct Opened {
     gate: Gate,
-    _home: TempDir,
+    home: TempDir,
 }
 
 fn open(policy: &str) -> Opened {
     let home = tempfile::tempdir().unwrap();
     let text = format!("extends = ['balanced']\n{policy}");
     let options = json!({"policy": [], "policy_text": text, "home": home.path(), "user_folder": "/home/dev"});
-    Opened { gate: Gate::open(&options.to_string()).unwrap(), _home: home }
+    Opened { gate: Gate::open(&options.to_string()).unwrap(), home }
 }
 
 fn shell(command: &str, session: &str) -> SentCall {
@@ -153,4 +153,16 @@ fn an_unpriced_model_is_asked_about_under_a_budget_in_dollars() {
     let gate = open("budget.session_usd.deny = 5");
     assert_eq!(gate.add_usage("a", "home-made", [1, 1, 0, 0])["unpriced"], json!(["home-made"]));
     assert_eq!([gate.verdict("a"), gate.verdict("b")], ["ask", "allow"]);
+}
+
+#[test]
+fn usage_that_cannot_be_stored_is_an_error_only_under_a_budget() {
+    for (policy, is_taken) in [("", true), ("budget.day_usd.deny = 5", false)] {
+        let opened = open(policy);
+        std::fs::write(opened.home.path().join("spend"), "in the folder's way").unwrap();
+        let usage =
+            json!({"session": "s", "model": "gpt-5.5", "input": 1, "output": 1, "cache_read": 0, "cache_write": 0});
+        assert_eq!(opened.gate.run(&json!({ "add_usage": usage }).to_string()).is_ok(), is_taken);
+        assert_eq!(opened.verdict("s") == "allow", is_taken);
+    }
 }

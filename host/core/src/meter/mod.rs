@@ -80,16 +80,25 @@ impl Meter {
     }
 
     /// Adds a model request to its session and to the day, and gives what it came to.
-    pub fn add(&self, reported: &Reported) -> Result<Usage, Error> {
+    ///
+    /// It is counted under any policy, since a project's may have a budget. But a state folder that cannot be written
+    /// stops only a policy that needs the count, as it does at a call.
+    pub fn add(&self, reported: &Reported, needs: Needs) -> Result<Usage, Error> {
         let session = reported.session()?;
         let usage = reported.priced(&self.reducers)?;
+        match self.add_usage(session, &usage) {
+            Err(error) if needs == Needs::Everything => Err(error),
+            _ => Ok(usage),
+        }
+    }
+
+    fn add_usage(&self, session: &str, usage: &Usage) -> Result<(), Error> {
         let prices = self.reducers.prices_key()?;
         let now = Timestamp::now();
         let today = day_of(now);
         let mut account = self.accounts.open(session, now)?;
         account.add(&today, usage.cost_usd.unwrap_or(0.0), usage.total, &usage.unpriced);
-        account.save(&today, 0, Some(&prices))?;
-        Ok(usage)
+        account.save(&today, 0, Some(&prices)).map(drop)
     }
 
     /// Counts what a session's transcript has gained, and no call. What cannot be read is left for its next call to say.
