@@ -155,7 +155,8 @@ const ALTERING_ENDS: &[&str] = &[
     "_proxy",
     "_PROXY",
 ];
-const ZSH_TABLES: &[&str] = &["aliases", "argv", "commands", "functions", "galiases", "nameddirs", "options"];
+const ZSH_TABLES: &[&str] =
+    &["aliases", "argv", "commands", "dirstack", "functions", "galiases", "nameddirs", "options"];
 const HARMLESS_STARTS: &[&str] = &[
     "GIT_AUTHOR_",
     "GIT_COMMITTER_",
@@ -254,7 +255,7 @@ impl Reader<'_> {
             self.unknown("the variable changes the shell's record of its folders");
         }
         if ZSH_TABLES.contains(&name) && self.may_be_zsh() {
-            self.unknown("zsh keeps its options, functions or arguments in a variable of this name");
+            self.unknown("zsh keeps its options, functions, folders or arguments in a variable of this name");
         }
         let harmless = is_command && is_inert_command(value)
             || alters && is_benign(name, value)
