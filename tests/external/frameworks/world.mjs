@@ -52,6 +52,11 @@ export class World {
     return { ...this.options, gate: this.open("", RULES.replace('verdict = "ask"', 'verdict = "deny"')) };
   }
 
+  /** The options of a second gate, which allows everything. */
+  laxer() {
+    return { ...this.options, gate: new Gate({ policyText: 'default = "allow"', home: `${this.home}-lax` }) };
+  }
+
   /** What the tool `save` does. */
   save = async ({ name }) => {
     appendFileSync(join(this.workspace, name), "x");

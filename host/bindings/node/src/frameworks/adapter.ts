@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import type { Call } from "../call.js";
 import { Gate } from "../gate.js";
 import type { GateDecision } from "../records.js";
+import { Meter, type Tokens } from "./meter.js";
 
 export interface AdapterOptions {
   /** By default, one with the admin's, the user's and the project's policies. */
@@ -42,15 +43,6 @@ export interface Outcome {
   reason: string;
 }
 
-/** One model request, as the frameworks count it: `input` includes what was read from the cache and written to it. */
-export interface Tokens {
-  model: string;
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
-}
-
 export function blocked(rule: string, reason: string): Outcome {
   return { step: "block", rule, reason };
 }
@@ -78,9 +70,7 @@ export class Adapter {
   readonly #options: ToolOptions;
   readonly #gate: Gate;
   readonly #workspace: string;
-  readonly #uncounted: { session: string; tokens: Tokens }[] = [];
-  /** Gives the error that keeps some usage uncounted, if there is one. */
-  #counting: Promise<unknown> = Promise.resolve();
+  readonly #meter: Meter;
 
   constructor(agent: string, options: ToolOptions, folder = process.cwd()) {
     if (options instanceof Gate) throw new TypeError("callgate takes the gate as an option: write `{ gate }`");
@@ -92,6 +82,11 @@ export class Adapter {
     this.#options = options;
     this.#gate = options.gate ?? (defaultGate ??= new Gate());
     this.#workspace = resolve(options.workspace ?? folder);
+    this.#meter = new Meter(this.#gate);
+  }
+
+  hasGateOf(other: Adapter): boolean {
+    return this.#gate === other.#gate;
   }
 
   /** `session` is the framework's own id of the conversation. */
@@ -109,18 +104,18 @@ export class Adapter {
     return { ...use, workspace: this.#workspace, agent: this.#agent, session, id };
   }
 
-  /** For a tool whose calls no adapter can stop. */
-  checkUngated(tool: string): void {
+  /** For a tool whose calls no adapter can stop. `remedy` is what the user can do about it. */
+  checkUngated(tool: string, remedy = "Remove it"): void {
     if (this.#options.ungated?.includes(tool)) return;
     const name = JSON.stringify(tool);
     throw new Error(
-      `callgate cannot gate the tool ${name}. Remove it, or let it run unjudged with ungated: [${name}].`,
+      `callgate cannot gate the tool ${name}. ${remedy}, or let it run unjudged with ungated: [${name}].`,
     );
   }
 
   /** Decides, counts and records a new call. It waits if the ask goes to the queue. */
   async offer(call: Call, signal?: AbortSignal): Promise<Outcome> {
-    const failure = await this.counted();
+    const failure = (await this.#meter.count()).get(call.session ?? this.#ownSession);
     if (failure) return blocked("error", `The model's usage could not be counted. ${failure}`);
     const waiting = { timeout: this.#options.timeout, signal };
     const decision = await (this.#options.queue ? this.#gate.wait(call, waiting) : this.#gate.offer(call, waiting));
@@ -158,9 +153,9 @@ export class Adapter {
     return decision.verdict === "deny" ? this.approve(call, signal) : outcomeOf(decision, "run");
   }
 
-  /** It never rejects, since the frameworks ignore that. What cannot be counted blocks calls until it is. */
+  /** It never rejects, since the frameworks ignore that. What cannot be counted blocks its session until it is. */
   async addUsage(session: string, tokens: Tokens): Promise<void> {
-    this.#uncounted.push({ session, tokens });
+    this.#meter.add(session, tokens);
     await this.counted();
   }
 
@@ -168,19 +163,9 @@ export class Adapter {
     return this.#gate.countTranscript(session, transcript);
   }
 
-  /** Waits until all usage so far is counted, and gives the error if some cannot be. */
-  counted(): Promise<unknown> {
-    this.#counting = this.#counting.then(() => this.#count()).catch((error) => error);
-    return this.#counting;
-  }
-
-  async #count(): Promise<void> {
-    while (this.#uncounted.length > 0) {
-      const { session, tokens } = this.#uncounted[0];
-      const input = Math.max(tokens.input - tokens.cacheRead - tokens.cacheWrite, 0);
-      await this.#gate.addUsage(session, { ...tokens, input });
-      this.#uncounted.shift();
-    }
+  /** Waits until all usage so far has been counted, or has failed to be. */
+  async counted(): Promise<void> {
+    await this.#meter.count();
   }
 }
 
