@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { createSdkMcpServer, query, tool } from "@anthropic-ai/claude-agent-sdk";
 import { gated } from "callgate/claude-agent-sdk";
@@ -9,8 +10,8 @@ import { BLOCKED, BUDGET, FOUR, FOUR_DECIDED, World } from "./world.mjs";
 const touches = (...names) => names.map((name) => ["Bash", { command: `touch ${name}` }]);
 
 /** Gives the query's result. */
-async function ask(world, more, gating = {}) {
-  const env = { ...process.env, ANTHROPIC_BASE_URL: world.model.url };
+async function ask(world, { variables, ...more }, gating = {}) {
+  const env = { ...process.env, ANTHROPIC_BASE_URL: world.model.url, ...variables };
   const own = { cwd: world.workspace, env, model: "claude-sonnet-4-5", permissionMode: "default", settingSources: [] };
   const options = gated({ ...own, allowedTools: ["Bash"], ...more }, { gate: world.gate, ...gating });
   let result;
@@ -107,3 +108,65 @@ test("a failure in the hook blocks the call", async (t) => {
   assert.deepEqual([world.made(), world.model.requests.length], [[], 2]);
   assert.throws(() => gated({ permissionPromptToolName: "mcp__a__b" }, world.options), /use canUseTool/);
 });
+
+const BARE = { CLAUDE_CODE_SIMPLE: "1" };
+
+/** Gives the path of a settings file that sets these variables. */
+function settingsFile(world, env, start = "") {
+  mkdirSync(`${world.home}-claude`);
+  const file = `${world.home}-claude/settings.json`;
+  writeFileSync(file, `${start}${JSON.stringify({ env })}\r\n`);
+  return file;
+}
+
+const SWITCHES = {
+  "the variable for bare mode": () => ({ variables: BARE }),
+  "that variable, inherited": (world, t) => {
+    const before = process.env;
+    t.after(() => (process.env = before));
+    process.env = { ...before, ...BARE, ANTHROPIC_BASE_URL: world.model.url };
+    return { env: undefined };
+  },
+  "that variable in the query's settings": () => ({ settings: JSON.stringify({ env: BARE }) }),
+  "that variable in the user's settings": (world) => {
+    settingsFile(world, BARE);
+    return { settingSources: ["user"], variables: { CLAUDE_CONFIG_DIR: `${world.home}-claude` } };
+  },
+  "a settings file that turns it off": (world) => {
+    return { settings: settingsFile(world, { CLAUDE_CODE_SIMPLE: "0" }, "\ufeff"), variables: BARE };
+  },
+  "safe mode and disableAllHooks": () => ({ extraArgs: { "safe-mode": null }, settings: { disableAllHooks: true } }),
+};
+
+for (const [name, optionsOf] of Object.entries(SWITCHES)) {
+  test(`the gate stays on under ${name}`, async (t) => {
+    const world = await World.create(t, [touches("allowed", "denied")]);
+    await ask(world, optionsOf(world, t));
+    assert.deepEqual([world.made(), await world.decisions()], [["allowed"], ["allow", "deny no"]]);
+  });
+}
+
+test("what would take calls past the gate is refused", async (t) => {
+  const world = await World.create(t, []);
+  for (const [options, message] of [
+    [{ extraArgs: { bare: null } }, /--bare turns hooks off/],
+    [{ executableArgs: ["--bare"] }, /--bare turns hooks off/],
+    [{ extraArgs: { settings: "{}" } }, /use the option `settings`/],
+    [{ executableArgs: ["--permission-prompt-tool=mcp__a__b"] }, /use canUseTool/],
+    [{ settings: settingsFile(world, BARE) }, /"CLAUDE_CODE_SIMPLE": "0" } in .*settings.json/],
+    [{ settings: "missing.json" }, /cannot read the settings in .*missing.json/],
+  ]) {
+    assert.throws(() => gated(options, world.options), message);
+  }
+});
+
+for (const order of ["inner", "outer"]) {
+  test(`of two gates, the ${order} one's deny and asks hold`, async (t) => {
+    const world = await World.create(t, [touches(...FOUR)]);
+    const [inner, outer] = order === "inner" ? [world.options, world.laxer()] : [world.laxer(), world.options];
+    const canUseTool = async (_tool, { command }) =>
+      command.includes("asked-1") ? { behavior: "allow" } : { behavior: "deny", message: "No." };
+    await ask(world, gated({ canUseTool }, inner), outer);
+    assert.deepEqual(world.made(), ["allowed", "asked-1"]);
+  });
+}

@@ -11,6 +11,7 @@ import type {
 } from "@anthropic-ai/claude-agent-sdk";
 import type { Call } from "../call.js";
 import { Adapter, type AdapterOptions, argumentsOf, blocked, forModel, forPerson, type Outcome } from "./adapter.js";
+import { checkFlags, withoutBareMode } from "./claude-switches.js";
 
 export type { AdapterOptions };
 
@@ -26,15 +27,13 @@ const KEPT_CALLS = 1000;
  * permission. `workspace` defaults to `cwd`.
  */
 export function gated(options: Options = {}, gating: AdapterOptions = {}): Options {
-  if (options.permissionPromptToolName) {
-    throw new TypeError("callgate cannot see what permissionPromptToolName approves: use canUseTool instead");
-  }
+  checkFlags(options);
   const adapter = new Adapter("claude", gating, options.cwd);
   const hooks = new Hooks(adapter, options.canUseTool !== undefined);
   const { PreToolUse = [], PermissionRequest = [], Stop = [] } = options.hooks ?? {};
   const ours: HookCallbackMatcher = { hooks: [hooks.offer], timeout: HOOK_SECONDS, onFailure: "block" };
   return {
-    ...options,
+    ...withoutBareMode(options),
     hooks: {
       ...options.hooks,
       PreToolUse: [...wrapped(PreToolUse, (hook) => hooks.judgingRewrites(hook)), ours],
