@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as sdk from "@openai/agents";
+import { SandboxAgent } from "@openai/agents/sandbox";
+import { UnixLocalSandboxClient } from "@openai/agents/sandbox/local";
 import { gated } from "callgate/openai-agents";
 import { z } from "zod";
 import { TOKENS } from "./model.mjs";
@@ -24,6 +26,19 @@ function saver(world, more = {}) {
   const parameters = z.object({ name: z.string() });
   const save = sdk.tool({ name: "save", description: "Saves a file.", parameters, execute: world.save, ...more });
   return new Agent({ name: "saver", tools: [save] });
+}
+
+/** An agent of a subclass that adds tools to those of its base, and whose clones do so too. */
+function adding(Base, tools, config = {}) {
+  class Adding extends Base {
+    async getAllTools(...given) {
+      return [...(await super.getAllTools(...given)), ...tools];
+    }
+    clone(changes) {
+      return new Adding({ ...this, ...changes });
+    }
+  }
+  return new Adding({ name: "adding", ...config });
 }
 
 async function finish(runner, agent, input, options) {
@@ -52,6 +67,12 @@ const KINDS = {
     new Agent({ name: "front", tools: [saver(world).asTool({ toolName: "delegate" })] }),
     [[["delegate", { input: "Go." }]], saves(...names)],
   ],
+  "a subclass's tool": (world, names) => [adding(Agent, saver(world).tools), [saves(...names)]],
+  "a hand-off to an agent with its own list": (world, names) => {
+    const { tools } = saver(world);
+    const agent = Object.assign(new Agent({ name: "saver" }), { getAllTools: async () => tools });
+    return [new Agent({ name: "front", handoffs: [agent] }), [[["transfer_to_saver", {}]], saves(...names)]];
+  },
   "a shell": (world, names) => {
     const run = async ({ commands }) => (await world.save({ name: commands[1].split(" ")[1] }), { output: [] });
     const calls = names.map((name) => ["shell_call", { commands: ["ls", `touch ${name}`] }]);
@@ -256,4 +277,103 @@ test("what cannot be gated is refused", async (t) => {
   const early = { toolExecution: { preApprovalInputGuardrails: true } };
   await assert.rejects(runnerOf(world).run(saver(world), "Go.", early), /preApprovalInputGuardrails/);
   assert.throws(() => gated(hosted), /gates a Runner/);
+});
+
+test("the tools of a sandbox agent's subclass are gated", async (t) => {
+  const world = await World.create(t, [saves("allowed", "denied")]);
+  const agent = adding(SandboxAgent, saver(world).tools, { capabilities: [] });
+  await runnerOf(world).run(agent, "Go.", { sandbox: { client: new UnixLocalSandboxClient() } });
+  assert.deepEqual([world.made(), await world.decisions()], [["allowed"], ["allow", "deny no"]]);
+});
+
+test("a list of tools that is put in during a run is gated, and judged once", async (t) => {
+  const world = await World.create(t, [[["unlock", {}]], [["unlock", {}], ...saves("allowed", "denied")]]);
+  const { tools } = saver(world);
+  const agent = saver(world, { name: "unlock", parameters: z.object({}), execute });
+  function execute() {
+    const before = agent.getAllTools.bind(agent);
+    agent.getAllTools = async (...given) => [(await before(...given))[0], ...tools];
+  }
+  await runnerOf(world).run(agent, "Go.");
+  assert.deepEqual(world.made(), ["allowed"]);
+  assert.deepEqual(await world.decisions(), ["allow", "deny no", "pass default", "pass default"]);
+});
+
+test("an agent that a gated runner has run is not gated under another runner", async (t) => {
+  const world = await World.create(t, [[], saves("denied")]);
+  const agent = saver(world);
+  await runnerOf(world).run(agent, "Go.");
+  await plainRunner(world).run(agent, "Go.");
+  assert.deepEqual(world.made(), ["denied"]);
+});
+
+test("a runner with a run of its own is refused", () => {
+  class Delegating extends sdk.Runner {
+    run(...given) {
+      return sdk.run(...given);
+    }
+  }
+  for (const runner of [new Delegating(), Object.assign(new sdk.Runner(), { run: sdk.run })]) {
+    assert.throws(() => gated(runner), /a `run` of its own/);
+  }
+});
+
+test("a second gate does not take the first one's place", async (t) => {
+  const world = await World.create(t, [saves("outer"), saves("asked-1")]);
+  assert.throws(() => gated(runnerOf(world), world.laxer()), /two gates/);
+  const execute = () => runnerOf(world, world.laxer()).run(saver(world), "Go.").catch(String);
+  const result = await gated(runnerOf(world), world.options).run(saver(world, { execute }), "Go.");
+  assert.deepEqual([world.made(), result.interruptions.length], [[], 1]);
+  world.assertTold("two gates");
+});
+
+/** A model that gives each turn's calls of `save` one id. */
+function repeatingIds(turns, usage = {}) {
+  const call = (name) => ({ type: "function_call", name: "save", callId: "same", arguments: JSON.stringify({ name }) });
+  const done = { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] };
+  return { getResponse: async () => ({ usage: new sdk.Usage(usage), output: turns.shift()?.map(call) ?? [done] }) };
+}
+
+for (const turns of [[["asked-1", "asked-2"]], [["asked-1"], ["asked-2"]]]) {
+  test(`an approval runs no other call that has the same id, in ${turns.length} turns`, async (t) => {
+    const world = await World.create(t, []);
+    const agent = Object.assign(saver(world), { model: repeatingIds([...turns]) });
+    const runner = runnerOf(world);
+    const approveFirst = async () => runner.run(agent, await answered(agent, await runner.run(agent, "Go.")));
+    await assert.rejects(approveFirst, /call ID/i);
+    assert.deepEqual(world.made(), turns.length === 1 ? [] : ["asked-1"]);
+  });
+}
+
+test("a part of a token is counted as one", async (t) => {
+  const world = await World.create(t, [], "budget.session_tokens.deny = 1000");
+  const model = repeatingIds([["allowed"]], { inputTokens: 10.5, outputTokens: 0.1 });
+  await runnerOf(world).run(Object.assign(saver(world), { model }), "Go.");
+  assert.deepEqual(world.made(), ["allowed"]);
+  world.assertSpent("one", "session_tokens", 2 * 12);
+});
+
+test("usage that cannot be counted blocks no other session, and is kept", async (t) => {
+  const world = await World.create(t, [saves("first"), [], saves("second")], BUDGET);
+  const addUsage = world.gate.addUsage.bind(world.gate);
+  const broken = t.mock.method(world.gate, "addUsage", (session, tokens) =>
+    session === "broken" ? Promise.reject(new Error("Its file is locked.")) : addUsage(session, tokens),
+  );
+  const runner = runnerOf(world, { session: undefined });
+  const run = (sessionId) => runner.run(saver(world), "Go.", { session: new sdk.MemorySession({ sessionId }) });
+  await run("broken");
+  await run("sound");
+  assert.deepEqual(world.made(), ["second"]);
+  broken.mock.restore();
+  await run("sound");
+  world.assertSpent("broken", "session_tokens", 2 * TOKENS);
+});
+
+test("a patch's path with white space at an end is denied", async (t) => {
+  const paths = ["denied ", "denied\n", "allowed ", " allowed", "asked-1\u00a0"];
+  const { world, agent } = await create(t, "a patch", paths);
+  const move = { type: "update_file", path: "a", diff: "@@\n-a\n+b\n", move_to: "allowed " };
+  world.model.turns.push([["apply_patch_call", move]]);
+  await runnerOf(world).run(agent, "Go.");
+  assert.deepEqual([world.made(), await world.decisions()], [[], Array(6).fill("deny error")]);
 });

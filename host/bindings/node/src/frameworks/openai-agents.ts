@@ -1,10 +1,11 @@
 // Gates the runs of OpenAI's Agents SDK.
 //
-// The SDK has no hook around tools, and does not say which agent is behind `asTool`. So this wraps `Runner.run` and
-// `Agent.getAllTools` for the whole process. Outside a gated run, both do only what they did.
+// The SDK has no hook around tools, and does not say which agent is behind `asTool`. So this wraps `Runner.run` for the
+// whole process, and `getAllTools` of each agent that a gated run comes to. Outside such a run, both do what they did.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { Agent, getDefaultModel, Runner, RunState, type Usage } from "@openai/agents";
 import { Adapter, type ToolOptions } from "./adapter.js";
+import { keepWrapped } from "./openai-agents-methods.js";
 import { type AnyAgent, gatedTool, gateResumed, type Run } from "./openai-agents-tools.js";
 
 export interface OpenAIAgentsOptions extends ToolOptions {
@@ -22,6 +23,7 @@ interface Scope extends Run {
 
 const scopes = new AsyncLocalStorage<Scope>();
 const gatedRunners = new WeakMap<Runner, { adapter: Adapter; options: OpenAIAgentsOptions }>();
+const watched = new WeakSet<Runner>();
 const metered = new WeakSet<Usage>();
 
 /**
@@ -33,12 +35,22 @@ export function gated(runner: Runner = new Runner(), options: OpenAIAgentsOption
   if (!(runner instanceof Runner)) {
     throw new TypeError("callgate gates a Runner, which must come from the same `import` of @openai/agents as its own");
   }
-  gatedRunners.set(runner, { adapter: new Adapter("openai-agents", options), options });
+  if (runner.run !== Runner.prototype.run) {
+    throw new TypeError("callgate cannot gate a Runner with a `run` of its own: gate a plain one, and call that");
+  }
+  const adapter = new Adapter("openai-agents", options);
+  checkOneGate(adapter, gatedRunners.get(runner)?.adapter);
+  gatedRunners.set(runner, { adapter, options });
   return runner;
 }
 
+/** A call is judged once, so a second gate would take the first one's place. */
+function checkOneGate(adapter: Adapter, first?: Adapter): void {
+  if (!first || adapter.hasGateOf(first)) return;
+  throw new TypeError("callgate cannot put one run under two gates: give both calls of `gated` the same `gate`");
+}
+
 const { run } = Runner.prototype;
-const { getAllTools } = Agent.prototype;
 
 Runner.prototype.run = async function (this: Runner, ...given: Parameters<typeof run>) {
   const outer = scopes.getStore();
@@ -46,6 +58,7 @@ Runner.prototype.run = async function (this: Runner, ...given: Parameters<typeof
   if (!gating) return run.apply(this, given);
   const [agent, input, settings] = given;
   const { adapter, options } = gating;
+  checkOneGate(adapter, outer?.adapter);
   if (!(agent instanceof Agent)) throw new TypeError("callgate cannot gate an Agent of another copy of @openai/agents");
   if ((settings?.toolExecution ?? this.config.toolExecution)?.preApprovalInputGuardrails) {
     throw new TypeError("callgate cannot be used with preApprovalInputGuardrails");
@@ -55,6 +68,8 @@ Runner.prototype.run = async function (this: Runner, ...given: Parameters<typeof
   const session = adapter.sessionOf(outer?.session ?? conversation ?? this.config.groupId);
   const signals = [settings?.signal, outer?.signal].filter((signal) => signal !== undefined);
   const scope = { adapter, options, session, signal: AbortSignal.any(signals), runner: this };
+  gateAgent(state?._currentAgent ?? agent);
+  watchHandoffs(this);
   if (state) await gateResumed(scope, state);
   try {
     return await scopes.run(scope, () => run.apply(this, given));
@@ -63,14 +78,32 @@ Runner.prototype.run = async function (this: Runner, ...given: Parameters<typeof
   }
 } as typeof run;
 
-Agent.prototype.getAllTools = async function (this: AnyAgent, context, ...rest) {
-  const tools = await getAllTools.call(this, context, ...rest);
-  const scope = scopes.getStore();
-  if (!scope) return tools;
-  scope.agent = this;
-  meter(context.usage);
-  return tools.map((tool) => gatedTool(scope, this, tool));
-};
+/** The SDK announces an agent before it asks for its tools. */
+function watchHandoffs(runner: Runner): void {
+  if (watched.has(runner)) return;
+  watched.add(runner);
+  runner.on("agent_start", (_context, agent) => gateAgent(agent));
+}
+
+function gateAgent(agent: AnyAgent): AnyAgent {
+  keepWrapped(agent, "getAllTools", (getAllTools) => {
+    return async function (this: AnyAgent, context, ...rest) {
+      const tools = await getAllTools.call(this, context, ...rest);
+      const scope = scopes.getStore();
+      if (!scope) return tools;
+      scope.agent = this;
+      meter(context.usage);
+      return tools.map((tool) => gatedTool(scope, this, tool));
+    };
+  });
+  // A sandbox agent's turns are taken by a clone, which is not announced.
+  keepWrapped(agent, "clone", (clone) => {
+    return function (this: AnyAgent, config) {
+      return gateAgent(clone.call(this, config));
+    };
+  });
+  return agent;
+}
 
 /** The SDK adds each request to its context's usage, which nested runs share. The scope says whose request it is. */
 function meter(usage: Usage): void {

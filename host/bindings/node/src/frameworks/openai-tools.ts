@@ -9,6 +9,8 @@ export interface PatchOperation {
 }
 
 const HEADERS = { create_file: "Add File", update_file: "Update File", delete_file: "Delete File" };
+/** A patch's header is one line and is trimmed, so it would name another file than such a path does. */
+const UNSPELLABLE = /\p{Cc}|^\s|\s$/u;
 
 export function shellUse({ commands }: { commands: string[] }): Use {
   // The program that runs them may give each a new shell, or all of them one.
@@ -17,8 +19,10 @@ export function shellUse({ commands }: { commands: string[] }): Use {
 }
 
 export function patchUse({ type, path, diff, moveTo }: PatchOperation): Use {
-  // A patch has no way to spell such a path. Arguments that are no JSON are denied.
-  if (/\p{Cc}/u.test(path + (moveTo ?? ""))) return { tool: "apply_patch", args: "a path with a control character" };
+  // Arguments that are no JSON are denied.
+  if (UNSPELLABLE.test(path) || UNSPELLABLE.test(moveTo ?? "")) {
+    return { tool: "apply_patch", args: "a path with a control character, or with a space at either end" };
+  }
   const lines = ["*** Begin Patch", `*** ${HEADERS[type]}: ${path}`];
   if (moveTo) lines.push(`*** Move to: ${moveTo}`);
   if (diff) lines.push(diff.trimEnd());
