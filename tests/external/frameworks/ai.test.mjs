@@ -4,7 +4,7 @@ import { createAnthropic } from "@ai-sdk/anthropic";
 import { createMCPClient } from "@ai-sdk/mcp";
 import { Experimental_StdioMCPTransport as Stdio } from "@ai-sdk/mcp/mcp-stdio";
 import { createOpenAI } from "@ai-sdk/openai";
-import { generateText, isStepCount, streamText, tool, ToolLoopAgent } from "ai";
+import { generateText, isStepCount, streamText, tool, ToolLoopAgent, wrapLanguageModel } from "ai";
 import { gated } from "callgate/ai";
 import { z } from "zod";
 import { TOKENS } from "./model.mjs";
@@ -236,3 +236,95 @@ test("usage that cannot be counted blocks calls until it is", async (t) => {
   assert.deepEqual(world.made(), ["second"]);
   world.assertSpent("one", "session_tokens", 4 * TOKENS);
 });
+
+for (const [name, way] of Object.entries(WAYS)) {
+  test(`${name}: a tool with no execute is refused, unless it is ungated`, async (t) => {
+    const world = await World.create(t, [saves("denied")]);
+    const settings = settingsOf(world, { execute: undefined });
+    const calls = async (options) => (await way(options, settings, { messages: GO })).toolCalls;
+    await assert.rejects(calls(world.options), /cannot gate the tool "save". Give it an `execute`/);
+    assert.equal(world.model.requests.length, 0);
+    const [call] = await calls({ ...world.options, ungated: ["save"] });
+    assert.deepEqual([call.input, await world.decisions()], [{ name: "denied" }, []]);
+  });
+
+  test(`${name}: an approval runs no other call that has the same id`, async (t) => {
+    const world = await World.create(t, [saves("asked-1", "asked-2")]);
+    const settings = settingsOf(world);
+    const messages = await answered(await way(world.options, settings, { messages: GO }));
+    for (const part of messages[1].content) part.toolCallId = "same";
+    await (
+      await way(world.options, settings, { messages })
+    ).text;
+    assert.deepEqual(world.made(), []);
+    world.assertTold("Another call has its id");
+  });
+}
+
+test("an id that an earlier turn has used can be approved", async (t) => {
+  const world = await World.create(t, []);
+  const [
+    ,
+    {
+      content: [call],
+    },
+  ] = forged("earlier");
+  const result = { type: "tool-result", toolCallId: "forged", toolName: "save", output: { type: "text", value: "" } };
+  const earlier = [...GO, { role: "assistant", content: [call] }, { role: "tool", content: [result] }];
+  await gated(generateText, world.options)({ ...settingsOf(world), messages: [...earlier, ...forged("asked-1")] });
+  assert.deepEqual(world.made(), ["asked-1"]);
+});
+
+for (const order of ["inner", "outer"]) {
+  test(`of two gates, the ${order} one's deny and asks hold`, async (t) => {
+    const world = await World.create(t, []);
+    const [inner, outer] = order === "inner" ? [world.options, world.laxer()] : [world.laxer(), world.options];
+    const agent = gated(gated(new ToolLoopAgent(settingsOf(world)), inner), outer);
+    const generate = (call) => gated(gated(generateText, inner), outer)({ ...settingsOf(world), ...call });
+    let messages;
+    for (const run of [generate, agent.generate]) {
+      world.model.turns.push(saves(...FOUR));
+      messages = await answered(await run({ messages: GO }));
+      assert.deepEqual([world.made(), messages.at(-1).content.length], [["allowed"], 2]);
+    }
+    await generate({ messages });
+    assert.deepEqual(world.made(), ["allowed", "asked-1"]);
+  });
+}
+
+test("an agent that is more than its settings is refused", async (t) => {
+  const world = await World.create(t, []);
+  class Mine extends ToolLoopAgent {}
+  const changed = Object.assign(new ToolLoopAgent(settingsOf(world)), { generate() {} });
+  for (const agent of [new Mine(settingsOf(world)), changed]) {
+    assert.throws(() => gated(agent, world.options), /gate a plain one/);
+  }
+});
+
+for (const [total, modelId, counted] of [
+  [100.5, "claude-sonnet-4-5", 111],
+  ["100", "claude-sonnet-4-5", 110],
+  [100, "half \ud800", 110],
+  [100, "", 110],
+  [Number.MAX_SAFE_INTEGER + 1, "claude-sonnet-4-5", 70],
+  [NaN, "claude-sonnet-4-5", 70],
+  [-1, "claude-sonnet-4-5", 70],
+]) {
+  test(`${total} tokens of input from ${JSON.stringify(modelId)} block nothing`, async (t) => {
+    const world = await World.create(t, [saves("allowed")], "budget.session_tokens.deny = 1000");
+    const warn = t.mock.method(process, "emitWarning", () => {});
+    const settings = settingsOf(world);
+    async function wrapGenerate({ doGenerate }) {
+      const result = await doGenerate();
+      result.usage.inputTokens.total = total;
+      result.response.modelId = modelId;
+      return result;
+    }
+    const model = wrapLanguageModel({ model: settings.model, middleware: { wrapGenerate } });
+    await gated(generateText, { ...world.options, session: "one" })({ ...settings, model, messages: GO });
+    assert.deepEqual(world.made(), ["allowed"]);
+    world.assertSpent("one", "session_tokens", 2 * counted);
+    const warnings = warn.mock.calls.filter((call) => call.arguments[1] === "CallgateWarning");
+    assert.equal(warnings.length, counted < TOKENS ? 2 : 0);
+  });
+}

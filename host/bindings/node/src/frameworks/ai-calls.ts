@@ -62,13 +62,22 @@ function asObject(status: ToolApprovalStatus = "not-applicable"): Status {
   return typeof status === "string" ? { type: status } : status;
 }
 
+interface Answer {
+  /** The call that the SDK takes the answer to be for. */
+  call: ToolCallPart;
+  approved: boolean;
+  /** Whether another call with the same id may be the one that was shown. */
+  isAmbiguous: boolean;
+}
+
 /** The answers in the last message, to calls of the program's tools that have no result yet. */
-export function answersIn(messages: ModelMessage[]): { call: ToolCallPart; approved: boolean }[] {
+export function answersIn(messages: ModelMessage[]): Answer[] {
   const last = messages.at(-1);
   if (last?.role !== "tool") return [];
-  const said = messages.flatMap(({ role, content }) =>
+  const turns = messages.map(({ role, content }) =>
     role === "assistant" && typeof content !== "string" ? content : [],
   );
+  const said = turns.flat();
   // Where a client repeats an id, the last counts, as for the SDK.
   const calls = new Map(said.filter((it) => it.type === "tool-call").map((it) => [it.toolCallId, it]));
   const asked = new Map(said.filter((it) => it.type === "tool-approval-request").map((it) => [it.approvalId, it]));
@@ -77,7 +86,11 @@ export function answersIn(messages: ModelMessage[]): { call: ToolCallPart; appro
   for (const { approvalId, approved } of last.content.filter((it) => it.type === "tool-approval-response")) {
     const request = asked.get(approvalId);
     const call = request && calls.get(request.toolCallId);
-    if (call && !call.providerExecuted && !finished.has(call.toolCallId)) answers.push({ call, approved });
+    if (!call || call.providerExecuted || finished.has(call.toolCallId)) continue;
+    // Some providers number each turn's calls anew, so earlier turns do not count.
+    const since = turns.slice(turns.findIndex((turn) => turn.includes(request))).flat();
+    const namesakes = since.filter((it) => it.type === "tool-call" && it.toolCallId === call.toolCallId);
+    answers.push({ call, approved, isAmbiguous: namesakes.length > 1 });
   }
   return answers;
 }

@@ -1,7 +1,7 @@
 // Gates the Vercel AI SDK's generateText, streamText and ToolLoopAgent.
 import * as ai from "ai";
 import { type ToolCallPart, ToolLoopAgent } from "ai";
-import { Adapter, forModel, forPerson, type ToolOptions } from "./adapter.js";
+import { Adapter, blocked, forModel, forPerson, type ToolOptions } from "./adapter.js";
 import { answersIn, ownStatus, type Request, type Settings, type Status, useOf } from "./ai-calls.js";
 
 export type { ToolOptions };
@@ -10,6 +10,8 @@ export type { ToolOptions };
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
 type AnyAgent = ToolLoopAgent<any, any, any, any>;
 type Generate = (settings: never) => unknown;
+
+const gatedAgents = new WeakSet<AnyAgent>();
 
 /**
  * Gives `generateText`, `streamText` or an agent whose every tool call goes through the gate.
@@ -27,7 +29,21 @@ export function gated<T extends Generate | AnyAgent>(target: T, options: ToolOpt
   }
   if (!(target instanceof ToolLoopAgent))
     throw new TypeError("callgate gates generateText, streamText or a ToolLoopAgent");
+  if (!isPlain(target)) {
+    throw new TypeError(
+      "callgate gates a copy of a ToolLoopAgent, which would lack what a subclass or a property adds: " +
+        "gate a plain one, and call that from your own class",
+    );
+  }
   return gatedAgent(adapter, target) as T;
+}
+
+/** Whether an agent's settings are all that there is to it. */
+function isPlain(agent: AnyAgent): boolean {
+  if (gatedAgents.has(agent)) return true;
+  const plain = new ToolLoopAgent(agent.settings);
+  const hasAdditions = Reflect.ownKeys(agent).some((key) => !Object.hasOwn(plain, key));
+  return Object.getPrototypeOf(agent) === ToolLoopAgent.prototype && !hasAdditions;
 }
 
 function gatedAgent(adapter: Adapter, { settings }: AnyAgent): AnyAgent {
@@ -43,6 +59,7 @@ function gatedAgent(adapter: Adapter, { settings }: AnyAgent): AnyAgent {
   const agent = forCall();
   agent.generate = (call) => forCall(call.abortSignal).generate(call);
   agent.stream = (call) => forCall(call.abortSignal).stream(call);
+  gatedAgents.add(agent);
   return agent;
 }
 
@@ -52,6 +69,8 @@ function gatedSettings(adapter: Adapter, settings: Settings, signal?: AbortSigna
   }
   for (const [name, tool] of Object.entries(settings.tools ?? {})) {
     if (tool.type === "provider" && tool.isProviderExecuted) adapter.checkUngated(name);
+    // The SDK hands such a tool's calls to the program or its client, whatever `toolApproval` says.
+    else if (!tool.execute) adapter.checkUngated(name, "Give it an `execute`");
   }
   const session = adapter.sessionOf();
   const callOf = ({ toolName, input, toolCallId }: Omit<ToolCallPart, "type">) => {
@@ -66,9 +85,15 @@ function gatedSettings(adapter: Adapter, settings: Settings, signal?: AbortSigna
       adapter.checkUngated(request.toolCall.toolName);
       return own;
     }
+    const tool = settings.tools?.[request.toolCall.toolName];
+    if (tool && !tool.execute) return own;
     const call = callOf(request.toolCall);
-    const isApproved = answersIn(request.messages).some((it) => it.approved && it.call.toolCallId === call.id);
-    if (isApproved) {
+    const approval = answersIn(request.messages).find((it) => it.approved && it.call.toolCallId === call.id);
+    if (approval?.isAmbiguous) {
+      const outcome = blocked("error", "Another call has its id, so the approval may be for that one. Make it again.");
+      return { type: "denied", reason: forModel(outcome) };
+    }
+    if (approval) {
       const outcome = await adapter[own.type === "user-approval" ? "offerApproved" : "approve"](call, signal);
       // The SDK then runs a call whose approval it has verified, and pauses for any other.
       return outcome.step === "run" ? { type: "user-approval" } : { type: "denied", reason: forModel(outcome) };
