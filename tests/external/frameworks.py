@@ -44,6 +44,8 @@ mcp = "notes/wipe"
 reason = "Keep the notes."
 """
 NO_B = '[[rule]]\nid = "no-b"\nverdict = "deny"\nwrite = "**/b"\nreason = "Not b."\n'
+# The two ways to the queue, each as a policy and an adapter's options.
+QUEUES = [(POLICY, {"queue": True}), (POLICY + '[approvals]\nmode = "queue"\n', {})]
 DESCRIBED = {"save": {"write": "target"}}
 SECRETS_DENIED = "callgate blocked this call [secrets]: Leave the secrets alone."
 # An allow, a deny and two asks.

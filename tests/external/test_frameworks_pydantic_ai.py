@@ -5,14 +5,16 @@ from pathlib import Path
 import frameworks
 from callgate.pydantic_ai import CallgateCapability
 from fastmcp.client.transports import StdioTransport
-from frameworks import POLICY, SECRETS_DENIED, TOKENS, commands, complete, execute, note, save, with_gate
+from frameworks import POLICY, SECRETS_DENIED, TOKENS, commands, complete, execute, new_gate, note, save, with_gate
 from pydantic import BaseModel
 from pydantic_ai import (
     Agent,
+    ApprovalRequired,
     DeferredToolRequests,
     DeferredToolResults,
     ExternalToolset,
     ModelMessagesTypeAdapter,
+    RunContext,
     Tool,
     ToolApproved,
     ToolDefinition,
@@ -105,6 +107,43 @@ class PydanticAI(frameworks.Pausing, frameworks.Project):
         resume(agent, paused, True)
         self.assertEqual(self.ran(), ["mkdir b", "touch a"])
         self.assertIn(SECRETS_DENIED, self.told())
+
+    def test_with_the_queue_an_approval_at_a_pause_answers_no_ask(self):
+        options = {"queue": True, "timeout": 0}
+        self.model.turns = [commands("mkdir b")]
+        self.step("sync", options, self.step("sync", {}), approve=["mkdir b"])
+        self.model.turns = [commands("touch a")]
+        agent = agent_with(options, tools=[Tool(execute, requires_approval=True)])
+        resume(agent, agent.run_sync("Go."), ToolApproved(override_args={"command": "mkdir c"}))
+        self.assertEqual((self.ran(), sorted(self.pending(2))), ([], ["mkdir b", "mkdir c"]))
+
+    def test_the_queues_approval_is_not_spent_before_a_tools_own_pause(self):
+        for policy, options in frameworks.QUEUES:
+            self.setUp()
+            self.set_policy(policy)
+            options = {**options, "timeout": 0, "session": "s"}
+            for expected in ([], ["mkdir b"]):
+                self.model.turns = [commands("mkdir b")]
+                first, second = (agent_with(options, tools=[Tool(execute, requires_approval=True)]) for _ in range(2))
+                resume(second, first.run_sync("Go."), True)
+                self.assertEqual(self.ran(), expected)
+                self.answer({} if expected else {"mkdir b": "approve"})
+            self.assertEqual(self.verdicts(), {"mkdir b": ["ask", "allow"]})
+
+    def test_a_tool_that_pauses_as_it_runs_needs_one_approval_from_the_queue(self):
+        def execute(ctx: RunContext, command: str) -> str:
+            if not ctx.tool_call_approved:
+                raise ApprovalRequired
+            return note(command)
+
+        agent = agent_with({"queue": True, "timeout": 0, "session": "s"}, tools=[execute])
+        self.model.turns = [commands("mkdir b"), [], commands("mkdir b")]
+        agent.run_sync("Go.")
+        self.answer({"mkdir b": "approve"})
+        paused = agent.run_sync("Go.")
+        for waiting in (0, 1):
+            resume(agent, paused, True)
+            self.assertEqual((self.ran(), len(new_gate().requests())), (["mkdir b"], waiting))
 
     def test_an_external_tool_is_handed_out_only_what_may_run(self):
         self.model.turns = [commands("touch a", "touch secret", "mkdir b")]

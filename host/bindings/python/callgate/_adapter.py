@@ -77,6 +77,10 @@ class Recent(Generic[_Key, _Value]):
             if len(self._entries) > _REMEMBERED:
                 self._entries.popitem(last=False)
 
+    def take(self, key: _Key) -> _Value | None:
+        with self._lock:
+            return self._entries.pop(key, None)
+
 
 def blocked(rule: str, reason: str) -> Outcome:
     return {"step": "block", "rule": rule, "reason": reason}
@@ -148,6 +152,12 @@ class Adapter:
         session = session or self._own_session
         return Call(name, args, self._workspace, server=server, agent=self._agent, session=session, id=id)
 
+    def offer(self, call: Call) -> Outcome:
+        if isinstance(self.gate, Policy):
+            return self._outcome(self.gate.decide(call))
+        offer = self.gate.wait if self._queue else self.gate.offer
+        return self._outcome(offer(call, timeout=self._timeout))
+
     async def offer_async(self, call: Call, *, can_pause: bool = True) -> Outcome:
         """Decides, counts and records a new call. It waits if the ask goes to the queue, as all do that cannot pause."""
         if isinstance(self.gate, Policy):
@@ -155,13 +165,33 @@ class Adapter:
         offer = self.gate.offer_async if can_pause and not self._queue else self.gate.wait_async
         return self._outcome(await offer(call, timeout=self._timeout))
 
+    async def screen_async(self, call: Call) -> Outcome:
+        """For a call whose tool is about to ask by itself. Only a deny is counted and recorded.
+
+        Any other call is offered after the answer, so that no approval from the queue is spent before it can run.
+        """
+        decision = await asyncio.to_thread(self._check, call)
+        return await self.offer_async(call) if decision.verdict == "deny" else self._outcome(decision)
+
+    async def offer_approved_async(self, call: Call, approval: Choice) -> Outcome:
+        """For a call that was only screened before its pause. It never gives another pause."""
+        outcome = await self.offer_async(call)
+        return await self.settle_async(call, approval) if outcome["step"] == "pause" else outcome
+
     def settle(self, call: Call, answer: Choice) -> Outcome:
-        """Decides a paused call again, so an approval never beats a deny. It never gives another pause."""
+        """Decides a paused call again, so an approval never beats a deny. It never gives another pause.
+
+        With `queue`, no pause was callgate's, so an approval at one answers no ask.
+        """
+        if self._queue and answer.approved:
+            return self.offer(call)
         if isinstance(self.gate, Policy):
             return _answered(self.gate.decide(call), answer)
         return _answered(self.gate.settle(call, approved=answer.approved, by=answer.by, timeout=self._timeout), answer)
 
     async def settle_async(self, call: Call, answer: Choice) -> Outcome:
+        if self._queue and answer.approved:
+            return await self.offer_async(call)
         if isinstance(self.gate, Policy):
             return await asyncio.to_thread(self.settle, call, answer)
         decision = await self.gate.settle_async(call, approved=answer.approved, by=answer.by, timeout=self._timeout)
@@ -169,8 +199,7 @@ class Adapter:
 
     def confirm(self, call: Call, earlier: Outcome) -> Outcome:
         """For a call that was let through before a pause. It is stopped if the policy has come to deny it."""
-        check = self.gate.decide if isinstance(self.gate, Policy) else self.gate.check
-        return self.settle(call, Choice(approved=False)) if check(call).verdict == "deny" else earlier
+        return self.settle(call, Choice(approved=False)) if self._check(call).verdict == "deny" else earlier
 
     async def confirm_async(self, call: Call, earlier: Outcome) -> Outcome:
         return await asyncio.to_thread(self.confirm, call, earlier)
@@ -186,6 +215,9 @@ class Adapter:
             cache_read=tokens.cache_read,
             cache_write=tokens.cache_write,
         )
+
+    def _check(self, call: Call) -> Decision:
+        return self.gate.decide(call) if isinstance(self.gate, Policy) else self.gate.check(call)
 
     def _outcome(self, decision: Decision) -> Outcome:
         if decision.verdict in self._runs:

@@ -13,7 +13,7 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, PrefixedToolset, RenamedToolset, ToolsetTool, WrapperToolset
 from pydantic_core import to_jsonable_python
 
-from ._adapter import Adapter, Choice, Origin, Outcome, Tokens, check_ungated, for_model, unanswerable
+from ._adapter import Adapter, Choice, Origin, Outcome, Recent, Tokens, check_ungated, for_model, unanswerable
 from ._gate import Gate
 from ._types import Call, Folder
 
@@ -59,6 +59,8 @@ class CallgateCapability(AbstractCapability[Any]):
         )
         self._named_session = session
         self._ungated = {*ungated, *_ACTING_THROUGH_TOOLS}
+        # By session and call id, while a call runs or its tool has paused it by raising `ApprovalRequired`.
+        self._let_through: Recent[tuple[str | None, str], tuple[Call, Outcome]] = Recent()
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -102,12 +104,13 @@ class CallgateCapability(AbstractCapability[Any]):
         """Judges the calls that are deferred before they come to be executed."""
         if not tool_def.defer or ctx.tool_call_approved:
             return args
-        is_external = tool_def.kind == "external"
-        outcome = await self._adapter.offer_async(
-            self._call(ctx, call, _as_declared(args, tool_def)), can_pause=not is_external
-        )
-        if outcome["step"] == "pause" and is_external:
-            outcome = unanswerable(outcome, "an external tool's call cannot be paused")
+        judged = self._call(ctx, call, _as_declared(args, tool_def))
+        if tool_def.kind == "external":
+            outcome = await self._adapter.offer_async(judged, can_pause=False)
+            if outcome["step"] == "pause":
+                outcome = unanswerable(outcome, "an external tool's call cannot be paused")
+        else:
+            outcome = await self._adapter.screen_async(judged)
         _enforce(outcome)
         return args
 
@@ -115,13 +118,20 @@ class CallgateCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any]
     ) -> dict[str, Any]:
         judged = self._call(ctx, call, _as_declared(args, tool_def))
-        if ctx.tool_call_approved:
-            # Pydantic AI has no public way to who approved a call before it has run.
-            approval = Choice(approved=True, by=getattr(ctx, "_answered_by", None))
-            outcome = await self._adapter.settle_async(judged, approval)
-        else:
+        key = (self._session(ctx), call.tool_call_id)
+        earlier = self._let_through.take(key)
+        # Pydantic AI has no public way to who approved a call before it has run.
+        approval = Choice(approved=True, by=getattr(ctx, "_answered_by", None))
+        if not ctx.tool_call_approved:
             outcome = await self._adapter.offer_async(judged)
+        elif earlier and earlier[0] == judged:
+            outcome = await self._adapter.confirm_async(*earlier)
+        elif tool_def.defer:
+            outcome = await self._adapter.offer_approved_async(judged, approval)
+        else:
+            outcome = await self._adapter.settle_async(judged, approval)
         _enforce(outcome)
+        self._let_through.put(key, (judged, outcome))
         return args
 
     async def wrap_tool_execute(
@@ -134,9 +144,15 @@ class CallgateCapability(AbstractCapability[Any]):
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
         token = _CALLERS_SESSION.set(self._session(ctx))
+        is_paused = False
         try:
             return await handler(args)
+        except ApprovalRequired:
+            is_paused = True
+            raise
         finally:
+            if not is_paused:
+                self._let_through.take((self._session(ctx), call.tool_call_id))
             _CALLERS_SESSION.reset(token)
 
     def _session(self, ctx: RunContext[Any]) -> str | None:
