@@ -1,5 +1,6 @@
 """The adapter in the real OpenAI Agents SDK, with its own client of the mock model."""
 
+import itertools
 import json
 import types
 
@@ -122,10 +123,57 @@ class OpenAIAgents(frameworks.Pausing, frameworks.Project):
             [{**query, "input": "yes"}, {**query, "input": "no"}],
         ]
         asks = self.converse(gated(agent, new_gate()), approve=["mkdir c", "old1", "yes"])
-        self.assertEqual(asks, ["mkdir b", "mkdir c", "old1", "old2", "a\n/secret", "yes", "no"])
+        self.assertEqual(asks, ["mkdir b", "mkdir c", "old1", "old2", "yes", "no"])
         self.assertEqual(self.ran(), ["create_file new", "delete_file old1", "mkdir c", "touch a", "yes"])
         self.assertEqual(self.told().count(SECRETS_DENIED), 3)
-        self.assertEqual(sum(entry["reason"].startswith("Denied by") for entry in self.decisions()), 4)
+        self.assertEqual(sum(entry["reason"].startswith("Denied by") for entry in self.decisions()), 3)
+
+    def test_commands_are_also_judged_as_if_they_shared_a_shell(self):
+        self.set_policy(POLICY.replace("**/secret*", "**/vault/**"))
+        self.model.turns = [[shell("cd vault", "touch x"), shell("cd open", "touch x")]]
+        self.converse(gated(agent_with(ShellTool(lambda request: note(request.data.action.commands[0]))), new_gate()))
+        self.assertEqual(self.ran(), ["cd open"])
+        self.assertIn(SECRETS_DENIED, self.told())
+
+    def test_a_path_that_a_patch_cannot_spell_is_denied(self):
+        edit = lambda operation: note(operation.path)
+        agent = agent_with(ApplyPatchTool(types.SimpleNamespace(create_file=edit, update_file=edit, delete_file=edit)))
+        paths = ["x ", " x", "x\ny", "x\ry", "x\N{NO-BREAK SPACE}"]
+        self.model.turns = [
+            [patch("create_file", path) for path in [*paths, "a b"]],
+            [patch("update_file", "new", move_to=path) for path in paths],
+        ]
+        self.assertEqual((self.converse(gated(agent, new_gate())), self.ran()), ([], ["a b"]))
+        self.assertEqual(sorted(entry["verdict"] for entry in self.decisions()), ["allow"] + ["deny"] * 10)
+
+    def test_with_the_queue_an_approval_at_a_pause_answers_no_ask(self):
+        self.model.turns = [commands("mkdir b")]
+        self.step("sync", {"queue": True, "timeout": 0}, self.step("sync", {}), approve=["mkdir b"])
+        self.assertEqual((self.ran(), list(self.pending(1))), ([], ["mkdir b"]))
+
+    def test_the_queues_approval_is_not_spent_before_a_tools_own_pause(self):
+        kinds = [
+            (function_tool(execute, needs_approval=True), commands("mkdir b")),
+            (ShellTool(lambda _: note("mkdir b"), needs_approval=True), [shell("mkdir b")]),
+        ]
+
+        async def resume_with_a_new_adapter(tool, options):
+            config = RunConfig(tool_execution=ToolExecutionConfig(pre_approval_tool_input_guardrails=True))
+            first, second = (gated(agent_with(tool), new_gate(), session="s", timeout=0, **options) for _ in range(2))
+            paused = await Runner.run(first, "Go.", run_config=config)
+            state = await RunState.from_string(second, paused.to_state().to_string())
+            await Runner.run(second, answered(state, ["mkdir b"]), run_config=config)
+
+        for (policy, options), (tool, turn) in itertools.product(frameworks.QUEUES, kinds):
+            self.setUp()
+            self.set_policy(policy)
+            for expected in ([], ["mkdir b"]):
+                self.model.turns = [turn]
+                complete(resume_with_a_new_adapter(tool, options))
+                self.assertEqual(self.ran(), expected)
+                for request in new_gate().requests():
+                    new_gate().answer(request.id, "approve", by="admin")
+            self.assertEqual([entry["verdict"] for entry in self.decisions()], ["ask", "allow"])
 
     def test_hand_offs_and_agents_as_tools_are_gated(self):
         async def choose(_context, _args):

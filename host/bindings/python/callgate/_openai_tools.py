@@ -31,7 +31,7 @@ from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval, evaluate_needs_approval_setting
 
 from ._adapter import Origin, Recent, check_ungated, for_model
-from ._openai_calls import Calls, answer_to
+from ._openai_calls import Calls, OwnDemand, answer_to
 
 _Context = RunContextWrapper[Any]
 
@@ -73,14 +73,13 @@ class Tools:
         origin = Origin(binding[0], binding[1]) if binding else None
         self._calls.origins[tool.name] = origin
 
-        async def needs_approval(context: _Context, args: dict[str, Any], call_id: str) -> bool:
-            async def own_demand() -> bool:
-                own = await evaluate_function_tool_approval(tool, context, json.dumps(args), call_id)
-                return own.outcome != "invoke"
+        async def own_demand(context: _Context, args: Mapping[str, Any] | str, call_id: str) -> bool:
+            own = await evaluate_function_tool_approval(tool, context, json.dumps(args), call_id)
+            return own.outcome != "invoke"
 
-            return await self._calls.pauses(
-                context, self._calls.of_tool(context, tool.name, args, call_id, origin), own_demand
-            )
+        async def needs_approval(context: _Context, args: dict[str, Any], call_id: str) -> bool:
+            call = self._calls.of_tool(context, tool.name, args, call_id, origin)
+            return await self._calls.pauses(context, call, lambda: own_demand(context, args, call_id))
 
         async def guard(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
             context = data.context
@@ -88,7 +87,9 @@ class Tools:
                 context, tool.name, _parsed(context.tool_arguments), context.tool_call_id, origin
             )
             is_approved = answer_to(context, tool.name, context.tool_namespace, context.tool_call_id) is True
-            outcome = await self._calls.admit(context, call, is_approved=is_approved)
+            outcome = await self._calls.admit(
+                context, call, lambda: own_demand(context, call.args, context.tool_call_id), is_approved=is_approved
+            )
             if outcome["step"] == "run" or (outcome["step"] == "pause" and _guards_before_pausing(context)):
                 return ToolGuardrailFunctionOutput.allow()
             return ToolGuardrailFunctionOutput.reject_content(for_model(outcome))
@@ -109,14 +110,14 @@ class Tools:
             return await self._calls.pauses(
                 context,
                 self._calls.of_tool(context, tool.name, {"input": text}, call_id),
-                lambda: evaluate_needs_approval_setting(tool.runtime_needs_approval(), context, text, call_id),
+                _demand(tool.runtime_needs_approval(), context, text, call_id),
             )
 
         async def invoke(context: ToolContext[Any], text: str) -> Any:
             call = self._calls.of_tool(context, tool.name, {"input": text}, context.tool_call_id)
-            return await self._calls.refusal(context, call, tool.name) or await _result(
-                tool.on_invoke_tool(context, text)
-            )
+            demand = _demand(tool.runtime_needs_approval(), context, text, context.tool_call_id)
+            refusal = await self._calls.refusal(context, call, tool.name, demand)
+            return refusal or await _result(tool.on_invoke_tool(context, text))
 
         made = copy.copy(tool)
         made.on_invoke_tool = invoke
@@ -129,12 +130,13 @@ class Tools:
             return await self._calls.pauses(
                 context,
                 self._calls.of_shell(context, action.commands, call_id),
-                lambda: evaluate_needs_approval_setting(tool.needs_approval, context, action, call_id),
+                _demand(tool.needs_approval, context, action, call_id),
             )
 
         async def execute(request: ShellCommandRequest) -> Any:
             call = self._calls.of_shell(request.ctx_wrapper, request.data.action.commands, request.data.call_id)
-            if refusal := await self._calls.refusal(request.ctx_wrapper, call, tool.name):
+            demand = _demand(tool.needs_approval, request.ctx_wrapper, request.data.action, request.data.call_id)
+            if refusal := await self._calls.refusal(request.ctx_wrapper, call, tool.name, demand):
                 return ShellResult([ShellCommandOutput(stderr=refusal, outcome=ShellCallOutcome("exit", 1))])
             return await _result(executor(request))
 
@@ -148,16 +150,16 @@ class Tools:
             return await self._calls.pauses(
                 context,
                 self._calls.of_patch(context, operation, call_id),
-                lambda: evaluate_needs_approval_setting(tool.needs_approval, context, operation, call_id),
+                _demand(tool.needs_approval, context, operation, call_id),
             )
 
         async def apply(operation: ApplyPatchOperation) -> Any:
             context = operation.ctx_wrapper
             if context is None or operation.call_id is None:
                 raise ValueError("callgate cannot judge a patch that belongs to no call")
-            if refusal := await self._calls.refusal(
-                context, self._calls.of_patch(context, operation, operation.call_id), tool.name
-            ):
+            call = self._calls.of_patch(context, operation, operation.call_id)
+            demand = _demand(tool.needs_approval, context, operation, operation.call_id)
+            if refusal := await self._calls.refusal(context, call, tool.name, demand):
                 return ApplyPatchResult("failed", refusal)
             return await _result(getattr(tool.editor, operation.type)(operation))
 
@@ -175,6 +177,10 @@ class _Editor:
         return self._apply(operation)
 
     update_file = delete_file = create_file
+
+
+def _demand(setting: bool | Callable[..., Any], context: _Context, subject: object, call_id: str) -> OwnDemand:
+    return lambda: evaluate_needs_approval_setting(setting, context, subject, call_id)
 
 
 async def _result(value: Any) -> Any:
