@@ -11,7 +11,7 @@ from callgate import Policy
 from callgate.langgraph import CallgateMiddleware
 from frameworks import MIXED, NO_B, POLICY, SECRETS_DENIED, commands, complete, execute, new_gate, note, save, with_gate
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_tool_call
+from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware, wrap_tool_call
 from langchain.mcp import MCPAdapter
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -152,7 +152,49 @@ class WithGate(frameworks.Pausing, frameworks.Project):
         agent = agent_with(change, CallgateMiddleware(new_gate()), tools=[execute])
         agent.invoke(GO, CONFIG)
         agent.invoke(Command(resume="yes"), CONFIG)
-        self.assertEqual((self.ran(), self.verdicts()["mkdir second"]), ([], ["ask", "deny"]))
+        self.assertEqual((self.ran(), self.verdicts()["mkdir second"]), ([], ["ask"]))
+        self.assertIn("it changed while the run was paused", self.told())
+
+    def test_an_approval_runs_no_call_but_the_one_that_was_shown(self):
+        class Change(AgentMiddleware):
+            def __init__(self, lines):
+                self.lines = iter(lines)
+
+            def wrap_tool_call(self, request, handler):
+                return handler(request.override(tool_call={**request.tool_call, "args": {"command": next(self.lines)}}))
+
+            async def awrap_tool_call(self, request, handler):
+                return await self.wrap_tool_call(request, handler)
+
+        for shown, later in [("mkdir x", "mkdir y"), ("mkdir a", "mkdir y"), ("mkdir x", "mkdir a")]:
+            for invoke in (
+                lambda agent, *args: agent.invoke(*args),
+                lambda agent, *args: complete(agent.ainvoke(*args)),
+            ):
+                self.model.turns = [commands("mkdir a")]
+                agent = agent_with(Change([shown, later]), CallgateMiddleware(new_gate()))
+                self.assertEqual(asks_of(invoke(agent, GO, CONFIG)), [shown])
+                self.assertEqual(list(invoke(agent, resume(APPROVE), CONFIG)), ["messages"])
+                self.assertEqual(self.ran(), [])
+                self.assertIn("has changed since a person was shown it", self.told())
+
+    def test_each_of_two_middlewares_keeps_its_own_verdicts(self):
+        class Strict(CallgateMiddleware):
+            pass
+
+        both = [CallgateMiddleware(Policy.from_text('default = "allow"')), Strict(Policy.from_text(POLICY))]
+        for middleware in (both, both[::-1]):
+            self.setUp()
+            self.model.turns = [commands("mkdir b")]
+            agent = agent_with(*middleware)
+            self.assertEqual((asks_of(agent.invoke(GO, CONFIG)), self.ran()), (["mkdir b"], []))
+            agent.invoke(resume(APPROVE), CONFIG)
+            self.assertEqual(self.ran(), ["mkdir b"])
+
+    def test_a_turn_takes_three_steps(self):
+        self.model.turns = [commands("ls")] * 10
+        agent_with(CallgateMiddleware(new_gate())).invoke(GO, CONFIG | {"recursion_limit": 33})
+        self.assertEqual(self.ran(), ["ls"] * 10)
 
     def test_an_edit_in_langchains_own_review_is_judged(self):
         self.model.turns = [commands("touch a")]

@@ -10,7 +10,7 @@ from typing import Any, NotRequired, TypedDict
 
 from anyio.from_thread import start_blocking_portal
 from langchain_core.runnables import RunnableLambda
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
 from ._adapter import Adapter, Choice, Origin, Outcome, for_person
@@ -86,13 +86,17 @@ def _ask_together(state: _Turn) -> _Turn:
     return {"reviewed": reviewed}
 
 
+def _single(proposal: Proposal, known: Reviewed | None) -> _Turn:
+    return {"proposals": [proposal]} if known is None else {"reviewed": [known]}
+
+
 class Review:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         graph = StateGraph(_Turn)
         graph.add_node("offer", RunnableLambda(self._offer, self._offer_async))
         graph.add_node("ask", _ask_together)
-        graph.add_edge(START, "offer")
+        graph.add_conditional_edges(START, lambda turn: END if "reviewed" in turn else "offer")
         graph.add_edge("offer", "ask")
         self._graph = graph.compile(name="callgate")
 
@@ -102,6 +106,15 @@ class Review:
 
     async def run_async(self, proposals: list[Proposal]) -> list[Reviewed]:
         reviewed: list[Reviewed] = (await self._graph.ainvoke({"proposals": proposals}))["reviewed"]
+        return reviewed
+
+    def first_pass(self, proposal: Proposal, known: Reviewed | None) -> Reviewed:
+        """The call as it was when its tool's node first ran. It is offered, unless it is `known` from its turn."""
+        reviewed: Reviewed = self._graph.invoke(_single(proposal, known))["reviewed"][0]
+        return reviewed
+
+    async def first_pass_async(self, proposal: Proposal, known: Reviewed | None) -> Reviewed:
+        reviewed: Reviewed = (await self._graph.ainvoke(_single(proposal, known)))["reviewed"][0]
         return reviewed
 
     def _offer(self, turn: _Turn) -> _Turn:

@@ -13,7 +13,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from ._adapter import Adapter, Choice, Outcome, Tokens, for_model
+from ._adapter import Adapter, Choice, Outcome, Tokens, blocked, for_model, unanswerable
 from ._gate import Gate
 from ._langgraph_review import Proposal, Review, Reviewed, answer_of, ask, call_of
 from ._policy import Policy
@@ -25,7 +25,8 @@ _Result = ToolMessage | Command[Any]
 
 
 class _State(AgentState[Any]):
-    callgate_turn: NotRequired[Annotated[list[Reviewed], PrivateStateAttr]]
+    # By the middleware's name, which is unique in an agent. Each has its own policy.
+    callgate_turn: NotRequired[Annotated[dict[str, list[Reviewed]], PrivateStateAttr]]
 
 
 class CallgateMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -85,20 +86,20 @@ class CallgateMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def after_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         proposals = self._pending(state)
-        return _update(state, self._review.run(proposals) if proposals else [])
+        return _update(state, self.name, self._review.run(proposals) if proposals else [])
 
     async def aafter_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         proposals = self._pending(state)
-        return _update(state, await self._review.run_async(proposals) if proposals else [])
+        return _update(state, self.name, await self._review.run_async(proposals) if proposals else [])
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         proposal = self._proposal(request.tool_call, self._server_of(request.tool))
-        reviewed = _find(_turn_in(request.state), proposal)
-        # On resuming, a review gives what it gave before, and other middleware may have made another call by now.
-        while reviewed is None:
-            reviewed = _find(self._review.run([proposal]), proposal)
+        reviewed = self._review.first_pass(proposal, _find(_turn_in(request.state, self.name), proposal))
         call, outcome = call_of(self._adapter, proposal), reviewed["outcome"]
-        if outcome["step"] == "pause":
+        if reviewed["proposal"] != proposal:
+            is_shown = outcome["step"] == "pause"
+            outcome = _changed(outcome) if is_shown else _unpaused(self._adapter.offer(call))
+        elif outcome["step"] == "pause":
             outcome = self._adapter.settle(call, _answer(reviewed))
         elif outcome["step"] == "run":
             outcome = self._adapter.confirm(call, outcome)
@@ -108,11 +109,12 @@ class CallgateMiddleware(AgentMiddleware[_State, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
     ) -> _Result:
         proposal = self._proposal(request.tool_call, self._server_of(request.tool))
-        reviewed = _find(_turn_in(request.state), proposal)
-        while reviewed is None:
-            reviewed = _find(await self._review.run_async([proposal]), proposal)
+        reviewed = await self._review.first_pass_async(proposal, _find(_turn_in(request.state, self.name), proposal))
         call, outcome = call_of(self._adapter, proposal), reviewed["outcome"]
-        if outcome["step"] == "pause":
+        if reviewed["proposal"] != proposal:
+            is_shown = outcome["step"] == "pause"
+            outcome = _changed(outcome) if is_shown else _unpaused(await self._adapter.offer_async(call))
+        elif outcome["step"] == "pause":
             outcome = await self._adapter.settle_async(call, _answer(reviewed))
         elif outcome["step"] == "run":
             outcome = await self._adapter.confirm_async(call, outcome)
@@ -153,12 +155,23 @@ class CallgateMiddleware(AgentMiddleware[_State, Any, Any]):
         return []
 
 
-def _update(state: _State, reviewed: list[Reviewed]) -> dict[str, Any] | None:
-    return {"callgate_turn": reviewed} if reviewed or state.get("callgate_turn") else None
+def _update(state: _State, name: str, reviewed: list[Reviewed]) -> dict[str, Any] | None:
+    if not reviewed and not _turn_in(state, name):
+        return None
+    return {"callgate_turn": {**state.get("callgate_turn", {}), name: reviewed}}
 
 
-def _turn_in(state: object) -> list[Reviewed]:
-    return state.get("callgate_turn", []) if isinstance(state, Mapping) else []
+def _turn_in(state: object, name: str) -> list[Reviewed]:
+    return state.get("callgate_turn", {}).get(name, []) if isinstance(state, Mapping) else []
+
+
+def _changed(shown: Outcome) -> Outcome:
+    return blocked(shown["rule"], "The call has changed since a person was shown it, so their answer is not for it.")
+
+
+def _unpaused(outcome: Outcome) -> Outcome:
+    """For a call that has changed during its tool's own pause. A new interrupt would take the answer to that one."""
+    return unanswerable(outcome, "it changed while the run was paused") if outcome["step"] == "pause" else outcome
 
 
 def _find(turn: list[Reviewed], proposal: Proposal) -> Reviewed | None:
