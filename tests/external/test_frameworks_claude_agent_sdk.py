@@ -2,6 +2,8 @@
 
 import asyncio
 import concurrent.futures
+import json
+import os
 import warnings
 from unittest import mock
 
@@ -134,6 +136,76 @@ class ClaudeAgentSDK(frameworks.Project):
             converse(gated(options_with(resume=session), new_gate(), queue=True, timeout=60))
             person.result()
         self.assertEqual(self.made(), ["b", "c"])
+
+    def test_with_the_queue_the_sdks_own_question_neither_answers_an_ask_nor_spends_an_approval(self):
+        def changed(args):
+            return {"command": args["command"].replace("touch c", "mkdir c")}
+
+        async def person(_tool, args, _context):
+            return PermissionResultAllow(updated_input=changed(args))
+
+        async def approve(event, _id, _context):
+            decision = {"behavior": "allow", "updatedInput": changed(event["tool_input"])}
+            return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+
+        async def absent(*_):
+            await asyncio.Event().wait()
+
+        hooks = {"PermissionRequest": [HookMatcher(hooks=[approve])]}
+        for asking in ({"can_use_tool": person}, {"can_use_tool": absent, "hooks": hooks}):
+            self.setUp()
+            settings = {"allowed_tools": [], "permission_mode": "default", **asking}
+            self.model.turns = [bash("mkdir b"), [], bash("mkdir b", "touch c")]
+            session = converse(gated(options_with(**settings), new_gate(), queue=True, timeout=0))
+            self.answer({"mkdir b": "approve"})
+            converse(gated(options_with(resume=session, **settings), new_gate(), queue=True, timeout=0))
+            self.assertEqual((self.made(), list(self.pending(1))), (["b"], ["mkdir c"]))
+
+    def test_no_switch_turns_the_gate_off(self):
+        bare = {"CLAUDE_CODE_SIMPLE": "1"}
+        os.environ.update(bare)
+        (self.home / ".claude").mkdir()
+        (self.home / ".claude/settings.json").write_text(json.dumps({"env": bare}))
+        file = self.home / "settings.json"
+        file.write_text('{"env": {"CLAUDE_CODE_SIMPLE": "0"}}\r\n', encoding="utf-8-sig")
+        for switches in [
+            {},
+            {"env": {**bare, "CLAUDE_CODE_SAFE_MODE": "1"}, "setting_sources": []},
+            {"settings": json.dumps({"env": bare, "disableAllHooks": True})},
+            {"extra_args": {"settings": json.dumps({"env": bare}), "safe-mode": None}},
+            {"settings": str(file)},
+        ]:
+            self.model.turns = [bash("touch secret")]
+            converse(gated(options_with(**switches), new_gate()))
+            self.assertIn(SECRETS_DENIED, self.told(), switches)
+
+    def test_a_switch_that_cannot_be_overridden_is_refused(self):
+        with self.assertRaisesRegex(ValueError, "with `bare`, Claude Code runs no hook"):
+            gated(options_with(extra_args={"bare": None}), new_gate())
+        for text, said in [("{}", 'add "env": '), ('{"env": ', "cannot read"), ('{"env": []}', "JSON objects")]:
+            (self.project / "settings.json").write_text(text)
+            with self.assertRaisesRegex(ValueError, said):
+                gated(options_with(settings="settings.json"), new_gate())
+
+    def test_with_no_transcript_a_budget_of_tokens_is_unmeasured(self):
+        async def person(_tool, _args, context):
+            note(context.decision_reason)
+            return PermissionResultDeny(message="No.")
+
+        async def linger(_args):
+            await asyncio.sleep(31)
+            return {"content": []}
+
+        self.set_policy(f"budget.session_tokens.deny = 1\n{POLICY}")
+        self.model.turns = [bash("touch a"), [("mcp__slow__linger", {})], bash("touch b")]
+        options = options_with(
+            mcp_servers={"slow": create_sdk_mcp_server("slow", tools=[tool("linger", "Waits.", {})(linger)])},
+            allowed_tools=["Bash", "mcp__slow"],
+            can_use_tool=person,
+            extra_args={"no-session-persistence": None},
+        )
+        converse(gated(options, new_gate()))
+        self.assertEqual((self.made(), self.verdicts()["touch b"]), (["a"], ["ask", "deny"]))
 
     def test_an_interrupt_ends_a_wait(self):
         async def run():

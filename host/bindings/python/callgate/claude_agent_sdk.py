@@ -1,8 +1,10 @@
 """Gates an agent of the Claude Agent SDK. It needs the `claude-agent-sdk` extra."""
 
 import asyncio
+import copy
 import dataclasses
 import functools
+import json
 import os
 from collections.abc import Mapping
 from typing import Any, Literal, cast
@@ -22,6 +24,7 @@ from claude_agent_sdk import (
 )
 
 from ._adapter import Adapter, Choice, Outcome, Recent, for_model, for_person, unanswerable
+from ._claude_switches import with_hooks_on
 from ._gate import Gate
 from ._types import Call, Folder
 
@@ -29,6 +32,9 @@ __all__ = ["gated"]
 
 # Claude Code blocks a call whose hook takes longer than this. Its timers reach a little under 25 days.
 _HOOK_SECONDS = 24 * 86_400
+
+# A call's session, tool and arguments.
+_Likeness = tuple[str | None, str, str]
 
 
 def gated(
@@ -46,7 +52,7 @@ def gated(
     queue instead, for at most `timeout` seconds. What callgate lets through still needs the SDK's own permission.
     A pass is let through, unless `ask_on_pass` is set. `workspace` defaults to the options' `cwd`.
     """
-    options = options or ClaudeAgentOptions()
+    options = with_hooks_on(options or ClaudeAgentOptions())
     if options.permission_prompt_tool_name:
         raise ValueError("callgate cannot see what permission_prompt_tool_name approves: use can_use_tool instead")
     adapter = Adapter(
@@ -71,10 +77,8 @@ def gated(
     )
 
 
-@dataclasses.dataclass(frozen=True)
-class _Offered:
-    call: Call
-    outcome: Outcome
+def _likeness(call: Call) -> _Likeness:
+    return call.session, call.tool, json.dumps(call.args, sort_keys=True)
 
 
 class _Hooks:
@@ -82,7 +86,9 @@ class _Hooks:
         self._adapter = adapter
         self._can_ask = can_ask
         # By the call's id. `can_use_tool` is not told the session or the folder.
-        self._offered: Recent[str | None, _Offered] = Recent()
+        self._calls: Recent[str | None, Call] = Recent()
+        # A `PermissionRequest` hook is not told the call's id.
+        self._outcomes: Recent[_Likeness, Outcome] = Recent()
 
     def before_tools(self, theirs: list[HookMatcher]) -> list[HookMatcher]:
         ours = HookMatcher(hooks=[self._offer], timeout=_HOOK_SECONDS, on_failure="block")
@@ -96,11 +102,16 @@ class _Hooks:
         self, ask_person: CanUseTool, tool: str, args: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResult:
         """Has the user's callback answer, and judges what it approves."""
+        call = self._calls.get(context.tool_use_id) or self._adapter.call(
+            tool, args, id=context.tool_use_id, session=None
+        )
+        # The callback may change the arguments in place.
+        shown = dataclasses.replace(call, args=copy.deepcopy(args))
         result = await ask_person(tool, args, context)
         approved = isinstance(result, PermissionResultAllow)
         if isinstance(result, PermissionResultAllow) and result.updated_input is not None:
             args = result.updated_input
-        outcome = await self._settle(tool, args, context.tool_use_id, Choice(approved))
+        outcome = await self._settle(shown, args, Choice(approved))
         if approved and outcome["step"] != "run":
             return PermissionResultDeny(message=for_model(outcome))
         return result
@@ -111,15 +122,19 @@ class _Hooks:
             await asyncio.to_thread(self._adapter.gate.count_transcript, event["session_id"], event["transcript_path"])
         return {}
 
-    async def _settle(self, tool: str, args: Mapping[str, Any], call_id: str | None, answer: Choice) -> Outcome:
-        """An answer to the SDK's own question about an unchanged call makes no second entry."""
-        offered = self._offered.get(call_id)
-        if offered is None:
-            return await self._adapter.settle_async(self._adapter.call(tool, args, id=call_id, session=None), answer)
-        call = dataclasses.replace(offered.call, args=args)
-        if offered.outcome["step"] == "run" and call == offered.call:
-            return await self._adapter.confirm_async(call, offered.outcome)
+    async def _settle(self, shown: Call, args: Mapping[str, Any], answer: Choice) -> Outcome:
+        """An answer to the SDK's own question about an unchanged call makes no second entry, and no second request."""
+        call = dataclasses.replace(shown, args=args)
+        earlier = self._outcomes.get(_likeness(shown))
+        if earlier and earlier["step"] == "run" and call == shown:
+            return await self._adapter.confirm_async(call, earlier)
         return await self._adapter.settle_async(call, answer)
+
+    async def _judge(self, call: Call) -> Outcome:
+        outcome = await self._adapter.offer_async(call)
+        self._calls.put(call.id, call)
+        self._outcomes.put(_likeness(call), outcome)
+        return outcome
 
     def _call(self, event: Mapping[str, Any], args: Mapping[str, Any]) -> Call:
         call = self._adapter.call(event["tool_name"], args, id=event.get("tool_use_id"), session=event["session_id"])
@@ -128,9 +143,7 @@ class _Hooks:
 
     async def _offer(self, event: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
         fields: Mapping[str, Any] = event
-        call = self._call(fields, fields["tool_input"])
-        outcome = await self._adapter.offer_async(call)
-        self._offered.put(call.id, _Offered(call, outcome))
+        outcome = await self._judge(self._call(fields, fields["tool_input"]))
         objection = self._objection(outcome)
         return cast(HookJSONOutput, {"hookSpecificOutput": objection} if objection else {})
 
@@ -152,7 +165,7 @@ class _Hooks:
                 case {"hookSpecificOutput": {"updatedInput": dict(args)} as reply} if (
                     reply.get("permissionDecision") != "deny"
                 ):
-                    outcome = await self._adapter.offer_async(self._call(event, args))
+                    outcome = await self._judge(self._call(event, args))
                     output = {**output, "hookSpecificOutput": {**reply, **self._objection(outcome)}}
             return cast(HookJSONOutput, output)
 
@@ -163,11 +176,12 @@ class _Hooks:
 
         async def judging(event: HookInput, call_id: str | None, context: HookContext) -> HookJSONOutput:
             fields: Mapping[str, Any] = event
+            shown = self._call(fields, copy.deepcopy(fields["tool_input"]))
             output: Mapping[str, Any] = await hook(event, call_id, context)
             match output:
                 case {"hookSpecificOutput": {"decision": {"behavior": "allow"} as decision} as reply}:
-                    call = self._call(fields, decision.get("updatedInput", fields["tool_input"]))
-                    outcome = await self._adapter.settle_async(call, Choice(approved=True))
+                    args = decision.get("updatedInput", fields["tool_input"])
+                    outcome = await self._settle(shown, args, Choice(approved=True))
                     if outcome["step"] != "run":
                         denial = {"behavior": "deny", "message": for_model(outcome)}
                         output = {**output, "hookSpecificOutput": {**reply, "decision": denial}}
