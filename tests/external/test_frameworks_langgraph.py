@@ -232,6 +232,19 @@ class WithGate(frameworks.Pausing, frameworks.Project):
         self.assertEqual(self.ran(), ["mkdir b", "touch a"])
         self.assertEqual([entry["session"] for entry in self.decisions()], ["1"] * 7)
 
+    def test_a_sub_agent_keeps_the_history_that_it_had_without_the_middleware(self):
+        helper = create_agent(Model(), [], checkpointer=True)
+
+        def delegate() -> str:
+            """Notes how long the helper's history is."""
+            return note(len(helper.invoke(GO)["messages"]))
+
+        saver = InMemorySaver()
+        for middleware in ([], [CallgateMiddleware(new_gate())]):
+            self.model.turns = [[("delegate", {})]]
+            agent_with(*middleware, tools=[delegate], saver=saver).invoke(GO, CONFIG)
+        self.assertEqual(self.ran(), ["2", "4"])
+
     def test_an_mcp_tool_carries_its_server(self):
         async def converse():
             command, *args = self.notes_server()

@@ -5,11 +5,12 @@ keeps them: no call is counted twice, and an answer goes to the very call that a
 """
 
 import asyncio
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 from anyio.from_thread import start_blocking_portal
-from langchain_core.runnables import RunnableLambda
+from langchain_core.runnables import RunnableConfig, RunnableLambda, ensure_config
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
@@ -90,6 +91,18 @@ def _single(proposal: Proposal, known: Reviewed | None) -> _Turn:
     return {"proposals": [proposal]} if known is None else {"reviewed": [known]}
 
 
+def _aside() -> RunnableConfig:
+    """LangGraph files a node's subgraphs by their order, and a tool's sub-agent must stay where its history is.
+
+    So this one is numbered among the node's tasks, under a name of its own. There is no public way to that.
+    """
+    settings = dict(ensure_config().get("configurable", {}))
+    if scratchpad := settings.get("__pregel_scratchpad"):
+        settings["checkpoint_ns"] += "|callgate"
+        settings["__pregel_scratchpad"] = dataclasses.replace(scratchpad, subgraph_counter=scratchpad.call_counter)
+    return {"configurable": settings}
+
+
 class Review:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
@@ -110,11 +123,11 @@ class Review:
 
     def first_pass(self, proposal: Proposal, known: Reviewed | None) -> Reviewed:
         """The call as it was when its tool's node first ran. It is offered, unless it is `known` from its turn."""
-        reviewed: Reviewed = self._graph.invoke(_single(proposal, known))["reviewed"][0]
+        reviewed: Reviewed = self._graph.invoke(_single(proposal, known), _aside())["reviewed"][0]
         return reviewed
 
     async def first_pass_async(self, proposal: Proposal, known: Reviewed | None) -> Reviewed:
-        reviewed: Reviewed = (await self._graph.ainvoke(_single(proposal, known)))["reviewed"][0]
+        reviewed: Reviewed = (await self._graph.ainvoke(_single(proposal, known), _aside()))["reviewed"][0]
         return reviewed
 
     def _offer(self, turn: _Turn) -> _Turn:
