@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { createSdkMcpServer, query, tool } from "@anthropic-ai/claude-agent-sdk";
 import { gated } from "callgate/claude-agent-sdk";
@@ -170,3 +170,26 @@ for (const order of ["inner", "outer"]) {
     assert.deepEqual(world.made(), ["allowed", "asked-1"]);
   });
 }
+
+test("a last answer that is written after the agent has stopped is counted", async (t) => {
+  const world = await World.create(t, [], BUDGET);
+  const file = `${world.workspace}/one.jsonl`;
+  const write = (type, message) => {
+    const line = { type, message, uuid: type, sessionId: "one", timestamp: new Date().toISOString() };
+    appendFileSync(file, `${JSON.stringify(line)}\n`);
+  };
+  write("user", { role: "user", content: "Go." });
+  const usage = { input_tokens: 100, output_tokens: 10 };
+  const answer = {
+    id: "1",
+    role: "assistant",
+    model: "claude-sonnet-4-5",
+    content: [],
+    stop_reason: "end_turn",
+    usage,
+  };
+  setTimeout(write, 300, "assistant", answer);
+  const [stop] = gated({}, world.options).hooks.Stop[0].hooks;
+  await stop({ hook_event_name: "Stop", session_id: "one", transcript_path: file });
+  world.assertSpent("one", "session_tokens", TOKENS);
+});

@@ -12,6 +12,7 @@ import type {
 import type { Call } from "../call.js";
 import { Adapter, type AdapterOptions, argumentsOf, blocked, forModel, forPerson, type Outcome } from "./adapter.js";
 import { checkFlags, withoutBareMode } from "./claude-switches.js";
+import { lastAnswerWritten } from "./claude-transcript.js";
 
 export type { AdapterOptions };
 
@@ -38,7 +39,7 @@ export function gated(options: Options = {}, gating: AdapterOptions = {}): Optio
       ...options.hooks,
       PreToolUse: [...wrapped(PreToolUse, (hook) => hooks.judgingRewrites(hook)), ours],
       PermissionRequest: wrapped(PermissionRequest, (hook) => hooks.judgingApprovals(hook)),
-      Stop: [...Stop, { hooks: [hooks.countLastAnswer] }],
+      Stop: options.persistSession === false ? Stop : [...Stop, { hooks: [hooks.countLastAnswer] }],
     },
     canUseTool: options.canUseTool && hooks.judgingAnswers(options.canUseTool),
   };
@@ -76,6 +77,7 @@ class Hooks {
 
   /** No call follows it, so the day's budget would miss it. */
   readonly countLastAnswer: HookCallback = async (event) => {
+    await lastAnswerWritten(event.transcript_path);
     await this.#adapter.countTranscript(event.session_id, event.transcript_path);
     return {};
   };
