@@ -13,7 +13,6 @@ use crate::options::Options;
 use crate::reducer::Reducer;
 use crate::results::{self, SentDecision, json};
 use crate::settling::{self, Prompt};
-use crate::transcript::wait_for_growth;
 
 /// The ways to have a call decided.
 #[derive(Deserialize)]
@@ -86,7 +85,6 @@ impl Gate {
                 json(&gate.core().meter().add(&reported, needs)?)
             }
             Operation::CountTranscript { session, transcript } => {
-                wait_for_growth(&transcript);
                 json(&gate.core().meter().count_transcript(&session, &transcript)?)
             }
         }

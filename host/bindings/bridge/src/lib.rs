@@ -19,7 +19,6 @@ mod settling;
 mod signals;
 #[cfg(test)]
 mod tests;
-mod transcript;
 
 pub use self::call::SentCall;
 pub use self::failure::Failure;

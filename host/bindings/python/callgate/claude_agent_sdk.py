@@ -7,6 +7,7 @@ import functools
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, cast
 
 from claude_agent_sdk import (
@@ -25,6 +26,7 @@ from claude_agent_sdk import (
 
 from ._adapter import Adapter, Choice, Outcome, Recent, for_model, for_person, unanswerable
 from ._claude_switches import with_hooks_on
+from ._claude_transcript import last_answer_written
 from ._gate import Gate
 from ._types import Call, Folder
 
@@ -118,6 +120,7 @@ class _Hooks:
 
     async def count_last_answer(self, event: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
         """No call follows it, so the day's budget would miss it."""
+        await last_answer_written(Path(event["transcript_path"]))
         if isinstance(self._adapter.gate, Gate):
             await asyncio.to_thread(self._adapter.gate.count_transcript, event["session_id"], event["transcript_path"])
         return {}
