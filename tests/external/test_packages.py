@@ -23,7 +23,7 @@ VERSION = subprocess.check_output([CALLGATE, "--version"], text=True).split()[1]
 NEXT = "99.0.0"
 LIBRARY = f"callgate-{VERSION}.tgz"
 NATIVE = f"callgate-linux-x64-{VERSION}.tgz"
-WHEEL = f"callgate-{VERSION}-cp311-abi3-manylinux_2_17_x86_64.manylinux2014_x86_64.whl"
+WHEEL = f"callgate-{VERSION}-cp311-abi3-manylinux2014_x86_64.manylinux_2_17_x86_64.whl"
 POLICY = 'extends = ["confined"]\nrule = [{ id = "no", verdict = "deny", write = "denied" }]'
 # A program still runs with this after its end.
 MARK = b"the next version"
