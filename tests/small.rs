@@ -1,4 +1,4 @@
-//! The library with `default-features = false`. It runs only when it is named, as `.ci/run` does.
+//! The library with `default-features = false`. It runs only when it is named, as `.ci/try-small` does.
 
 #![allow(clippy::unwrap_used, reason = "tests stop at any failure")]
 
