@@ -107,6 +107,7 @@ class Deciding(InHome):
         ]:
             for decide in (gate.check, gate.decide, gate.submit, gate.wait, gate.offer):
                 self.assertEqual(outcome(decide(call)), ("deny", "failure"), call)
+        self.assertIn("`read_only` is malformed", gate.check(Call("x", {}, read_only="no")).reason)
         self.assertEqual(outcome(gate.settle(shell("git push"), approved="no")), ("deny", "failure"))
         self.assertIn("larger than 32 MiB", gate.check(Call("x", "x" * (2**25 + 1))).reason)
         self.assertTrue(gate.decide(shell("ls")))
@@ -261,6 +262,49 @@ class Process(InHome):
         )
         self.assertEqual(printed, ["{0} {None} 20 2"])
         self.home.run("ledger", "verify")
+
+    def test_a_fork_amid_the_first_calls_of_a_process_leaves_nothing_locked(self):
+        """Much is set up at its first use. Each trial is a process that has used nothing yet, and forks meanwhile."""
+        printed = self.script(
+            """
+            import contextlib, signal, time
+            from callgate import CallgateError
+
+            gate = Gate()
+            good = Call.shell("git push -f", workspace="/srv/app")
+            malformed = [Call(5, {}), Call("x", {}, cwd=5), Call("x", {}, read_only=5), Call("x", {}, [5])]
+
+            def use():
+                causes = [gate.check(call).cause for call in (good, *malformed)]
+                with contextlib.suppress(CallgateError):
+                    gate.add_module(5, "text")
+                with contextlib.suppress(CallgateError):
+                    gate.add_module("m", "text")
+                gate.reducer().summary()
+                return causes == ["rule"] + ["failure"] * len(malformed)
+
+            def in_child(work):
+                if not (child := os.fork()):
+                    os._exit(0 if work() else 1)
+                return child
+
+            def use_in_time():
+                signal.alarm(60)
+                return use()
+
+            def trial():
+                thread = threading.Thread(target=use)
+                thread.start()
+                children = []
+                while thread.is_alive() and len(children) < 6:
+                    children.append(in_child(use_in_time))
+                    time.sleep(0)
+                return all([os.waitpid(child, 0)[1] == 0 for child in children])
+
+            print(all(os.waitpid(in_child(trial), 0)[1] == 0 for _ in range(20)))
+            """
+        )
+        self.assertEqual(printed, ["True"])
 
     def test_no_trap_ends_the_process(self):
         printed = self.script(

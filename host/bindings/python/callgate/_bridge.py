@@ -73,7 +73,7 @@ def invoke(function: Callable[_P, _T], *arguments: _P.args, **keywords: _P.kwarg
     except _native.Failure as failure:
         raise _error(json.loads(str(failure))) from None
     except (TypeError, UnicodeError) as error:
-        raise InputError(f"{error}: {error.__cause__}" if error.__cause__ else str(error)) from error
+        raise InputError(str(error)) from error
 
 
 def run(target: _native.Gate | _native.Reducer, operation: object) -> Any:
@@ -84,21 +84,22 @@ def as_list(paths: Folder | Sequence[Folder]) -> list[Folder]:
     return [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
 
 
-def lower(call: Call) -> dict[str, Any]:
+def lower(call: Call) -> tuple[Any, ...]:
+    """The fields in the order of src/values.rs."""
     try:
-        return {
-            "tool": call.tool,
-            "args": call.args if isinstance(call.args, str) else to_json(dict(call.args)),
-            "workspace": as_list(call.workspace),
-            "cwd": call.cwd or "",
-            "agent": call.agent,
-            "read_only": call.read_only,
-            "server": call.server,
-            "activity": call.activity and to_json(dataclasses.asdict(call.activity)),
-            "session": call.session,
-            "id": call.id,
-            "transcript": call.transcript,
-        }
+        return (
+            call.tool,
+            call.args if isinstance(call.args, str) else to_json(dict(call.args)),
+            as_list(call.workspace),
+            call.cwd or "",
+            call.agent,
+            call.read_only,
+            call.server,
+            call.activity and to_json(dataclasses.asdict(call.activity)),
+            call.session,
+            call.id,
+            call.transcript,
+        )
     except InputError:
         raise
     except (AttributeError, TypeError, ValueError) as error:

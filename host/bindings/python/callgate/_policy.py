@@ -11,11 +11,10 @@ from ._errors import CallgateError, PolicyError
 from ._types import Call, Decision, Finding, Folder
 
 
-def _lowered(call: Call) -> dict[str, Any]:
-    fields = lower(call)
-    fields["workspace"] = [os.path.abspath(root) for root in fields["workspace"] if root]
-    fields["cwd"] = fields["cwd"] and os.path.abspath(fields["cwd"])
-    return fields
+def _lowered(call: Call) -> tuple[Any, ...]:
+    tool, args, workspace, cwd, *others = lower(call)
+    roots = [os.path.abspath(root) for root in workspace if root]
+    return tool, args, roots, cwd and os.path.abspath(cwd), *others
 
 
 class Policy:

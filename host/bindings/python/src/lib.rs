@@ -2,14 +2,13 @@
 //!
 //! It only passes values to the bridge, and releases the GIL meanwhile.
 
+mod forks;
 mod values;
 
 use callgate_bridge as bridge;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-
-use self::values::Call;
 
 pyo3::create_exception!(_native, Failure, PyException, "Its argument is the error, as JSON.");
 
@@ -27,12 +26,14 @@ impl Gate {
         released(python, || bridge::Gate::open(options)).map(Self)
     }
 
-    fn decide<'py>(&self, python: Python<'py>, door: &str, call: Call) -> PyResult<Bound<'py, PyTuple>> {
-        values::decision(python, released(python, || self.0.decide(door, call.into()))?)
+    fn decide<'py>(&self, python: Python<'py>, door: &str, call: &Bound<PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
+        let call = values::call(call)?;
+        values::decision(python, released(python, || self.0.decide(door, call))?)
     }
 
-    fn explain(&self, python: Python, call: Call) -> PyResult<String> {
-        released(python, || self.0.explain(call.into()))
+    fn explain(&self, python: Python, call: &Bound<PyTuple>) -> PyResult<String> {
+        let call = values::call(call)?;
+        released(python, || self.0.explain(call))
     }
 
     fn run(&self, python: Python, operation: &str) -> PyResult<String> {
@@ -58,12 +59,14 @@ impl Policy {
         released(python, || bridge::Policy::open(options)).map(Self)
     }
 
-    fn decide<'py>(&self, python: Python<'py>, call: Call) -> PyResult<Bound<'py, PyTuple>> {
-        values::decision(python, released(python, || self.0.decide(call.into()))?)
+    fn decide<'py>(&self, python: Python<'py>, call: &Bound<PyTuple>) -> PyResult<Bound<'py, PyTuple>> {
+        let call = values::call(call)?;
+        values::decision(python, released(python, || self.0.decide(call))?)
     }
 
-    fn explain(&self, python: Python, call: Call) -> PyResult<String> {
-        released(python, || self.0.explain(call.into()))
+    fn explain(&self, python: Python, call: &Bound<PyTuple>) -> PyResult<String> {
+        let call = values::call(call)?;
+        released(python, || self.0.explain(call))
     }
 }
 
@@ -90,23 +93,17 @@ impl Reducer {
     }
 }
 
-#[pyfunction]
-fn before_fork(python: Python) {
-    python.detach(bridge::before_fork);
-}
-
-#[pyfunction]
-fn after_fork_in_parent() {
-    bridge::after_fork_in_parent();
-}
-
-#[pyfunction]
-fn after_fork_in_child() {
-    bridge::after_fork_in_child();
-}
-
 #[pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
-    use super::{Failure, Gate, Policy, Reducer, after_fork_in_child, after_fork_in_parent, before_fork};
+    use super::forks::{after_fork_in_child, after_fork_in_parent, before_fork};
+    #[pymodule_export]
+    use super::{Failure, Gate, Policy, Reducer};
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) {
+        super::forks::set_up_pyo3(module.py());
+    }
 }

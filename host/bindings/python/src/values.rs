@@ -1,33 +1,30 @@
 //! A call from Python, and a decision for it.
 
-use std::path::PathBuf;
-
 use callgate_bridge::{SentCall, SentDecision};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-/// What `_bridge.lower` gives.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub(crate) struct Call {
-    tool: String,
-    args: String,
-    workspace: Vec<PathBuf>,
-    cwd: PathBuf,
-    agent: String,
-    read_only: bool,
-    server: Option<String>,
-    activity: Option<String>,
-    session: Option<String>,
-    id: Option<String>,
-    transcript: Option<PathBuf>,
+fn field<'py, T: FromPyObjectOwned<'py>>(fields: &Bound<'py, PyTuple>, index: usize, name: &str) -> PyResult<T> {
+    let value = fields.get_borrowed_item(index)?.extract::<T>().map_err(Into::<PyErr>::into);
+    value.map_err(|error| PyTypeError::new_err(format!("the call's `{name}` is malformed: {error}")))
 }
 
-impl From<Call> for SentCall {
-    fn from(call: Call) -> Self {
-        let Call { tool, args, workspace, cwd, agent, read_only, server, activity, session, id, transcript } = call;
-        Self { tool, args, workspace, cwd, agent, read_only, server, activity, session, id, transcript }
-    }
+/// Reads what `_bridge.lower` gives. A derived reader would make its keys at their first use, which `forks` rules out.
+pub(crate) fn call(fields: &Bound<PyTuple>) -> PyResult<SentCall> {
+    Ok(SentCall {
+        tool: field(fields, 0, "tool")?,
+        args: field(fields, 1, "args")?,
+        workspace: field(fields, 2, "workspace")?,
+        cwd: field(fields, 3, "cwd")?,
+        agent: field(fields, 4, "agent")?,
+        read_only: field(fields, 5, "read_only")?,
+        server: field(fields, 6, "server")?,
+        activity: field(fields, 7, "activity")?,
+        session: field(fields, 8, "session")?,
+        id: field(fields, 9, "id")?,
+        transcript: field(fields, 10, "transcript")?,
+    })
 }
 
 /// The fields of Python's `Decision`, in its order.
