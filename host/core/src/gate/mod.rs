@@ -1,6 +1,7 @@
 //! The gate. Every door makes one call on it, [`Gate::admit`], which judges, settles and records.
 
 mod approvers;
+mod context;
 mod door;
 mod judge;
 mod masked;
