@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use callgate_core::answer::{Answer, Status};
-use callgate_core::gate::{Asks, Door, Immediate};
+use callgate_core::answer::{Answer, Status, stated_person};
+use callgate_core::gate::{Door, Immediate};
 use callgate_core::ledger::Ledger;
 use callgate_core::modules::Signature;
 use callgate_core::progress::{Options, Reducer};
-use callgate_core::queue::{self, Change, Request};
+use callgate_core::queue::{Change, Request};
 use callgate_core::sandbox::Instance;
 use callgate_core::swap::{Candidate, Module, Swap};
 use callgate_core::{Call, Decision, Error, Finding, State, text};
@@ -97,14 +97,7 @@ impl Gate {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn submit(&self, call: &Call) -> Decision {
-        let door = Door {
-            name: "library".into(),
-            asks: Asks::Settle,
-            task: queue::task_of_this_process(),
-            is_unattended: true,
-            ..Door::default()
-        };
-        self.core.admit(call, &door, &mut Immediate).decision
+        self.core.admit(call, &Door::of_library(&Immediate), &mut Immediate).decision
     }
 
     /// The requests that wait for a person, oldest first.
@@ -134,7 +127,7 @@ impl Gate {
     /// # Errors
     /// An [`Error::Request`] with its [`Refusal`](crate::Refusal), when the request cannot be answered so.
     pub fn try_answer(&self, id: &str, answer: Answer, by: &str, note: Option<&str>) -> Result<Request, Error> {
-        let by = text::start(by, 200).into();
+        let by = stated_person(by);
         let note = note.map(|note| text::start(note, 2_000).into());
         Ok(self.core.queue()?.change(id, &Change::Answer { answer, by, note })?.request)
     }

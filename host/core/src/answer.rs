@@ -5,6 +5,7 @@ use std::env;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -78,6 +79,11 @@ impl std::str::FromStr for Answer {
         let found = ANSWERS.iter().find(|(known, _)| *known == word).map(|(_, answer)| *answer);
         found.ok_or_else(|| Error::Input(format!("an answer is one of: {}", ANSWERS.map(|(word, _)| word).join(", "))))
     }
+}
+
+/// The name under which a person is recorded, where an embedder says who it was.
+pub fn stated_person(name: &str) -> String {
+    text::start(name, 200).into()
 }
 
 /// The name under which this process's user is recorded.

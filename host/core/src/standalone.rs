@@ -1,6 +1,6 @@
 //! The built-in engine by itself: no layers, modules or stores, and no file but the links that a path passes.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use crate::cache::Cache;
 use crate::call::Call;
@@ -8,7 +8,7 @@ use crate::decision::{Decision, Finding};
 use crate::error::Error;
 use crate::places::Places;
 use crate::progress::{Days, Options, Reducer, Setup, compile_prices};
-use crate::sandbox::{Engine, Instance, LoadedPolicy, Sandbox};
+use crate::sandbox::{Engine, Instance, LoadedPolicy, Pool, Sandbox};
 use crate::stage::Stages;
 use crate::state::State;
 use crate::wit::{Machine, Source};
@@ -43,12 +43,12 @@ pub fn reducer(options: &Options, snapshot: Option<&[u8]>) -> Result<Reducer, Er
 pub struct Policy {
     source: Source,
     machine: Machine,
-    idle: Mutex<Vec<(Instance, LoadedPolicy)>>,
+    idle: Pool,
 }
 
 impl Policy {
     pub fn load(source: Source, machine: Machine) -> Result<Self, Error> {
-        let policy = Self { source, machine, idle: Mutex::default() };
+        let policy = Self { source, machine, idle: Pool::default() };
         policy.lend(|_, _| Ok(()))?;
         Ok(policy)
     }
@@ -68,9 +68,7 @@ impl Policy {
 
     /// After an error the instance is discarded.
     fn lend<T>(&self, work: impl FnOnce(&mut Instance, LoadedPolicy) -> Result<T, Error>) -> Result<T, Error> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = idle().pop();
-        let (mut instance, policy) = match spare {
+        let (mut instance, policy) = match self.idle.take() {
             Some(spare) => spare,
             None => {
                 let mut instance = engine()?.instance()?;
@@ -79,9 +77,7 @@ impl Policy {
             }
         };
         let result = work(&mut instance, policy)?;
-        if instance.is_small() {
-            idle().push((instance, policy));
-        }
+        self.idle.put(instance, policy);
         Ok(result)
     }
 }

@@ -20,8 +20,10 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T,
 /// For work that makes an engine.
 pub(crate) fn opening<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     guarded(|| {
-        standalone::install_trap_handler()?;
-        signals::note_handlers();
+        if !signals::are_noted() {
+            standalone::install_trap_handler()?;
+            signals::note_handlers();
+        }
         work()
     })
 }

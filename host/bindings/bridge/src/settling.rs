@@ -1,13 +1,11 @@
 //! Takes an ask to a person. The packages do the waiting, in their own way, and look here from time to time.
 
-use callgate::{Call, Cause, Decision, Error, Verdict};
-use callgate_core::answer::{Status, this_user};
-use callgate_core::gate::{Asks, Caller, Door, Prompted, Question, Said, is_outage};
-use callgate_core::{Gate, queue, text};
+use callgate::{Call, Decision, Error};
+use callgate_core::Gate;
+use callgate_core::answer::{Status, stated_person, this_user};
+use callgate_core::gate::{Caller, Door, Prompted, Question, Said, is_outage};
 use jiff::Timestamp;
 use serde::Deserialize;
-
-const ADVICE: &str = "Do not retry it or work around it. Carry on without it, and say what is left undone.";
 
 /// What the caller does about an ask, where the policy's mode is `prompt`.
 #[derive(Deserialize)]
@@ -22,7 +20,7 @@ pub(crate) enum Prompt {
 }
 
 fn name(by: Option<&str>) -> String {
-    by.map_or_else(this_user, |by| text::start(by, 200).into())
+    by.map_or_else(this_user, stated_person)
 }
 
 impl Caller for Prompt {
@@ -48,14 +46,7 @@ impl Caller for Prompt {
 pub(crate) fn admit(gate: &Gate, mut call: Call, mut prompt: Prompt) -> Decision {
     // It was counted when it was offered.
     call.is_resumed |= matches!(prompt, Prompt::Answered { .. });
-    let door = Door {
-        name: "library".into(),
-        asks: Asks::Settle,
-        task: queue::task_of_this_process(),
-        is_unattended: !prompt.can_prompt(),
-        ..Door::default()
-    };
-    gate.admit(&call, &door, &mut prompt).decision
+    gate.admit(&call, &Door::of_library(&prompt), &mut prompt).decision
 }
 
 enum Standing {
@@ -86,17 +77,8 @@ pub(crate) fn is_pending(gate: &Gate, id: &str) -> Result<bool, Error> {
 /// Decides a call again, now that its request is no longer pending.
 pub(crate) fn resume(gate: &Gate, mut call: Call, prompt: Prompt, id: &str) -> Result<Decision, Error> {
     if matches!(standing(gate, id)?, Standing::Gone) {
-        return Ok(unanswered(gate.check(&call), id));
+        return Ok(gate.unanswered(&call, id));
     }
     call.is_resumed = true;
     Ok(admit(gate, call, prompt))
-}
-
-/// The ledger has the ask already. Admitting the call again would only make another request.
-fn unanswered(mut decision: Decision, id: &str) -> Decision {
-    decision.verdict = Verdict::Deny;
-    decision.cause = Cause::Unattended;
-    decision.reason = format!("Its request {id} has expired or was withdrawn, and nobody approved it. {ADVICE}");
-    decision.request = Some(id.into());
-    decision
 }

@@ -29,6 +29,10 @@ fn can_pass_on(action: &sigaction) -> bool {
     action.sa_flags & SA_SIGINFO != 0
 }
 
+pub(crate) fn are_noted() -> bool {
+    WASMTIMES.get().is_some()
+}
+
 /// wasmtime installs its handler once, as the first engine is made. Nothing may have come between that and this.
 pub(crate) fn note_handlers() {
     WASMTIMES.get_or_init(|| {

@@ -8,7 +8,7 @@ from . import _native
 from ._bridge import as_list, failed, invoke, lift, lift_decision, lift_findings, lower, run, to_json
 from ._errors import CallgateError
 from ._records import Answer, Module, Request, Swap, Tool
-from ._reducer import Reducer, ReducerOptions
+from ._reducer import GateReducer, Reducer, ReducerOptions
 from ._types import Call, Decision, Finding, Folder, Usage
 from ._waiting import Waiting
 
@@ -161,4 +161,4 @@ class Gate:
 
     def reducer(self, **options: Unpack[ReducerOptions]) -> Reducer:
         """A reducer with this gate's prices, on the engine that is in force."""
-        return Reducer(**options, _gate=self._native)
+        return GateReducer(self._native, options)

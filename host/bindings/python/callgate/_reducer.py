@@ -43,7 +43,6 @@ class Reducer:
         bounded: bool = False,
         approval: str | None = None,
         snapshot: bytes | None = None,
-        _gate: _native.Gate | None = None,
     ) -> None:
         options = {
             "prices": prices,
@@ -55,8 +54,10 @@ class Reducer:
             "bounded": bounded,
             "approval": approval,
         }
-        start = _native.Reducer if _gate is None else _gate.reducer
-        self._native = invoke(start, to_json(options), None if snapshot is None else bytes(snapshot))
+        self._native = invoke(self._start, to_json(options), None if snapshot is None else bytes(snapshot))
+
+    def _start(self, options: str, snapshot: bytes | None) -> _native.Reducer:
+        return _native.Reducer(options, snapshot)
 
     def select(self, source: str) -> None:
         """Says which file or stream the next bytes belong to."""
@@ -84,3 +85,14 @@ class Reducer:
 
     def snapshot(self) -> bytes:
         return invoke(self._native.snapshot)
+
+
+class GateReducer(Reducer):
+    """One with a gate's prices and engine."""
+
+    def __init__(self, gate: _native.Gate, options: ReducerOptions) -> None:
+        self._gate = gate
+        super().__init__(**options)
+
+    def _start(self, options: str, snapshot: bytes | None) -> _native.Reducer:
+        return self._gate.reducer(options, snapshot)

@@ -8,7 +8,7 @@ use crate::attribution::Attribution;
 use crate::decision::Decision;
 use crate::entry::Event;
 use crate::error::Error;
-use crate::queue::Queue;
+use crate::queue::{self, Queue};
 use crate::remedy::Remedy;
 use crate::wit::{self, Mode};
 
@@ -40,6 +40,17 @@ pub struct Door<'a> {
 }
 
 impl Door<'_> {
+    /// An embedder's, where it has asks settled. It is the same in every language, since a claim is bound to its name.
+    pub fn of_library(caller: &dyn Caller) -> Self {
+        Self {
+            name: "library".into(),
+            asks: Asks::Settle,
+            task: queue::task_of_this_process(),
+            is_unattended: !caller.can_prompt(),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn origin(&self) -> Origin {
         if self.remote.is_some() { Origin::Remote } else { Origin::Local }
     }

@@ -202,6 +202,13 @@ impl Gate {
         self.0.judge.check(call)
     }
 
+    /// The deny for a held call whose request has expired or was withdrawn.
+    ///
+    /// The ledger has the ask already, and admitting the call again would only make another request.
+    pub fn unanswered(&self, call: &Call, request: &str) -> Decision {
+        settle::unanswered(self.check(call), request)
+    }
+
     /// The actions of a call, each with its verdict and the rule behind it.
     pub fn explain(&self, call: &Call) -> Result<Vec<Finding>, Error> {
         self.0.judge.explain(call)

@@ -10,7 +10,7 @@ use super::preview::Previewer;
 use super::{approvers, request, team};
 use crate::alert::{self, Notifier};
 use crate::answer::{Extent, Status};
-use crate::decision::{Cause, Verdict};
+use crate::decision::{Cause, Decision, Verdict};
 use crate::error::Error;
 use crate::progress::Reducers;
 use crate::queue::{self, Approvers, Change, POLL, Queue, Request};
@@ -21,8 +21,7 @@ use crate::world::View;
 /// How often in a row a call may lose a race for a request before it gives up.
 const ROUNDS: usize = 16;
 
-const UNATTENDED_ADVICE: &str = "It needs a person's approval, and nobody is there. Do not retry it or work around \
-    it. Carry on without it, and say what is left undone.";
+const UNATTENDED_ADVICE: &str = "Do not retry it or work around it. Carry on without it, and say what is left undone.";
 const HELD_ADVICE: &str = "Do not work around this, and do not run that command yourself. End your turn and tell the \
     user. Once it is approved, make exactly the same call again.";
 
@@ -244,7 +243,16 @@ fn deny_unattended(judged: &mut Judged) {
     let decision = &mut judged.decision;
     decision.verdict = Verdict::Deny;
     decision.cause = Cause::Unattended;
-    decision.reason = format!("{} {UNATTENDED_ADVICE}", decision.reason);
+    decision.reason += &format!(" It needs a person's approval, and nobody is there. {UNATTENDED_ADVICE}");
+}
+
+pub(super) fn unanswered(mut decision: Decision, id: &str) -> Decision {
+    decision.verdict = Verdict::Deny;
+    decision.cause = Cause::Unattended;
+    decision.reason =
+        format!("Its request {id} has expired or was withdrawn, and nobody approved it. {UNATTENDED_ADVICE}");
+    decision.request = Some(id.into());
+    decision
 }
 
 fn take_answer(judged: &mut Judged, request: &Request) {

@@ -1,7 +1,7 @@
 //! One immutable version of a workspace's policy and the modules, with the instances that have it loaded.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::sources::{Found, Sources, Wanted};
@@ -9,7 +9,7 @@ use crate::cache::Compiled;
 use crate::decision::{Decision, Verdict};
 use crate::error::Error;
 use crate::modules::ModuleSet;
-use crate::sandbox::{Instance, Loaded, LoadedPolicy, Sandbox};
+use crate::sandbox::{Instance, Loaded, LoadedPolicy, Pool, Sandbox};
 use crate::stage::{Stage, Stages};
 use crate::text;
 use crate::wit::{self, Call, Layer, Machine, Needs};
@@ -55,7 +55,7 @@ pub struct Generation {
     machine: Machine,
     added_folders: Option<AddedFolders>,
     stages: Stages,
-    idle: Mutex<Vec<(Instance, LoadedPolicy)>>,
+    idle: Pool,
     made: Instant,
     /// When the files were last looked at, in milliseconds since `made`.
     checked: AtomicU64,
@@ -132,6 +132,7 @@ impl Generation {
             answer.folder = false;
         }
         let needs = if modules.reads_spend { Needs::Everything } else { instance.needs(policy)? };
+        let idle = Pool::holding(instance, policy);
         let untrusted = found.iter().filter(|found| found.source.layer == Layer::Project);
         Ok(Arc::new(Self {
             added_folders: sources.surroundings.added_folders(&workspace),
@@ -146,7 +147,7 @@ impl Generation {
             compiled,
             machine,
             stages: sources.stages,
-            idle: Mutex::new(vec![(instance, policy)]),
+            idle,
             made: Instant::now(),
             checked: AtomicU64::new(0),
         }))
@@ -177,14 +178,9 @@ impl Generation {
         self.seen.paths.iter().all(|answer| world::resolve(&answer.path).real == answer.real)
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<(Instance, LoadedPolicy)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// An instance that has this policy loaded.
     pub(super) fn take_instance(&self) -> Result<(Instance, LoadedPolicy), Error> {
-        let spare = self.idle().pop();
-        let (mut instance, policy) = match spare {
+        let (mut instance, policy) = match self.idle.take() {
             Some(spare) => spare,
             None => {
                 let mut instance = self.modules.engine.instance()?;
@@ -204,9 +200,7 @@ impl Generation {
     ) -> Result<(T, Observations), Error> {
         let (mut instance, policy) = self.take_instance()?;
         let result = instance.observing(view, |instance| work(instance, policy))?;
-        if instance.is_small() {
-            self.idle().push((instance, policy));
-        }
+        self.idle.put(instance, policy);
         Ok(result)
     }
 
