@@ -127,6 +127,25 @@ fn understood_txt() {
     check_file(&load("balanced", None), "tests/cases/understood.txt", text_case);
 }
 
+/// An allow that names a word accounts for it only in the commands that the whole rule matches.
+#[test]
+fn an_allow_accounts_for_no_word_of_a_command_that_it_leaves_out() {
+    let rule = "extends = ['balanced']\n[[rule]]\nid = 'own'\nverdict = 'allow'\nrun = 'pytest /opt/suite'";
+    for (conditions, allowed, left_out) in [
+        ("except = { flags = ['-x'] }", "pytest /opt/suite", "pytest /opt/suite -x"),
+        ("flags = ['-q']", "pytest /opt/suite -q", "pytest /opt/suite"),
+        (
+            "exact = true\nonly_flags = ['-q', '-x']\nexcept = { flags = ['-x'] }",
+            "pytest /opt/suite -q",
+            "pytest /opt/suite -x",
+        ),
+    ] {
+        let policy = load("own.toml", Some(format!("{rule}\n{conditions}")));
+        check(&policy, &Case { expect: "allow".into(), command: allowed.into() }).unwrap();
+        check(&policy, &Case { expect: "pass".into(), command: left_out.into() }).unwrap();
+    }
+}
+
 #[test]
 fn packs_txt() {
     check_file_by(decide_with_facts, &load("balanced", None), "tests/cases/packs.txt", text_case);

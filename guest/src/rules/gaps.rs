@@ -1,9 +1,8 @@
 //! Finds what keeps an allow from standing: a part of the command that is not understood, and could matter.
 
-use super::commands;
 use super::index::{Damaged, Key};
 use super::judge::Judge;
-use super::model::{Anchor, Rule, Side, Target, View};
+use super::model::{Anchor, Rule, Target, View};
 use crate::action::{Action, PathUse, Step};
 use crate::invocation::{Gap, Invocation, Risk, Suspect};
 use crate::path::{is_hidden, join, normalize};
@@ -125,12 +124,7 @@ impl<'a> Judge<'a> {
             let values = pattern.flags.iter().filter_map(|flag| flag.pattern.value.as_ref());
             let has_word = suspect.word.is_exact() && operands.chain(values).any(|word| *word == suspect.word);
             let rule = self.index.rule(clause.rule)?;
-            if has_word
-                && rule.verdict == Verdict::Allow
-                && rule.layer.may_give(rule.verdict)
-                && (view == View::Observed || !rule.observe)
-                && commands::fit(pattern, run, rule.filter.exact, self.roots, Side::Lenient) == Fit::Yes
-            {
+            if has_word && (view == View::Observed || !rule.observe) && self.surely_allows(rule, clause, run) {
                 return Ok(true);
             }
         }

@@ -8,6 +8,7 @@ use super::names::{self, Url};
 use super::places::Place;
 use super::{commands, query};
 use crate::action::{Action, McpName};
+use crate::invocation::Invocation;
 use crate::path::file_name;
 use crate::wild::{Fit, WildStr};
 use crate::wit::{Reach, Verdict};
@@ -145,6 +146,13 @@ impl<'a> Judge<'a> {
     /// A search within the workspace binds only the path that it names.
     pub(super) fn reaches_beneath(&self, reach: Reach, place: &Place) -> bool {
         reach != Reach::One && (reach != Reach::Search || !self.roots.holds(Anchor::Workspace, place))
+    }
+
+    /// Whether the clause surely allows the run, with all the conditions and exceptions of its rule.
+    pub(super) fn surely_allows(&self, rule: &Rule, clause: &Clause, run: &Invocation) -> bool {
+        rule.verdict == Verdict::Allow
+            && rule.layer.may_give(rule.verdict)
+            && self.fit(rule, clause, &Action::Run(run.clone()), None, Side::Lenient) == Fit::Yes
     }
 
     fn fit(&self, rule: &Rule, clause: &Clause, action: &Action, place: Option<&Place>, side: Side) -> Fit {

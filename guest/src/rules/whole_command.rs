@@ -7,7 +7,6 @@ use super::model::{Condition, Filter, FlagPattern, RunPattern, Side, Target};
 use crate::action::Action;
 use crate::invocation::Invocation;
 use crate::wild::{Fit, WildStr};
-use crate::wit::Verdict;
 
 fn spells(pattern: &RunPattern, filter: &Filter, word: &WildStr) -> bool {
     let is_in = |flag: &FlagPattern| match &flag.value {
@@ -28,13 +27,12 @@ impl Judge<'_> {
                 continue;
             }
             let rule = self.index.rule(clause.rule)?;
-            let is_own_allow =
-                rule.verdict == Verdict::Allow && rule.layer.may_give(rule.verdict) && !rule.preset && !rule.observe;
-            if is_own_allow
+            let is_own = !rule.preset && !rule.observe;
+            if is_own
                 && is_whole_command(&rule.filter)
                 && word.is_exact()
                 && spells(pattern, &rule.filter, word)
-                && commands::filter_fit(&rule.filter, run, pattern.ends_late, Side::Lenient) == Fit::Yes
+                && self.surely_allows(rule, clause, run)
             {
                 return Ok(true);
             }
