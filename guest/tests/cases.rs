@@ -127,6 +127,11 @@ fn understood_txt() {
     check_file(&load("balanced", None), "tests/cases/understood.txt", text_case);
 }
 
+#[test]
+fn control_txt() {
+    check_file(&load("balanced", None), "tests/cases/control.txt", text_case);
+}
+
 /// An allow that names a word accounts for it only in the commands that the whole rule matches.
 #[test]
 fn an_allow_accounts_for_no_word_of_a_command_that_it_leaves_out() {

@@ -7,7 +7,7 @@ use super::subcommand::Subcommand;
 use super::{query, rehearsal};
 use crate::invocation::{Flag, Invocation, Operand};
 use crate::wild::Wildcard::Split;
-use crate::wild::{self, Fit, NAME, WildString};
+use crate::wild::{self, DIGITS, Fit, NAME, WildString};
 
 /// How many operands that may be options' values are tried both ways.
 const DOUBTS: usize = 8;
@@ -117,7 +117,10 @@ impl Operands<'_> {
             {
                 Fit::Maybe
             }
-            Side::Strict if may_vanish && fit == Fit::No => self.fit(wanted, rest, doubts + 1).min(Fit::Maybe),
+            // `$!` and `$(pgrep a)` can be no word at all.
+            Side::Strict if (may_vanish || word == DIGITS) && fit == Fit::No => {
+                self.fit(wanted, rest, doubts + 1).min(Fit::Maybe)
+            }
             _ => fit,
         }
     }

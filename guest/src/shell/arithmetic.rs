@@ -109,7 +109,8 @@ impl Reader<'_> {
                 }
                 NodeKind::BinaryTest { op, left, right } => {
                     self.term(left, Place::Word);
-                    self.term(right, if op == "=~" { Place::Loose } else { Place::Word });
+                    let right = self.term(right, if op == "=~" { Place::Loose } else { Place::Word });
+                    self.comparison_as_redirect(op, &right);
                 }
                 _ => drop(self.term(node, Place::Word)),
             }

@@ -5,19 +5,16 @@ use std::rc::Rc;
 use super::command::Caller;
 use super::files::Links;
 use super::secret_names::is_secret;
+use super::state::State;
 use super::variables::Assigned;
 use super::walk::Failure;
 use super::wrappers::is_stream;
 use super::{Reader, Stream, variables};
 use crate::action::{Purpose, Weight};
 use crate::invocation::{Flag, Gap, Invocation};
-use crate::listed::is_in;
 use crate::wild::Wildcard::{Any, Split};
 use crate::wild::{EMPTY, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
-
-/// The traps that scripts set to clean up as they end. Any other can run between two commands.
-const ENDINGS: &str = "EXIT 0 HUP 1 INT 2 QUIT 3 ABRT 6 KILL 9 PIPE 13 TERM 15";
 
 pub(super) fn is_builtin(name: &str) -> bool {
     matches!(
@@ -86,7 +83,7 @@ impl Reader<'_> {
                 let words = arguments.strip_prefix(&[plain("--").into()]).unwrap_or(arguments);
                 self.code(&WildString::join(words.iter().map(WildString::as_text), ' '));
             }
-            "trap" => self.trap(run),
+            "trap" => self.set_trap(run),
             "source" | "." => self.source(run),
             "export" | "local" | "declare" | "typeset" | "readonly" => self.declare(run),
             "unset" | "read" | "mapfile" | "readarray" | "getopts" | "wait" => self.take_names(run),
@@ -132,13 +129,22 @@ impl Reader<'_> {
             _ => UNKNOWN.into(),
         };
         let links = if run.has("-P") { Links::Physical } else { Links::Logical };
+        let at_home = (name == "cd" && self.may_lack_word).then(|| self.state_at_home());
         let failure = self.enter(&target, links);
+        self.merge(at_home);
         if target == UNKNOWN {
             self.state.edit().folder_stack.clear();
         } else if name == "pushd" {
             self.state.edit().folder_stack.push(here.into());
         }
         failure
+    }
+
+    /// The state after a `cd` with no operand.
+    fn state_at_home(&mut self) -> State {
+        let here = self.state.clone();
+        self.enter(&self.scalar("HOME"), Links::Logical);
+        std::mem::replace(&mut self.state, here)
     }
 
     fn escape(&mut self, name: &str, arguments: &[WildString]) {
@@ -151,23 +157,7 @@ impl Reader<'_> {
             none => *none = Some(self.state.clone()),
         }
         self.spend(self.state.size());
-        self.state.exited |= arguments.len() < 2;
-    }
-
-    /// A trap runs later, when the shell may be anywhere.
-    fn trap(&mut self, run: &Invocation) {
-        let mut operands = run.own_operands();
-        let Some(text) = operands.next().filter(|text| *text != "-") else { return };
-        let runs_between =
-            operands.any(|signal| !is_in(ENDINGS, signal.as_str().to_ascii_uppercase().trim_start_matches("SIG")));
-        let before = self.state.clone();
-        self.subshell(|reader| {
-            reader.code(text);
-            if runs_between && (reader.state.cwd != before.cwd || reader.state.scope != before.scope) {
-                reader.unknown("a trap changes the shell between commands");
-            }
-        });
-        self.traps.push(text.into());
+        self.state.exited |= arguments.len() < 2 && (name == "return" || self.can_break);
     }
 
     fn source(&mut self, run: &Invocation) {
@@ -256,8 +246,13 @@ impl Reader<'_> {
             if !run.has("-f") {
                 self.forget(variable);
             }
+            if name == "unset" && !run.has("-f") {
+                self.unexport(variable);
+            }
         }
+        // At the end of its input, `read` fails and leaves the variable empty.
         let reads_a_line = name == "read"
+            && self.is_loop_condition
             && run.flags.iter().all(|flag| flag.is("-r") || flag.is("-d") && run.value(flag) == Some(EMPTY));
         let line = match &self.input {
             Stream::Paths(paths) if paths.len() == 1 => Some(paths.clone()),

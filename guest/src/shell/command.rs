@@ -26,6 +26,7 @@ impl Reader<'_> {
         if RESERVED.contains(&first) && assignments.is_empty() {
             self.unknown("a syntax error: a keyword is out of place");
         }
+        self.check_words_after_redirects(nodes, redirects);
         let failure = self.words_and_run(first, assignments, nodes, redirects);
         if let Some(secret) = &mut self.secret {
             secret.is_fresh = false;
@@ -37,7 +38,9 @@ impl Reader<'_> {
         // To test a variable is not to use its value.
         let earlier_secret = matches!(first, "[" | "test" | ":").then(|| self.secret.clone());
         let declares = matches!(first, "export" | "local" | "declare" | "typeset" | "readonly");
+        self.may_lack_word = false;
         let words = if declares { self.declaration(nodes) } else { self.words(nodes) };
+        let may_lack_word = self.may_lack_word;
         if let Some(secret) = earlier_secret {
             self.secret = secret;
         }
@@ -58,7 +61,9 @@ impl Reader<'_> {
         }
         let first_step = self.steps.len();
         self.emptied = None;
-        let skipped = self.redirects(redirects).then(|| self.state.clone());
+        let may_skip = self.redirects(redirects) || self.may_lack_builtin(&words[0]);
+        let skipped = may_skip.then(|| self.state.clone());
+        let detached = self.may_detach(redirects).then(|| self.state.clone());
         let emptied = self.emptied.take();
         let before = (!assignments.is_empty()).then(|| self.state.clone());
         let mut names = Vec::new();
@@ -80,6 +85,7 @@ impl Reader<'_> {
         self.has_users_folders_only =
             !is_function && words.iter().any(|word| word.may_be_option()) && self.are_plain_but_for_folders(nodes);
         self.word_starts = (!self.is_in_program && !self.is_guessing).then(|| WordStarts::of(nodes));
+        self.may_lack_word = may_lack_word;
         let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
         self.word_starts = None;
         self.emptied = emptied;
@@ -115,6 +121,7 @@ impl Reader<'_> {
         if redirects.iter().any(super::redirect::changes_output) {
             self.output = Stream::Unknown;
         }
+        self.merge(detached);
         self.or_skipped(failure, skipped)
     }
 

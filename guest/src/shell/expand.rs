@@ -39,6 +39,8 @@ pub(super) struct Fields<'a> {
     /// Whether results are split and globbed, as they are not in an assignment.
     pub(super) splits: bool,
     globs: bool,
+    /// More of the word follows the expansion that is being read.
+    goes_on: bool,
     star: Wildcard,
 }
 
@@ -182,8 +184,15 @@ impl Reader<'_> {
         }
         let alternatives = raw.contains('{').then(|| braces::expand(raw));
         let star = if self.state.scope.dot_glob { Name } else { Star };
-        let mut fields =
-            Fields { done: words, word: WildString::default(), started: false, splits: true, globs: false, star };
+        let mut fields = Fields {
+            done: words,
+            word: WildString::default(),
+            started: false,
+            splits: true,
+            globs: false,
+            goes_on: false,
+            star,
+        };
         match alternatives {
             None => self.word(raw, &mut fields),
             Some(None) => self.unknown("a brace expansion gives more than 1,024 words"),
@@ -202,6 +211,7 @@ impl Reader<'_> {
         fields.word.push_text(&raw[..name]);
         let rest = self.tilde(&raw[name..], fields);
         self.text(rest, Place::Word, fields);
+        self.may_lack_word |= fields.globs && self.state.scope.null_glob;
         fields.end();
     }
 
@@ -219,6 +229,7 @@ impl Reader<'_> {
             started: true,
             splits: false,
             globs: false,
+            goes_on: false,
             star: Star,
         };
         if self.spend(raw.len()) {
@@ -270,6 +281,7 @@ impl Reader<'_> {
                         return self.unknown("a quote or substitution has no end that callgate can find");
                     };
                     self.spend(end - at);
+                    fields.goes_on = end < bytes.len();
                     self.enclosed(&text[at..end], place, fields);
                     end
                 }
@@ -322,7 +334,9 @@ impl Reader<'_> {
     fn substitute(&mut self, command: &WildStr, place: Place, fields: &mut Fields) {
         self.output = Stream::Unknown;
         let outer_secret = self.secret.clone().filter(|secret| secret.is_fresh);
+        let may_lack_word = self.may_lack_word;
         self.capturing(true, |reader| reader.subshell(|reader| reader.nested(|reader| reader.script(command))));
+        self.may_lack_word = may_lack_word;
         self.secret = outer_secret.or(self.secret.take());
         self.piped_secret = None;
         match std::mem::replace(&mut self.output, Stream::Unknown) {
@@ -331,7 +345,10 @@ impl Reader<'_> {
             Stream::Folder if self.state.variable("IFS").is_none() => {
                 fields.quoted(&WildString::concat([SLASH, UNKNOWN, SLASH, UNKNOWN]))
             }
+            // If nothing is found, `$(find a)/*` is `/*`.
+            Stream::Paths(_) if fields.word.is_empty() && fields.goes_on => fields.value(UNKNOWN, place),
             Stream::Paths(paths) if !place.is_quoted() && fields.splits => {
+                self.may_lack_word |= fields.word.is_empty();
                 for (index, path) in paths.iter().enumerate() {
                     if index > 0 {
                         fields.end();

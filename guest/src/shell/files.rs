@@ -26,6 +26,7 @@ pub(super) enum Links {
 
 #[derive(Clone, Default)]
 pub(super) struct Disk {
+    /// Each folder that the command may have made.
     folders: Vec<WildString>,
     /// Each link that the command makes or moves, and where it can lead.
     links: Vec<(WildString, WildString)>,
@@ -109,14 +110,27 @@ impl Reader<'_> {
     }
 
     pub(super) fn made_folder(&mut self, path: &WildStr) {
+        let path = normalize(&join(&self.state.cwd, path)).into_owned();
+        if self.state.made_folders.len() < TRACKED && !self.state.made_folders.contains(&path) {
+            Rc::make_mut(&mut self.state.made_folders).push(path.clone());
+        }
         if self.disk.folders.len() < TRACKED {
-            self.disk.folders.push(normalize(&join(&self.state.cwd, path)).into_owned());
+            self.disk.folders.push(path);
         }
     }
 
     pub(super) fn is_folder(&self, path: &WildStr) -> bool {
+        self.is_on_disk_or_among(&self.disk.folders, path)
+    }
+
+    /// The same, but a folder that only some branch has made does not count.
+    fn is_surely_folder(&self, path: &WildStr) -> bool {
+        !self.disk.may_lack_folders && self.is_on_disk_or_among(&self.state.made_folders, path)
+    }
+
+    fn is_on_disk_or_among(&self, made_folders: &[WildString], path: &WildStr) -> bool {
         let path = join(&self.state.cwd, path);
-        self.disk.folders.iter().any(|made| *made == *normalize(&path))
+        made_folders.iter().any(|made| *made == *normalize(&path))
             || path.is_exact() && (self.context.resolve)(&path).folder
     }
 
@@ -129,7 +143,7 @@ impl Reader<'_> {
     pub(super) fn enter(&mut self, target: &WildStr, links: Links) -> Failure {
         let before = self.state.clone();
         let searches = self.state.variable("CDPATH").is_some() && !target.starts_with(['/', '.']);
-        let is_sure = !self.disk.may_lack_folders && before.scope.other_folders.is_empty() && self.is_folder(target);
+        let is_sure = before.scope.other_folders.is_empty() && self.is_surely_folder(target);
         let moved = |from: &WildStr| -> Rc<WildString> {
             let path = join(from, target);
             match path {

@@ -43,7 +43,7 @@ impl Reader<'_> {
         let first = self.steps.len();
         let disk = self.disk.clone();
         let output = self.output.clone();
-        self.subshell(read);
+        self.aside(read);
         self.disk = disk;
         self.output = output;
         for step in self.steps.split_off(first) {

@@ -15,9 +15,11 @@ const ROUNDS: usize = 3;
 impl Reader<'_> {
     /// One round of a loop. `break` and `return` can leave outer ones too, so those see them as well.
     fn round(&mut self, read: &mut impl FnMut(&mut Self)) {
+        let can_break = std::mem::replace(&mut self.can_break, true);
         self.loops += 1;
         read(self);
         self.loops -= 1;
+        self.can_break = can_break;
         self.merge(self.escaped.clone());
     }
 
@@ -102,10 +104,12 @@ impl Reader<'_> {
         self.uncalled.retain(|other| !Rc::ptr_eq(other, body));
         let outer = self.state.variable("@").cloned();
         let locals = self.locals.len();
-        self.assign("@", arguments.to_vec());
+        self.assign_arguments(arguments);
+        let can_break = std::mem::take(&mut self.can_break);
         self.calls += 1;
         self.nested(|reader| reader.statement(body));
         self.calls -= 1;
+        self.can_break = can_break;
         self.leave();
         self.restore("@", outer);
         for name in self.locals.split_off(locals) {

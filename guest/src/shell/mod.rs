@@ -8,6 +8,7 @@ mod braces;
 mod builtins;
 mod command;
 mod confining;
+mod dash;
 mod expand;
 mod files;
 mod guard;
@@ -24,6 +25,7 @@ mod redirect;
 mod secret_names;
 mod secret_variables;
 mod state;
+mod traps;
 mod unexplained;
 mod url;
 mod variables;
@@ -40,6 +42,7 @@ pub(crate) use self::guard::here_documents;
 pub(crate) use self::secret_names::is_secret;
 use self::secret_variables::Secret;
 use self::state::State;
+use self::traps::Trap;
 pub(crate) use self::url::{decode, fetch};
 pub(crate) use self::wrappers::Wrapper;
 use crate::action::{Action, Step};
@@ -68,6 +71,7 @@ pub(crate) enum Shell {
     /// The one that the user has chosen.
     Users,
     MaybeZsh,
+    MaybeDash,
 }
 
 /// Adds the actions of a command that starts in `cwd`.
@@ -139,6 +143,8 @@ struct Reader<'a> {
     started: Option<Vec<Invocation>>,
     /// All that is unknown in the words of the next run is folders that the user's own variables name.
     has_users_folders_only: bool,
+    /// A word of the command that is being read stands for what a search or a `nullglob` finds, which can be nothing.
+    may_lack_word: bool,
     /// The file that the simple command which was read last empties with `>`.
     emptied: Option<WildString>,
     /// An earlier command may have checked out another branch, or changed where a push goes.
@@ -155,13 +161,17 @@ struct Reader<'a> {
     is_guessing: bool,
     /// The states in which `break`, `continue` or `return` ran.
     escaped: Option<State>,
+    /// A loop is open in this very shell and function. Elsewhere, bash goes on after `break` and `continue`.
+    can_break: bool,
+    /// What is being read is the condition of a `while`, whose body runs only if it succeeds.
+    is_loop_condition: bool,
     loops: usize,
     calls: usize,
     locals: Vec<String>,
     /// Functions can be called in ways that the text does not show, so these are read at the end.
     uncalled: Vec<Rc<Node>>,
-    /// The text of each trap, which is read again in the state that the command ends in.
-    traps: Vec<WildString>,
+    /// Those of the shell or subshell that is being read.
+    traps: Vec<Trap>,
     disk: files::Disk,
     depth: usize,
     commands: usize,
@@ -186,6 +196,7 @@ impl<'a> Reader<'a> {
             gaps: Vec::new(),
             started: None,
             has_users_folders_only: false,
+            may_lack_word: false,
             emptied: None,
             may_have_switched: false,
             secret: None,
@@ -194,6 +205,8 @@ impl<'a> Reader<'a> {
             secret_copies: BTreeMap::new(),
             is_guessing: false,
             escaped: None,
+            can_break: false,
+            is_loop_condition: false,
             loops: 0,
             calls: 0,
             locals: Vec::new(),
@@ -215,10 +228,7 @@ impl<'a> Reader<'a> {
             self.unknown("the command holds a NUL byte");
         }
         let first = self.steps.len();
-        self.script(&wild::literal(command));
-        for text in std::mem::take(&mut self.traps) {
-            self.code(&text);
-        }
+        self.with_own_traps(|reader| reader.script(&wild::literal(command)));
         self.uncalled_functions();
         self.take_back_loads(first);
         self.guess_unknown_reads(command, first);
@@ -279,9 +289,18 @@ impl<'a> Reader<'a> {
         let state = self.state.clone();
         let escaped = self.escaped.take();
         let input = self.input.clone();
-        read(self);
-        self.state = state;
+        let can_break = std::mem::take(&mut self.can_break);
+        self.with_own_traps(read);
+        self.state = State { made_folders: self.state.made_folders.clone(), ..state };
         self.escaped = escaped;
         self.input = input;
+        self.can_break = can_break;
+    }
+
+    /// The same for something that may not have run by the time of the next command.
+    fn aside(&mut self, read: impl FnOnce(&mut Self)) {
+        let made_folders = self.state.made_folders.clone();
+        self.subshell(read);
+        self.state.made_folders = made_folders;
     }
 }

@@ -64,7 +64,8 @@ fn are_plain(words: &[&str]) -> bool {
 impl Reader<'_> {
     pub(super) fn shift(&mut self, run: &Invocation) {
         let count = run.words.get(1).map_or(Some(1), |count| count.parse::<usize>().ok());
-        let items = self.state.variable("@").map(|variable| &variable.items).zip(count).and_then(|(items, count)| {
+        let arguments = self.state.variable("@").filter(|variable| !variable.may_lack_items);
+        let items = arguments.map(|variable| &variable.items).zip(count).and_then(|(items, count)| {
             let (dropped, kept) = items.split_at_checked(count).unwrap_or((&[], items));
             let is_sure = items.iter().all(|item| !item.has(Split)) && dropped.iter().all(|item| item.is_exact());
             is_sure.then(|| kept.to_vec())
@@ -82,7 +83,7 @@ impl Reader<'_> {
         self.note_tracing(run);
         match arguments.split_first() {
             None => self.print_environment(),
-            Some((first, rest)) if first == "--" => self.assign("@", rest.to_vec()),
+            Some((first, rest)) if first == "--" => self.assign_arguments(rest),
             _ if !run.operands.is_empty() || has_dashes => self.forget("@"),
             _ => {}
         }
@@ -99,5 +100,6 @@ impl Reader<'_> {
             self.unknown("a shell option changes how later commands are read");
         }
         self.state.edit().dot_glob |= arguments.iter().any(|word| word == "dotglob");
+        self.state.edit().null_glob |= arguments.iter().any(|word| word == "nullglob");
     }
 }

@@ -166,7 +166,7 @@ fn prints_name(run: &Invocation, operands: &[&str]) -> bool {
 fn part_of_path(run: &Invocation) -> Option<&WildStr> {
     let [_, path] = &run.words[..] else { return None };
     match run.name().as_str() {
-        _ if path.is_unknown() || !run.flags.is_empty() => None,
+        _ if path.is_unknown() || path.trim_end_matches('/').is_empty() || !run.flags.is_empty() => None,
         "dirname" => folder_of(path),
         "basename" => Some(file_name(path)),
         _ => None,

@@ -1,11 +1,12 @@
 //! Expands `$name` and `${…}`.
 
 use super::expand::{Fields, Place};
+use super::state::is_number;
 use super::{Reader, variables};
 use crate::inquiry;
 use crate::wild::Symbol::Wild;
 use crate::wild::Wildcard::{Any, Split};
-use crate::wild::{self, DIGITS, SPLIT, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::{self, DIGITS, SPLIT, STAR, UNKNOWN, WildStr, WildString, plain};
 
 /// How all the items of an array expand between double quotes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,9 +112,10 @@ impl Reader<'_> {
     }
 
     fn item(&self, name: &str, index: usize) -> WildString {
-        let Some(items) = self.state.variable(name).map(|variable| &variable.items) else {
+        let Some(variable) = self.state.variable(name).filter(|variable| !variable.may_lack_items) else {
             return UNKNOWN.into();
         };
+        let items = &variable.items;
         // A glob or split text before the item can stand for any number of items.
         let shifts = |item: &WildString| !item.is_exact_but_for(&[Any]);
         match items.get(index) {
@@ -125,6 +127,7 @@ impl Reader<'_> {
 
     fn all_items(&mut self, name: &str, form: Items, place: Place, fields: &mut Fields) {
         let items = self.state.variable(name).map_or_else(|| vec![SPLIT.into()], |variable| variable.items.clone());
+        self.may_lack_word |= self.state.variable(name).is_some_and(|variable| variable.may_lack_items);
         if !(form == Items::Apart && place == Place::Quoted && fields.splits) {
             let joined =
                 if self.state.variable("IFS").is_some() { UNKNOWN.into() } else { WildString::join(items, ' ') };
@@ -207,9 +210,13 @@ impl Reader<'_> {
         let operand = self.expand_one(word, if place.is_quoted() { Place::Quoted } else { Place::Loose });
         self.merge(Some(before));
         let is_plain = !word.contains(['\'', '"', '\\', '*', '?', '[', '$', '`']);
-        let is_set = value.symbols().any(|symbol| !matches!(symbol, Wild(Any | Split)));
+        let is_known = value.symbols().any(|symbol| !matches!(symbol, Wild(Any | Split)));
+        // A number or a name that a program prints is missing when the program fails.
+        let may_be_empty = operation.starts_with(':') && (value == DIGITS || value == STAR);
+        let is_set = is_known && !may_be_empty;
         match sign {
-            '-' | '=' | '?' if is_set => value,
+            '?' if is_known => value,
+            '-' | '=' if is_set || is_known && stands_for(&value, &operand) => value,
             '-' if name == "TMPDIR" && word == "/tmp" && self.state.variable(name).is_none() => operand,
             '=' => {
                 self.forget(name);
@@ -222,6 +229,12 @@ impl Reader<'_> {
             _ => UNKNOWN.into(),
         }
     }
+}
+
+/// Whether any number, or any visible name, covers this default too.
+fn stands_for(value: &WildStr, default: &WildStr) -> bool {
+    let is_visible_name = default.is_exact() && !default.starts_with(['.', '-']) && !default.contains(['/', ' ']);
+    is_number(default) || value == STAR && is_visible_name
 }
 
 /// `${value%suffix}` and `${value#prefix}`, for the patterns that are plain text.

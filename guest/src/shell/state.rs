@@ -16,13 +16,15 @@ const FOLDERS: usize = 8;
 pub(super) struct Variable {
     /// A scalar has one item. The positional parameters are the array `@`.
     pub(super) items: Vec<WildString>,
+    /// Some items may be missing, so no index is known to give a certain one.
+    pub(super) may_lack_items: bool,
     pub(super) exported: bool,
     pub(super) read_only: bool,
 }
 
 impl Variable {
     pub(super) fn unknown() -> Self {
-        Self { items: vec![SPLIT.into()], exported: false, read_only: false }
+        Self { items: vec![SPLIT.into()], may_lack_items: false, exported: false, read_only: false }
     }
 }
 
@@ -42,6 +44,8 @@ pub(super) struct Scope {
     pub(super) altered_by: Option<String>,
     /// Whether `*` matches a leading dot.
     pub(super) dot_glob: bool,
+    /// Whether a glob that matches nothing gives no word.
+    pub(super) null_glob: bool,
 }
 
 /// Cheap to copy: every branch takes one.
@@ -49,13 +53,15 @@ pub(super) struct Scope {
 pub(super) struct State {
     pub(super) cwd: Rc<WildString>,
     pub(super) scope: Rc<Scope>,
+    /// The folders that the command has made, whichever way it came here.
+    pub(super) made_folders: Rc<Vec<WildString>>,
     /// The shell has left by `exit` or the like. Later commands are still read.
     pub(super) exited: bool,
 }
 
 impl State {
     pub(super) fn new(cwd: &WildStr) -> Self {
-        Self { cwd: cwd.into(), scope: Rc::default(), exited: false }
+        Self { cwd: cwd.into(), scope: Rc::default(), made_folders: Rc::default(), exited: false }
     }
 
     pub(super) fn edit(&mut self) -> &mut Scope {
@@ -67,7 +73,12 @@ impl State {
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.scope, &other.scope) && self.cwd == other.cwd
+        Rc::ptr_eq(&self.scope, &other.scope) && self.cwd == other.cwd && self.made_folders == other.made_folders
+    }
+
+    /// Whether a command's words mean the same in both. Unlike [`Self::is_same`], it compares every value.
+    pub(super) fn means_the_same(&self, other: &Self) -> bool {
+        self.is_same(other) || self.cwd == other.cwd && self.scope == other.scope
     }
 
     /// Roughly the work of copying or merging this state.
@@ -101,6 +112,9 @@ impl State {
         if self.is_same(other) {
             return;
         }
+        if self.made_folders != other.made_folders {
+            Rc::make_mut(&mut self.made_folders).retain(|folder| other.made_folders.contains(folder));
+        }
         let cwd = self.cwd.clone();
         let ours = self.edit();
         let theirs = &*other.scope;
@@ -120,6 +134,7 @@ impl State {
         }
         ours.altered_by = ours.altered_by.take().or_else(|| theirs.altered_by.clone());
         ours.dot_glob |= theirs.dot_glob;
+        ours.null_glob |= theirs.null_glob;
         merge_variables(&mut ours.variables, &theirs.variables);
         for (name, bodies) in &mut ours.functions {
             if !theirs.functions.contains_key(name) && !bodies.contains(&None) {
@@ -154,6 +169,7 @@ fn merge_variables(ours: &mut BTreeMap<String, Variable>, theirs: &BTreeMap<Stri
             let either = if numeric(&variable.items) && numeric(&other.items) { DIGITS } else { SPLIT };
             variable.items = vec![either.into()];
         }
+        variable.may_lack_items |= other.may_lack_items;
         variable.exported &= other.exported;
         variable.read_only |= other.read_only;
     }

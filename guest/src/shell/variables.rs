@@ -157,6 +157,9 @@ const ALTERING_ENDS: &[&str] = &[
 ];
 const ZSH_TABLES: &[&str] =
     &["aliases", "argv", "commands", "dirstack", "functions", "galiases", "nameddirs", "options"];
+/// Bash gives these its own values, whatever is assigned to them.
+const SET_BY_BASH: &[&str] =
+    &["EPOCHREALTIME", "EPOCHSECONDS", "FUNCNAME", "GROUPS", "HISTCMD", "PIPESTATUS", "SRANDOM"];
 const HARMLESS_STARTS: &[&str] = &[
     "GIT_AUTHOR_",
     "GIT_COMMITTER_",
@@ -267,11 +270,26 @@ impl Reader<'_> {
         }
         scope.dot_glob |= name == "GLOBIGNORE";
         let variable = scope.variables.entry(name.into()).or_insert_with(Variable::unknown);
-        if variable.read_only {
+        if variable.read_only || SET_BY_BASH.contains(&name) {
             items = Variable::unknown().items;
         }
         variable.items = items;
+        variable.may_lack_items = false;
         variable.exported |= name == "HOME";
+    }
+
+    /// Sets the positional parameters to words of the command that is being read.
+    pub(super) fn assign_arguments(&mut self, words: &[WildString]) {
+        self.assign("@", words.to_vec());
+        if self.may_lack_word {
+            self.doubt_items("@");
+        }
+    }
+
+    fn doubt_items(&mut self, name: &str) {
+        if let Some(variable) = self.state.edit().variables.get_mut(name) {
+            variable.may_lack_items = true;
+        }
     }
 
     pub(super) fn forget(&mut self, name: &str) {
@@ -281,6 +299,12 @@ impl Reader<'_> {
     pub(super) fn export(&mut self, name: &str) {
         if let Some(variable) = self.state.edit().variables.get_mut(name) {
             variable.exported = true;
+        }
+    }
+
+    pub(super) fn unexport(&mut self, name: &str) {
+        if let Some(variable) = self.state.edit().variables.get_mut(name) {
+            variable.exported = false;
         }
     }
 
@@ -300,6 +324,7 @@ impl Reader<'_> {
             return None;
         };
         let is_array = value.starts_with('(') && value.ends_with(')');
+        self.may_lack_word = false;
         let value = if is_array {
             Assigned::Array(self.array(&value[1..value.len() - 1]))
         } else {
@@ -319,15 +344,21 @@ impl Reader<'_> {
         let earlier =
             self.state.variable(name).map_or_else(|| Variable::unknown().items, |variable| variable.items.clone());
         let appends = name != target;
+        let keeps_doubt = appends && self.state.variable(name).is_some_and(|variable| variable.may_lack_items);
+        let may_lack_items = matches!(value, Assigned::Array(_)) && (self.may_lack_word || keeps_doubt);
         let items = match value {
             Assigned::Array(items) if appends => earlier.into_iter().chain(items).collect(),
             Assigned::Array(items) => items,
+            Assigned::Scalar(_) if appends && self.may_be_dash() => Variable::unknown().items,
             Assigned::Scalar(text) => {
                 let first = if appends { WildString::concat([&self.scalar(name), &text]) } else { text };
                 std::iter::once(first).chain(earlier.into_iter().skip(1)).collect()
             }
         };
         self.assign(name, items);
+        if may_lack_items {
+            self.doubt_items(name);
+        }
         name
     }
 
@@ -356,7 +387,10 @@ impl Reader<'_> {
 
     /// Reads `sh -c TEXT ARGUMENTS`.
     pub(super) fn child_shell(&mut self, text: &WildStr, arguments: &[WildString]) {
+        // It is in no function, so `return` and `local` fail there.
+        let calls = std::mem::take(&mut self.calls);
         self.subshell(|reader| {
+            reader.state.edit().folder_stack.clear();
             reader.state.lose_values(|variable| variable.exported);
             reader.restore("IFS", None);
             // A function may have been exported, or not.
@@ -368,6 +402,7 @@ impl Reader<'_> {
             reader.assign("@", arguments.iter().skip(usize::from(!shifts)).cloned().collect());
             reader.code(text);
         });
+        self.calls = calls;
         self.output = Stream::Unknown;
     }
 

@@ -79,6 +79,7 @@ impl Reader<'_> {
         if !self.spend(0) {
             return None;
         }
+        self.fire_traps();
         let failure = match &node.kind {
             NodeKind::Command { assignments, words, redirects } => return self.simple(assignments, words, redirects),
             NodeKind::Pipeline { commands, .. } => return self.pipeline(commands),
@@ -114,6 +115,7 @@ impl Reader<'_> {
         }
         let input = self.input.clone();
         let skipped = self.redirects(redirects).then(|| self.state.clone());
+        let detached = self.may_detach(redirects).then(|| self.state.clone());
         let mut failure = None;
         match kind {
             NodeKind::Subshell { body, .. } => self.subshell(|reader| reader.statement(body)),
@@ -123,7 +125,10 @@ impl Reader<'_> {
             }
             NodeKind::While { condition, body, .. } | NodeKind::Until { condition, body, .. } => {
                 self.repeat(|reader| {
+                    let is_while = matches!(kind, NodeKind::While { .. });
+                    let outer = mem::replace(&mut reader.is_loop_condition, is_while);
                     reader.statement(condition);
+                    reader.is_loop_condition = outer;
                     let left = reader.state.clone();
                     reader.statement(body);
                     reader.merge(Some(left));
@@ -141,13 +146,17 @@ impl Reader<'_> {
             }
             NodeKind::Case { word, patterns, .. } => self.case(word, patterns),
             NodeKind::ConditionalExpr { body, .. } => self.condition(body),
-            NodeKind::ArithmeticCommand { raw_content, .. } => self.arithmetic(parsed(raw_content)),
+            NodeKind::ArithmeticCommand { raw_content, .. } => {
+                self.arithmetic_as_command(parsed(raw_content));
+                self.arithmetic(parsed(raw_content));
+            }
             _ => {}
         }
         if self.loops + self.calls == 0 {
             self.leave();
         }
         self.input = input;
+        self.merge(detached);
         self.or_skipped(failure, skipped)
     }
 
@@ -185,7 +194,7 @@ impl Reader<'_> {
             self.merge(failure.take());
             if chain.last().is_some_and(|(_, operator)| *operator == Some(ListOperator::Background)) {
                 let was_in_background = mem::replace(&mut self.is_in_background, true);
-                self.subshell(|reader| drop(reader.chain(chain)));
+                self.aside(|reader| drop(reader.chain(chain)));
                 self.is_in_background = was_in_background;
             } else {
                 failure = self.chain(chain);
@@ -236,6 +245,7 @@ impl Reader<'_> {
         let input = self.input.clone();
         let first_step = self.steps.len();
         let ends_simply = commands.last().is_some_and(|command| matches!(command.kind, NodeKind::Command { .. }));
+        let can_break = mem::take(&mut self.can_break);
         let mut last = None;
         self.piped_secret = None;
         // `|&` appears as a redirect among the commands.
@@ -245,13 +255,16 @@ impl Reader<'_> {
             if last.is_some() {
                 self.input = mem::replace(&mut self.output, Stream::Unknown);
             }
-            self.capturing(commands.peek().is_some(), |reader| reader.statement(command));
+            self.capturing(commands.peek().is_some(), |reader| {
+                reader.with_own_traps(|reader| reader.statement(command));
+            });
             last = Some(mem::replace(&mut self.state, start.clone()));
         }
         if ends_simply {
             self.check_emptied(first_step);
         }
         self.input = input;
+        self.can_break = can_break;
         self.piped_secret = None;
         // zsh runs the last command in the shell itself.
         self.merge(last);

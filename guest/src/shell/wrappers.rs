@@ -176,7 +176,11 @@ impl Reader<'_> {
         match operands.split_first() {
             _ if run.has("--version") || run.has("--help") => {}
             Some((text, arguments)) if run.has("-c") => {
-                let shell = if run.name() == "zsh" { Shell::MaybeZsh } else { Shell::Bash };
+                let shell = match run.name().as_str() {
+                    "zsh" => Shell::MaybeZsh,
+                    "sh" | "ash" | "dash" => Shell::MaybeDash,
+                    _ => Shell::Bash,
+                };
                 let outer = std::mem::replace(&mut self.shell, shell);
                 self.child_shell(text, arguments);
                 self.shell = outer;
@@ -237,7 +241,7 @@ impl Reader<'_> {
         if run.has("--process-slot-var") && !run.values("--process-slot-var").all(|name| variables::is_name(name)) {
             self.unknown(UNSURE);
         }
-        self.subshell(|reader| {
+        self.aside(|reader| {
             reader.input = Stream::Inherited;
             if let Some(mark) = replaced.or(run.has("-i").then_some(plain("{}"))) {
                 if !mark.is_exact() {

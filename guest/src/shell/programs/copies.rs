@@ -3,7 +3,7 @@
 use crate::action::{Purpose, Weight};
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Role};
-use crate::path::{file_name, join};
+use crate::path::{file_name, join, normalize};
 use crate::shell::{Reader, Stream};
 use crate::wild::Wildcard::{Name, One, Open, Split, Star};
 use crate::wild::{DIGITS, EMPTY, HERE, SLASH, UNKNOWN, WildStr, WildString, plain};
@@ -187,10 +187,21 @@ impl Reader<'_> {
         let name = name.replace(&WildString::concat([DIGITS, plain("X")]), DIGITS);
         let path = join(folder, &WildString::concat([&name, suffix]));
         self.path(Access::Write, &path, Reach::One);
+        // It fails in a folder that is missing, and prints nothing.
+        if self.may_lack_parent(&path) {
+            return;
+        }
         if run.has("-d") && !run.has("-u") {
             self.made_folder(&path);
         }
         self.output = Stream::Word(path);
+    }
+
+    fn may_lack_parent(&self, path: &WildStr) -> bool {
+        let path = join(&self.state.cwd, path);
+        let parent = normalize(&join(&path, plain(".."))).into_owned();
+        let is_usual = parent == *self.state.cwd || self.context.folders.temp.contains(&parent);
+        !is_usual && parent.is_exact() && !self.is_folder(&parent)
     }
 
     /// Codex's `apply_patch`, run through the shell.

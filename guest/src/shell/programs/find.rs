@@ -164,7 +164,7 @@ impl Reader<'_> {
     /// Runs a command with `{}` standing for each path, perhaps in the folder that holds it.
     fn for_found(&mut self, command: &[&WildStr], paths: &[WildString], in_folder: bool) {
         for path in paths {
-            self.subshell(|reader| {
+            self.aside(|reader| {
                 let path = if in_folder { crate::path::join(&reader.state.cwd, path) } else { path.clone() };
                 if in_folder {
                     reader.enter(&WildString::concat([&path, plain("/..")]), Links::Logical);
