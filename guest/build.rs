@@ -47,6 +47,9 @@ const TRAITS: &[&str] = &[
     "changes_here",
     "launches",
     "runs_operands",
+    "key_ends_options",
+    "interleaved",
+    "always_recursive",
 ];
 
 #[derive(Deserialize)]

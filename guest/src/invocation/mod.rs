@@ -1,5 +1,6 @@
 //! A program's words, sorted into options and operands as the program itself would sort them.
 
+mod altering;
 mod gap;
 mod site;
 pub(crate) mod table;
@@ -36,7 +37,7 @@ pub(crate) struct Flag {
     value: Option<(usize, usize)>,
     /// It follows the script or command that the program hands its further words to.
     pub(crate) late: bool,
-    /// It makes the program run other code, so only a rule that names it can allow it.
+    /// It makes the program run other code or undoes another option, so only a rule that names it can allow it.
     pub(crate) alters: bool,
     /// One letter of a word that an unlisted program may read as a whole.
     pub(crate) guessed: bool,
@@ -173,6 +174,7 @@ impl Invocation {
             confining: None,
         };
         this.sort(&words);
+        this.mark_altering_options();
         this.words = words;
         this
     }
@@ -221,7 +223,8 @@ impl Invocation {
                 }
                 continue;
             }
-            self.operands.push(Operand { at: at - 1, doubtful: std::mem::take(&mut doubtful) });
+            let operand = Operand { at: at - 1, doubtful: std::mem::take(&mut doubtful) };
+            self.operands.push(operand);
             let Some(program) = tables.own else { continue };
             let own = self.operands.len() - self.subcommands;
             if own == 1 && word.starts_with('+') && program.plus_options {
@@ -233,6 +236,12 @@ impl Invocation {
                 self.subcommands = self.operands.len();
             } else if program.assigns && word.contains('=') && !word.starts_unknown() {
                 continue;
+            } else if program.key_ends_options && word.contains('.') {
+                ended = true;
+                // If the word is an option's value and no key, options can still follow.
+                self.may_have_more |= operand.doubtful;
+            } else if program.interleaved && !ended {
+                self.command_at = self.command_at.or(Some(at - 1));
             } else if program.wraps.map_or(program.ordered, |skipped| program.assigns || own > skipped) {
                 self.command_at = self.command_at.or(program.wraps.map(|_| at - 1));
                 tables = Tables::default();
@@ -354,7 +363,8 @@ impl Invocation {
     }
 
     pub(crate) fn has_role(&self, role: Role) -> bool {
-        self.flags.iter().any(|flag| flag.role() == role)
+        let is_implied = role == Role::Recursive && self.program.is_some_and(|program| program.always_recursive);
+        is_implied || self.flags.iter().any(|flag| flag.role() == role)
     }
 
     /// The values given to an option.

@@ -109,6 +109,9 @@ pub(crate) struct Program {
     pub(crate) changes_here: bool,
     pub(crate) launches: bool,
     pub(crate) runs_operands: bool,
+    pub(crate) key_ends_options: bool,
+    pub(crate) interleaved: bool,
+    pub(crate) always_recursive: bool,
 }
 
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
