@@ -157,6 +157,11 @@ fn packs_txt() {
 }
 
 #[test]
+fn spellings_txt() {
+    check_file_by(decide_with_facts, &load("balanced", None), "tests/cases/spellings.txt", text_case);
+}
+
+#[test]
 fn quiet_txt() {
     check_file_by(decide_with_facts, &load("quiet", None), "tests/cases/quiet.txt", text_case);
 }
