@@ -54,7 +54,12 @@ const ALTERING: &[&str] = &[
     "GCONV_PATH",
     "GH_CONFIG_DIR",
     "GH_HOST",
+    "GH_REPO",
+    "GITLAB_API_HOST",
     "GITLAB_HOST",
+    "GITLAB_REPO",
+    "GITLAB_URI",
+    "GL_HOST",
     "GOAUTH",
     "GOCACHEPROG",
     "GOENV",
@@ -204,6 +209,8 @@ fn is_benign(name: &str, value: &WildStr) -> bool {
             "PYTHONPATH" => {
                 value.as_str().split(':').all(|folder| matches!(folder.trim_start_matches("./"), "." | "src" | "lib"))
             }
+            // With more than an owner and a name, it has a host.
+            "GH_REPO" | "GITLAB_REPO" => value.split('/').count() <= 2 && !value.contains(':'),
             "GIT_TRACE" => value == "1",
             _ => false,
         }

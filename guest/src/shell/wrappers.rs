@@ -71,6 +71,16 @@ impl Wrapper {
 
 const UNSURE: &str = "a wrapper has a word that callgate does not know, so the command that it runs is in doubt";
 
+/// The command that starts at this word. A `--` that ends the launcher's own options is not passed on.
+fn launched_words(run: &Invocation, program: &Program, at: usize) -> Vec<WildString> {
+    let mut words = run.words[at..].to_vec();
+    let dashes = run.words.iter().position(|word| word == "--");
+    if let Some(dashes) = dashes.filter(|&dashes| program.interleaved && dashes > at) {
+        words.remove(dashes - at);
+    }
+    words
+}
+
 impl Reader<'_> {
     /// Reads the command of a wrapper that the policy declares, if this is one.
     pub(super) fn declared_wrapper(&mut self, run: &mut Invocation, weight: Weight) -> bool {
@@ -148,7 +158,7 @@ impl Reader<'_> {
                 reader.unknown(UNSURE);
                 reader.wrapped(words[1..].to_vec(), weight);
             } else if program.launches {
-                reader.launch(words, weight);
+                reader.launch(&launched_words(run, program, at), weight);
             } else {
                 reader.wrapped(words.to_vec(), weight);
             }

@@ -77,7 +77,9 @@ impl Reader<'_> {
     /// `unzip` and `patch`.
     pub(super) fn unpack(&mut self, run: &Invocation) {
         let is_patch = run.name() == "patch";
-        let writes = !run.has_role(Role::Inert);
+        // After the archive, unzip takes such an option for the name of a member.
+        let options_end = run.operands.first().filter(|_| !is_patch).map_or(usize::MAX, |archive| archive.at);
+        let writes = !run.flags.iter().any(|flag| flag.role() == Role::Inert && flag.at < options_end);
         for (index, file) in run.own_operands().enumerate().take(1 + usize::from(is_patch)) {
             self.path(Access::Read, file, Reach::One);
             if is_patch && index == 0 && writes {

@@ -7,6 +7,11 @@ use crate::wit::{Access, Reach};
 
 const OWN_HOSTS: [&str; 2] = ["https://github.com/", "https://gitlab.com/"];
 
+fn is_address(word: &WildStr) -> bool {
+    let word = word.to_ascii_lowercase();
+    word.starts_with("http://") || word.starts_with("https://")
+}
+
 impl Reader<'_> {
     pub(super) fn forge(&mut self, run: &Invocation) {
         for filter in run.values("--jq") {
@@ -19,8 +24,7 @@ impl Reader<'_> {
             }
         }
         // An item can be named by its address, and the program then turns to that host.
-        let is_address = |word: &&WildStr| word.starts_with("http://") || word.starts_with("https://");
-        for address in run.own_operands().filter(is_address) {
+        for address in run.own_operands().filter(|word| is_address(word)) {
             if !OWN_HOSTS.iter().any(|host| address.starts_with(host)) {
                 self.fetch(address);
             }

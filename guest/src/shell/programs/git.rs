@@ -1,6 +1,6 @@
 //! git: settings that run code, refspecs that stand for options, and the files that it touches.
 
-use crate::action::{Purpose, Weight};
+use crate::action::{Action, Purpose, Step, Weight};
 use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program, Role};
 use crate::path::{beneath, file_name, is_hidden, join, normalize, segments};
@@ -175,6 +175,20 @@ impl Reader<'_> {
         }
     }
 
+    /// Rules name the current folder `.`. A run that names it in another way, or one above it, is also judged so.
+    fn respell_whole_folder(&mut self, run: &Invocation) {
+        let cwd = &self.state.cwd;
+        let holds_cwd = |path: WildString| path.is_exact() && beneath(cwd, &normalize(&join(cwd, &path))).is_some();
+        let is_other_spelling =
+            |word: &WildStr| !word.is_empty() && word != "." && pathspec(word).is_some_and(holds_cwd);
+        let Some(operand) = run.operands.iter().find(|&&operand| is_other_spelling(run.operand(operand))) else {
+            return;
+        };
+        let mut words = run.words.clone();
+        words[operand.at] = plain(".").into();
+        self.steps.push(Step { action: Action::Run(Invocation::parse(words)), weight: Weight::Named });
+    }
+
     fn git_files(&mut self, run: &Invocation, program: &Program) {
         let operands = || run.own_operands();
         match program.name.strip_prefix("git ").unwrap_or_default() {
@@ -190,6 +204,7 @@ impl Reader<'_> {
                 for path in operands().filter_map(pathspec) {
                     self.weighted_path(Access::Write, &path, Reach::One, Weight::Named);
                 }
+                self.respell_whole_folder(run);
             }
             "rm" if !run.has("--cached") && !run.has("-n") => {
                 let reach = if run.has("-r") { Reach::Tree } else { Reach::One };
