@@ -64,10 +64,16 @@ pub(super) fn run_fit(wanted: &[Loss], run: &Invocation) -> Fit {
 fn split_option(word: &WildStr) -> (&str, Option<&WildStr>) {
     let parts = match word.as_bytes() {
         [b'-', b'-', ..] => word.split_once('='),
-        [b'-', letter, _, ..] if letter.is_ascii_alphabetic() => Some(word.split_at(2)),
+        [b'-', letter, _, ..] if letter.is_ascii_alphabetic() => Some(word.split_at(end_of_letters(word))),
         _ => None,
     };
     parts.map_or(("", None), |(option, value)| (option.as_str(), Some(value)))
+}
+
+/// Where the value starts in `-uroot`, or in `-tAc…`, whose last letter takes a statement.
+fn end_of_letters(word: &str) -> usize {
+    let mut letters = word[1..].bytes().take_while(u8::is_ascii_alphabetic);
+    letters.position(|letter| b"ceQ".contains(&letter)).map_or(2, |at| at + 2)
 }
 
 fn takes_statement(run: &Invocation, at: usize) -> bool {

@@ -11,7 +11,7 @@ const NESTING: usize = 3;
 const REACH: usize = 512;
 
 /// A statement can start after one of these, as it can at the start of a line.
-const OPENERS: &[&str] = &["begin", "then", "else", "loop", "analyze", "go"];
+const OPENERS: &[&str] = &["begin", "then", "else", "loop", "analyze", "verbose", "go"];
 /// These run a string, which an earlier statement may have stored.
 const RUNNERS: &[&str] = &["do", "exec", "execute", "prepare", "sp_executesql"];
 
@@ -52,7 +52,8 @@ impl Search<'_> {
     fn statement(&self, tokens: &[Token]) -> Fit {
         let is_unknown = tokens.iter().find(|token| **token != Break).is_some_and(|first| first.is_unknown());
         let commands = starts(tokens).filter_map(|at| command(&tokens[at..]));
-        let methods = (0..tokens.len()).filter_map(|at| method(&tokens[at..])).map(|loss| (loss, Fit::Yes));
+        let unbroken: Vec<Token> = tokens.iter().copied().filter(|token| *token != Break).collect();
+        let methods = (0..unbroken.len()).filter_map(|at| method(&unbroken[at..])).map(|loss| (loss, Fit::Yes));
         let fits = commands.chain(methods).filter(|(loss, _)| self.wanted.contains(loss)).map(|(_, fit)| fit);
         Fit::any(fits).max(Fit::maybe(is_unknown))
     }
@@ -130,6 +131,7 @@ fn truncates(rest: &[Token]) -> bool {
 
 fn deletes_all(rest: &[Token]) -> Fit {
     match rest {
+        [modifier, after @ ..] if modifier.is_any(&["ignore", "low_priority", "quick"]) => deletes_all(after),
         [from, _, after @ ..] if from.is("from") => is_unbounded(after),
         _ => Fit::No,
     }
@@ -156,8 +158,9 @@ fn is_unbounded(clauses: &[Token]) -> Fit {
     if (0..clauses.len()).any(may_be_clause) { Fit::Maybe } else { Fit::Yes }
 }
 
-fn is_always_true(condition: &[Token]) -> bool {
-    match condition {
+fn is_always_true(clauses: &[Token]) -> bool {
+    let end = clauses.iter().position(|token| token.is("returning")).unwrap_or(clauses.len());
+    match &clauses[..end] {
         [only] => only.is_any(&["true", "1"]),
         [left @ Word(text), Sign('='), right] => left == right && text.is_exact(),
         _ => false,
@@ -216,6 +219,10 @@ mod tests {
             ("delete from a where 1 = 1", Loss::DeleteAll),
             ("with gone as (delete from a returning *) select * from gone where b", Loss::DeleteAll),
             ("delete from a -- where b", Loss::DeleteAll),
+            ("delete from a where true returning *", Loss::DeleteAll),
+            ("delete ignore from a", Loss::DeleteAll),
+            ("explain analyze verbose delete from a", Loss::DeleteAll),
+            ("db.a.deleteMany(\n{}\n)", Loss::DeleteAll),
             ("db.a.deleteMany({ })", Loss::DeleteAll),
             ("MATCH (n) DETACH DELETE n", Loss::DeleteAll),
             ("update a set b = (select c from d where e)", Loss::UpdateAll),

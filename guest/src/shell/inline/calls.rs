@@ -33,7 +33,7 @@ pub(super) fn effect(function: &str) -> Option<Effect> {
     use Access::{Delete, Read, Write};
     Some(match function.strip_suffix("Sync").unwrap_or(function) {
         "read" | "read_text" | "read_bytes" | "readFile" | "createReadStream" | "readlines" | "read_csv"
-        | "read_json" | "readTextFile" | "file_get_contents" | "readfile" | "dotenv_values" | "require" => {
+        | "read_json" | "readTextFile" | "file_get_contents" | "readfile" | "dotenv_values" | "require" | "file" => {
             Effect::Uses(Read, Reach::One)
         }
         "write_text" | "write_bytes" | "writeFile" | "appendFile" | "createWriteStream" | "writeTextFile"

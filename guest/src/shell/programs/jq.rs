@@ -4,11 +4,15 @@ use crate::action::Weight;
 use crate::inquiry;
 use crate::invocation::table::Program;
 use crate::invocation::{Gap, Invocation};
+use crate::listed::is_in;
 use crate::path::join;
 use crate::shell::{Reader, Stream};
-use crate::wild::Wildcard::Split;
+use crate::wild::Wildcard::{One, Open, Split, Star};
 use crate::wild::{self, EMPTY, UNKNOWN, WildStr, WildString};
 use crate::wit::{Access, Reach};
+
+/// These read files that the command does not name, or run further code. yq also takes them with an underscore.
+const LOADERS: &str = "eval load loadbase64 loadprops loadstr loadxml strload system xmlload";
 
 /// The functions and variables in a filter: its words, but for `.field`, `key:` and a string that is one word.
 fn bare_names(filter: &str) -> impl Iterator<Item = &str> {
@@ -28,15 +32,18 @@ impl Reader<'_> {
         let mut rest = run.words[1..].iter();
         while let Some(word) = rest.next() {
             match word.as_str() {
-                "--arg" | "--argjson" => {
-                    let name = rest.next();
-                    let value = rest.next();
-                    if [name, value].into_iter().flatten().any(|word| word.has(Split)) {
-                        self.path(Access::Read, UNKNOWN, Reach::One);
-                    }
+                "--" => {
+                    words.push(word.clone());
+                    words.extend(rest.by_ref().cloned());
                 }
+                "--arg" | "--argjson" => rest.by_ref().take(2).for_each(|value| self.jq_value(value)),
                 "--slurpfile" | "--rawfile" => {
-                    self.path(Access::Read, rest.nth(1).map_or(EMPTY, WildString::as_text), Reach::One)
+                    self.jq_value(rest.next().map_or(EMPTY, WildString::as_text));
+                    self.path(Access::Read, rest.next().map_or(EMPTY, WildString::as_text), Reach::One);
+                }
+                "--run-tests" => {
+                    self.gaps.push(Gap::Word(word.clone()));
+                    self.path(Access::Read, rest.next().map_or(EMPTY, WildString::as_text), Reach::One);
                 }
                 _ => words.push(word.clone()),
             }
@@ -61,12 +68,20 @@ impl Reader<'_> {
         }
     }
 
+    /// A value that expands to several words leaves the later ones to be read as files.
+    fn jq_value(&mut self, word: &WildStr) {
+        if word.has(Split) {
+            self.path(Access::Read, UNKNOWN, Reach::One);
+        } else if word.has_any(&[Star, One, Open]) {
+            self.suspect_word(word, word, Access::Read);
+        }
+    }
+
     pub(super) fn jq_filter(&mut self, filter: &WildStr) {
         for name in bare_names(filter) {
             match name {
                 "env" | "$ENV" | "ENV" | "strenv" | "envsubst" => self.gaps.push(Gap::ShowsEnvironment),
-                // These read files that the command does not name, or run further code.
-                _ if matches!(name, "eval" | "strload" | "system" | "load") || name.starts_with("load_") => {
+                _ if is_in(LOADERS, &name.replace('_', "")) => {
                     self.gaps.push(Gap::Word(wild::literal(name).into_owned()));
                 }
                 _ => {}
