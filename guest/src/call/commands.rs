@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Reader, gemini, tools};
-use crate::shell::{self, Shell};
+use crate::shell;
 use crate::wild::{self, WildString};
 use crate::{json, limits};
 
@@ -15,24 +15,21 @@ impl Reader<'_> {
             self.lacks("the call holds no command");
         }
         let folders = self.shell_folders();
+        let shells = self.shells();
         for value in tools::COMMANDS.iter().filter_map(|key| self.args.get(key)) {
             let Some(command) = command_text(value.get()) else {
                 self.unknown("the command is not text");
                 continue;
             };
             let rewritten: Vec<&str> = if self.is_gemini() { gemini::commands(&command).collect() } else { Vec::new() };
-            for command in [&*command].into_iter().chain(rewritten) {
+            let completed = self.completed(&command);
+            for command in [&*command].into_iter().chain(rewritten).chain(completed.as_deref()) {
                 for cwd in &folders {
-                    shell::read(command, cwd, self.which_shell(), self.context, &mut self.steps);
+                    for &shell in &shells {
+                        shell::read(command, cwd, shell, self.context, &mut self.steps);
+                    }
                 }
             }
-        }
-    }
-
-    fn which_shell(&self) -> Shell {
-        match self.habits.shell {
-            Shell::Users if self.has(&["shell"]) => Shell::MaybeZsh,
-            shell => shell,
         }
     }
 

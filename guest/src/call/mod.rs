@@ -6,6 +6,7 @@ mod commands;
 mod described;
 mod gemini;
 mod habits;
+mod launches;
 pub(crate) mod mcp;
 mod scripts;
 mod strangers;
@@ -100,7 +101,7 @@ impl<'a> Reader<'a> {
             Kind::Read => {
                 let globs = self.strings(&["include"]);
                 for glob in &globs {
-                    self.glob(self.cwd, glob);
+                    self.included(glob);
                 }
                 if globs.is_empty() || self.has(tools::PATHS) {
                     self.files(Access::Read);
@@ -241,6 +242,14 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+    }
+
+    /// Reads all the files that a glob chooses, even if it chooses every one.
+    fn included(&mut self, glob: &str) {
+        if globs::filter_patterns(glob).is_empty() {
+            self.path(Access::Read, ".", Reach::Search, Weight::Full);
+        }
+        self.glob(self.cwd, glob);
     }
 
     /// Reads the files that a glob names.

@@ -119,19 +119,45 @@ fn field(file: &File, name: &str, value: &Value, tests: &mut Vec<ArgTest>) -> Re
     Ok(())
 }
 
-/// Collects the values at a dotted path, through lists. A list item that lacks it gives `None`.
-fn collect<'a>(raw: &'a str, path: &str, depth: usize, found: &mut Vec<Option<&'a str>>) {
+/// What a call has at a dotted path.
+enum Found<'a> {
+    Missing,
+    Value(&'a str),
+    /// A value within a string of JSON. Some servers parse such a string where they expect a list or an object.
+    Encoded(String),
+}
+
+/// Collects the values at a dotted path, through lists.
+fn collect<'a>(raw: &'a str, path: &str, depth: usize, found: &mut Vec<Found<'a>>) {
+    if depth < limits::NESTING {
+        collect_encoded(raw, path, depth, found);
+    }
     match json::items(raw).filter(|_| depth < limits::NESTING) {
         Some(items) if !items.is_empty() => items.iter().for_each(|item| collect(item.get(), path, depth + 1, found)),
-        _ if path.is_empty() => found.push(Some(raw)),
+        _ if path.is_empty() => found.push(Found::Value(raw)),
         _ => match Object::parse(raw) {
             Ok(object) => member(&object, path, depth + 1, found),
-            Err(_) => found.push(None),
+            Err(_) => found.push(Found::Missing),
         },
     }
 }
 
-fn member<'a>(object: &Object<'a>, path: &str, depth: usize, found: &mut Vec<Option<&'a str>>) {
+fn collect_encoded(raw: &str, path: &str, depth: usize, found: &mut Vec<Found>) {
+    let Some(text) = json::string(raw) else { return };
+    let text = text.trim();
+    if json::items(text).is_none() && (path.is_empty() || !text.starts_with('{')) {
+        return;
+    }
+    let mut inner = Vec::new();
+    collect(text, path, depth + 1, &mut inner);
+    found.extend(inner.into_iter().filter_map(|value| match value {
+        Found::Missing => None,
+        Found::Value(raw) => Some(Found::Encoded(raw.into())),
+        Found::Encoded(raw) => Some(Found::Encoded(raw)),
+    }));
+}
+
+fn member<'a>(object: &Object<'a>, path: &str, depth: usize, found: &mut Vec<Found<'a>>) {
     let before = found.len();
     for (key, rest) in std::iter::once((path, "")).chain(path.split_once('.')) {
         if let Some(value) = object.get(key) {
@@ -139,7 +165,7 @@ fn member<'a>(object: &Object<'a>, path: &str, depth: usize, found: &mut Vec<Opt
         }
     }
     if found.len() == before {
-        found.push(None);
+        found.push(Found::Missing);
     }
 }
 
@@ -148,10 +174,14 @@ impl ArgTest {
     pub(super) fn fit(&self, args: &Object, side: Side) -> Fit {
         let mut found = Vec::new();
         member(args, &self.field, 0, &mut found);
-        let fits = found.into_iter().map(|value| match (&self.test, value) {
-            (Test::Exists(wanted), _) => (*wanted == value.is_some()).into(),
-            (test, Some(raw)) => test.fit(raw, side),
-            (_, None) => Fit::No,
+        let fits = found.into_iter().filter_map(|value| match (&self.test, value) {
+            // The string may be mere text, so only a sure match counts, and only against the call.
+            (test, Found::Encoded(raw)) => {
+                Some(test.fit(&raw, side)).filter(|fit| side == Side::Strict && *fit == Fit::Yes)
+            }
+            (Test::Exists(wanted), value) => Some((*wanted == matches!(value, Found::Value(_))).into()),
+            (test, Found::Value(raw)) => Some(test.fit(raw, side)),
+            (_, Found::Missing) => Some(Fit::No),
         });
         if side == Side::Strict { fits.max() } else { fits.min() }.unwrap_or(Fit::No)
     }
