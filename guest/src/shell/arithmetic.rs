@@ -11,10 +11,42 @@ use crate::wild::{DIGITS, EMPTY, WildStr, WildString};
 
 const UNSAFE: &str = "arithmetic on text that is not a number can run commands";
 
+/// A leading zero makes a number octal.
+fn is_decimal(text: &str) -> bool {
+    text == "0" || text.starts_with(|c| matches!(c, '1'..='9')) && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 impl Reader<'_> {
     pub(super) fn arithmetic(&mut self, raw: &WildStr) {
         let text = self.expand_one(&self.without_outside_variables(raw), Place::Quoted);
         self.expression(&text);
+    }
+
+    /// The same within a word, where an error ends the line.
+    pub(super) fn arithmetic_in_word(&mut self, raw: &WildStr) {
+        let text = self.expand_one(&self.without_outside_variables(raw), Place::Quoted);
+        let may_fail = self.may_fail(&text);
+        if may_fail {
+            self.may_abort_line();
+        }
+        self.expression(&text);
+        // It can set variables before it fails.
+        if may_fail {
+            self.may_abort_line();
+        }
+    }
+
+    /// Only sums and products of known numbers are sure to succeed. An unknown number can be `0`, `08` or missing.
+    fn may_fail(&self, text: &str) -> bool {
+        !text.split(',').all(|part| {
+            let assigned = part.split_once('=').filter(|(name, _)| variables::is_name(name.trim()));
+            let sum = assigned.map_or(part, |(_, value)| value);
+            sum.split(['+', '-', '*']).all(|term| self.is_known_number(term.trim()))
+        })
+    }
+
+    fn is_known_number(&self, term: &str) -> bool {
+        is_decimal(term) || variables::is_name(term) && is_decimal(&self.scalar(term))
     }
 
     /// The user's own environment is trusted to hold numbers, so `$COLUMNS` is read like `COLUMNS`.
@@ -51,6 +83,7 @@ impl Reader<'_> {
             return self.unknown(UNSAFE);
         }
         let in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '#') || Digits.is(c);
+        let may_skip_assignment = text.contains(['?', '&', '|']) || self.may_fail(text);
         let mut rest = text.as_str();
         while let Some(start) = rest.find(in_name) {
             let (before, token) = rest.split_at(start);
@@ -68,9 +101,10 @@ impl Reader<'_> {
                 next.trim_start_matches(['+', '-', '*', '/', '%', '&', '|', '^', '<', '>']).starts_with('=');
             let steps = ["++", "--"].iter().any(|step| next.starts_with(step) || before.trim_end().ends_with(step));
             let compares = ["==", "<=", ">="].iter().any(|comparison| next.starts_with(comparison));
-            if next.starts_with('[') && text.contains('=')
-                || replaces && text.contains(['?', '&', '|']) && !self.holds_number(name)
-            {
+            if next.starts_with('[') && text.contains('=') {
+                self.forget(name);
+                self.note_array(name);
+            } else if replaces && may_skip_assignment && !self.holds_number(name) {
                 self.forget(name);
             } else if steps || compounds && !compares {
                 self.assign(name, vec![DIGITS.into()]);

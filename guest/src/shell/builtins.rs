@@ -69,6 +69,7 @@ impl Reader<'_> {
     pub(super) fn builtin(&mut self, run: &Invocation, weight: Weight, is_transparent: &mut bool) -> Failure {
         let name = run.words[0].as_str();
         let arguments = &run.words[1..];
+        self.may_end_early |= matches!(name, "exit" | "exec" | "set");
         match name {
             "cd" | "pushd" | "popd" => return self.change_folder(run),
             "command" | "builtin" | "exec" => {
@@ -245,6 +246,9 @@ impl Reader<'_> {
             }
             if !run.has("-f") {
                 self.forget(variable);
+            }
+            if matches!(name, "mapfile" | "readarray") || run.has("-a") || run.has("-A") {
+                self.note_array(variable);
             }
             if name == "unset" && !run.has("-f") {
                 self.unexport(variable);

@@ -85,6 +85,7 @@ impl Reader<'_> {
         self.has_users_folders_only =
             !is_function && words.iter().any(|word| word.may_be_option()) && self.are_plain_but_for_folders(nodes);
         self.word_starts = (!self.is_in_program && !self.is_guessing).then(|| WordStarts::of(nodes));
+        self.note_spellings(nodes, &words);
         self.may_lack_word = may_lack_word;
         let mut failure = self.capturing(is_redirected, |reader| reader.dispatch(words));
         self.word_starts = None;

@@ -39,6 +39,8 @@ pub(super) struct Fields<'a> {
     /// Whether results are split and globbed, as they are not in an assignment.
     pub(super) splits: bool,
     globs: bool,
+    /// Where the word has its first backslash from an unquoted value. In a glob, that escapes what follows.
+    backslash_at: Option<usize>,
     /// More of the word follows the expansion that is being read.
     goes_on: bool,
     star: Wildcard,
@@ -70,6 +72,10 @@ impl Fields<'_> {
         for symbol in text.symbols() {
             match symbol {
                 Char(' ' | '\t' | '\n') => self.end(),
+                Char('\\') => {
+                    self.backslash_at.get_or_insert(self.word.len());
+                    self.word.push('\\');
+                }
                 Char(c) => self.unquoted(c),
                 Wild(Any) => self.word.push(Split),
                 Wild(wildcard) => self.word.push(wildcard),
@@ -84,7 +90,12 @@ impl Fields<'_> {
 
     pub(super) fn end(&mut self) {
         let mut word = std::mem::take(&mut self.word);
+        let backslash_at = self.backslash_at.take();
         if std::mem::take(&mut self.globs) {
+            if let Some(at) = backslash_at {
+                word.truncate(at);
+                word.push(Split);
+            }
             word = finish_glob(&word, self.star);
         }
         if std::mem::take(&mut self.started) || !word.is_empty() {
@@ -190,6 +201,7 @@ impl Reader<'_> {
             started: false,
             splits: true,
             globs: false,
+            backslash_at: None,
             goes_on: false,
             star,
         };
@@ -212,6 +224,9 @@ impl Reader<'_> {
         let rest = self.tilde(&raw[name..], fields);
         self.text(rest, Place::Word, fields);
         self.may_lack_word |= fields.globs && self.state.scope.null_glob;
+        if self.state.scope.fail_glob {
+            self.may_abort_line();
+        }
         fields.end();
     }
 
@@ -229,6 +244,7 @@ impl Reader<'_> {
             started: true,
             splits: false,
             globs: false,
+            backslash_at: None,
             goes_on: false,
             star: Star,
         };
@@ -310,11 +326,11 @@ impl Reader<'_> {
             [b'$', b'\'', ..] => fields.quoted(&quotes::ansi_c(inner(2))),
             [b'$', b'{', ..] => self.nested(|reader| reader.parameter(inner(2), place, fields)),
             [b'$', b'[', ..] => {
-                self.nested(|reader| reader.arithmetic(inner(2)));
+                self.nested(|reader| reader.arithmetic_in_word(inner(2)));
                 fields.word.push(Digits);
             }
             [b'$', b'(', b'(', ..] if guard::end_of(text, 2, Quoting::Unquoted) == Some(text.len() - 1) => {
-                self.nested(|reader| reader.arithmetic(&text[3..text.len() - 2]));
+                self.nested(|reader| reader.arithmetic_in_word(&text[3..text.len() - 2]));
                 fields.word.push(Digits);
             }
             [b'$', ..] => self.substitute(inner(2), place, fields),

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Reader;
+use super::state::MadeFolder;
 use super::walk::Failure;
 use crate::action::{Action, PathUse, Step, Weight};
 use crate::path::{beneath, is_relative, join, normalize, segments};
@@ -109,29 +110,54 @@ impl Reader<'_> {
             || location.is_some_and(|location| location.folder || location.real.is_some())
     }
 
-    pub(super) fn made_folder(&mut self, path: &WildStr) {
-        let path = normalize(&join(&self.state.cwd, path)).into_owned();
-        if self.state.made_folders.len() < TRACKED && !self.state.made_folders.contains(&path) {
-            Rc::make_mut(&mut self.state.made_folders).push(path.clone());
+    /// Notes the folder that a word of the command names.
+    pub(super) fn made_folder(&mut self, word: &WildStr) {
+        let path = self.normal_path(word);
+        let spelling = self.spelling(word).filter(|_| !path.is_exact()).cloned();
+        if path.is_exact() || spelling.is_some() {
+            self.surely_made(MadeFolder { path: path.clone(), spelling });
         }
+        self.perhaps_made(path);
+    }
+
+    /// Notes a folder whose random name the command learns from the program that makes it.
+    pub(super) fn made_random_folder(&mut self, path: &WildStr) {
+        let path = self.normal_path(path);
+        self.surely_made(MadeFolder { path: path.clone(), spelling: None });
+        self.perhaps_made(path);
+    }
+
+    fn surely_made(&mut self, folder: MadeFolder) {
+        if self.state.made_folders.len() < TRACKED && !self.state.made_folders.contains(&folder) {
+            Rc::make_mut(&mut self.state.made_folders).push(folder);
+        }
+    }
+
+    fn perhaps_made(&mut self, path: WildString) {
         if self.disk.folders.len() < TRACKED {
             self.disk.folders.push(path);
         }
     }
 
     pub(super) fn is_folder(&self, path: &WildStr) -> bool {
-        self.is_on_disk_or_among(&self.disk.folders, path)
+        self.disk.folders.contains(&self.normal_path(path)) || self.is_folder_on_disk(path)
     }
 
-    /// The same, but a folder that only some branch has made does not count.
-    fn is_surely_folder(&self, path: &WildStr) -> bool {
-        !self.disk.may_lack_folders && self.is_on_disk_or_among(&self.state.made_folders, path)
+    /// The same, but a folder that only some branch has made does not count, nor one whose name is only alike.
+    fn is_surely_folder(&self, word: &WildStr) -> bool {
+        let path = self.normal_path(word);
+        let is_named = |made: &MadeFolder| made.spelling.is_none() || made.spelling.as_ref() == self.spelling(word);
+        let is_made = self.state.made_folders.iter().any(|made| made.path == path && is_named(made));
+        !self.disk.may_lack_folders && (is_made || self.is_folder_on_disk(word))
     }
 
-    fn is_on_disk_or_among(&self, made_folders: &[WildString], path: &WildStr) -> bool {
+    fn is_folder_on_disk(&self, path: &WildStr) -> bool {
         let path = join(&self.state.cwd, path);
-        made_folders.iter().any(|made| *made == *normalize(&path))
-            || path.is_exact() && (self.context.resolve)(&path).folder
+        path.is_exact() && (self.context.resolve)(&path).folder
+    }
+
+    fn normal_path(&self, path: &WildStr) -> WildString {
+        normalize(&join(&self.state.cwd, path)).into_owned()
     }
 
     pub(super) fn is_temporary(&self, path: &WildStr) -> bool {

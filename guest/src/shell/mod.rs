@@ -3,6 +3,7 @@
 //! This is an abstract interpreter: it follows the folder, variables and functions as far as the
 //! text decides them. What it cannot follow becomes unknown text or an unknown action.
 
+mod aborts;
 mod arithmetic;
 mod braces;
 mod builtins;
@@ -24,6 +25,7 @@ mod quotes;
 mod redirect;
 mod secret_names;
 mod secret_variables;
+mod spellings;
 mod state;
 mod traps;
 mod unexplained;
@@ -41,6 +43,7 @@ use self::confining::WordStarts;
 pub(crate) use self::guard::here_documents;
 pub(crate) use self::secret_names::is_secret;
 use self::secret_variables::Secret;
+use self::spellings::Spelling;
 use self::state::State;
 use self::traps::Trap;
 pub(crate) use self::url::{decode, fetch};
@@ -129,6 +132,8 @@ struct Reader<'a> {
     script: Rc<WildString>,
     /// Of the simple command that is being read, until its program has taken them.
     word_starts: Option<WordStarts>,
+    /// The words of that command that have one, if it makes or enters a folder.
+    spellings: Vec<(WildString, Spelling)>,
     /// What is being read is run by a program, and not by the command's own shell.
     is_in_program: bool,
     is_in_background: bool,
@@ -161,6 +166,10 @@ struct Reader<'a> {
     is_guessing: bool,
     /// The states in which `break`, `continue` or `return` ran.
     escaped: Option<State>,
+    /// The states in which an error may have ended the line that is being read.
+    aborted: Option<State>,
+    /// The subshell that is being read may end before its last command.
+    may_end_early: bool,
     /// A loop is open in this very shell and function. Elsewhere, bash goes on after `break` and `continue`.
     can_break: bool,
     /// What is being read is the condition of a `while`, whose body runs only if it succeeds.
@@ -188,6 +197,7 @@ impl<'a> Reader<'a> {
             state: State::new(cwd),
             script: Rc::default(),
             word_starts: None,
+            spellings: Vec::new(),
             is_in_program: false,
             is_in_background: false,
             input: Stream::Inherited,
@@ -205,6 +215,8 @@ impl<'a> Reader<'a> {
             secret_copies: BTreeMap::new(),
             is_guessing: false,
             escaped: None,
+            aborted: None,
+            may_end_early: false,
             can_break: false,
             is_loop_condition: false,
             loops: 0,
@@ -290,8 +302,13 @@ impl<'a> Reader<'a> {
         let escaped = self.escaped.take();
         let input = self.input.clone();
         let can_break = std::mem::take(&mut self.can_break);
-        self.with_own_traps(read);
-        self.state = State { made_folders: self.state.made_folders.clone(), ..state };
+        let outer_may_end_early = std::mem::take(&mut self.may_end_early);
+        self.with_own_traps(|reader| reader.catching_aborts(read));
+        let inner = std::mem::replace(&mut self.state, state);
+        if !self.may_end_early {
+            self.state.take_made_folders(&inner);
+        }
+        self.may_end_early = outer_may_end_early;
         self.escaped = escaped;
         self.input = input;
         self.can_break = can_break;

@@ -101,5 +101,6 @@ impl Reader<'_> {
         }
         self.state.edit().dot_glob |= arguments.iter().any(|word| word == "dotglob");
         self.state.edit().null_glob |= arguments.iter().any(|word| word == "nullglob");
+        self.state.edit().fail_glob |= arguments.iter().any(|word| word == "failglob");
     }
 }

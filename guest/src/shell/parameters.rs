@@ -5,8 +5,8 @@ use super::state::is_number;
 use super::{Reader, variables};
 use crate::inquiry;
 use crate::wild::Symbol::Wild;
-use crate::wild::Wildcard::{Any, Split};
-use crate::wild::{self, DIGITS, SPLIT, STAR, UNKNOWN, WildStr, WildString, plain};
+use crate::wild::Wildcard::{Any, Digits, One, Open, Split, Star};
+use crate::wild::{self, DIGITS, EMPTY, NAME, SPLIT, STAR, UNKNOWN, WildStr, WildString, plain};
 
 /// How all the items of an array expand between double quotes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -165,9 +165,12 @@ impl Reader<'_> {
                 Ok(index) if name != "PIPESTATUS" => value = self.item(name, index),
                 _ if let Some(form) = Items::named(index) => all = Some((name, form)),
                 _ => {
-                    self.arithmetic(index);
+                    self.arithmetic_in_word(index);
                     value = if name == "PIPESTATUS" { value } else { UNKNOWN.into() };
                 }
+            }
+            if after.starts_with('=') || after.starts_with(":=") {
+                self.note_array(name);
             }
             rest = after;
         }
@@ -199,9 +202,13 @@ impl Reader<'_> {
     /// Applies what follows a parameter's name.
     fn operate(&mut self, name: &str, value: WildString, operation: &WildStr, place: Place) -> WildString {
         let test = operation.strip_prefix(":").unwrap_or(operation);
+        // `${x:}` is an error, and so is `${1:=x}`.
+        if operation == ":" || test.starts_with('=') && !variables::is_name(name) {
+            self.may_abort_line();
+        }
         let Some(sign) = test.chars().next() else { return value };
         if operation.starts_with(':') && !"-=?+".contains(sign) {
-            self.arithmetic(test);
+            self.arithmetic_in_word(test);
             return UNKNOWN.into();
         }
         let word = &test[sign.len_utf8()..];
@@ -242,6 +249,32 @@ fn trim(value: &WildStr, pattern: &str, sign: char) -> Option<WildString> {
     if pattern.is_empty() || !pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte)) {
         return None;
     }
-    let trimmed = if sign == '%' { value.strip_suffix(pattern) } else { value.strip_prefix(pattern) };
-    trimmed.or(value.is_exact().then_some(value)).map(Into::into)
+    let trimmed = if sign == '%' { without_suffix(value, pattern) } else { without_prefix(value, pattern) };
+    trimmed.or_else(|| value.is_exact().then(|| value.into()))
+}
+
+/// A wildcard that comes to stand at the start of a name can match a dot there.
+fn without_prefix(value: &WildStr, prefix: &str) -> Option<WildString> {
+    let rest = value.strip_prefix(prefix)?;
+    let name = rest.split('/').next()?;
+    if prefix.ends_with('/') || name.is_exact_but_for(&[Any, Split, Digits]) {
+        return Some(rest.into());
+    }
+    // With no letter of its own, what is left of the name can also be `..`, or nothing.
+    if !name.without_classes().contains(char::is_alphanumeric) {
+        return None;
+    }
+    let start = if rest.starts_with_any(&[Star, One, Open]) { NAME } else { EMPTY };
+    Some(WildString::concat([start, rest]))
+}
+
+/// A star that comes to stand alone can be empty, so that text after it starts the name.
+fn without_suffix(value: &WildStr, suffix: &str) -> Option<WildString> {
+    let rest = value.strip_suffix(suffix)?;
+    let name = rest.split('/').next_back()?;
+    let may_be_empty = !name.is_empty() && name.symbols().all(|symbol| symbol == Wild(Star));
+    if may_be_empty && !suffix.starts_with(['.', '/']) {
+        return Some(WildString::concat([&rest[..rest.len() - name.len()], NAME]));
+    }
+    Some(rest.into())
 }

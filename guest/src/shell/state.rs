@@ -1,10 +1,11 @@
 //! What is known of a shell at one point of a command.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rable::ast::Node;
 
+use super::spellings::Spelling;
 use crate::wild::Symbol::{Char, Wild};
 use crate::wild::Wildcard::Digits;
 use crate::wild::{DIGITS, SPLIT, UNKNOWN, WildStr, WildString};
@@ -35,6 +36,8 @@ pub(super) type Bodies = Vec<Option<Rc<Node>>>;
 pub(super) struct Scope {
     /// Only what the command itself sets. The rest of the environment is the user's, and unknown.
     pub(super) variables: BTreeMap<String, Variable>,
+    /// The variables that may be arrays, whose later items outlast a plain assignment.
+    pub(super) arrays: BTreeSet<String>,
     pub(super) functions: BTreeMap<String, Bodies>,
     /// Where the shell is if an earlier `cd` failed, or another branch was taken.
     pub(super) other_folders: Vec<Rc<WildString>>,
@@ -46,6 +49,15 @@ pub(super) struct Scope {
     pub(super) dot_glob: bool,
     /// Whether a glob that matches nothing gives no word.
     pub(super) null_glob: bool,
+    /// Whether such a glob is an error.
+    pub(super) fail_glob: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct MadeFolder {
+    pub(super) path: WildString,
+    /// If other folders fit the path too, the word that names this one.
+    pub(super) spelling: Option<Spelling>,
 }
 
 /// Cheap to copy: every branch takes one.
@@ -54,7 +66,7 @@ pub(super) struct State {
     pub(super) cwd: Rc<WildString>,
     pub(super) scope: Rc<Scope>,
     /// The folders that the command has made, whichever way it came here.
-    pub(super) made_folders: Rc<Vec<WildString>>,
+    pub(super) made_folders: Rc<Vec<MadeFolder>>,
     /// The shell has left by `exit` or the like. Later commands are still read.
     pub(super) exited: bool,
 }
@@ -84,12 +96,30 @@ impl State {
     /// Roughly the work of copying or merging this state.
     pub(super) fn size(&self) -> usize {
         let values = self.scope.variables.values().flat_map(|variable| &variable.items);
-        values.map(|item| 32 + item.len() / 16).sum::<usize>() + 32 * self.scope.functions.len()
+        values.map(|item| 32 + item.len() / 16).sum::<usize>()
+            + 32 * (self.scope.functions.len() + self.scope.arrays.len())
     }
 
     pub(super) fn lose_folder(&mut self) {
         self.cwd = UNKNOWN.into();
         self.edit().other_folders.clear();
+    }
+
+    /// Forgets the folders that were made by way of a parameter, since it now has another value.
+    pub(super) fn lose_made_folders(&mut self, parameter: &str) {
+        let uses_it = |folder: &MadeFolder| folder.spelling.as_ref().is_some_and(|word| word.uses(parameter));
+        if self.made_folders.iter().any(uses_it) {
+            Rc::make_mut(&mut self.made_folders).retain(|folder| !uses_it(folder));
+        }
+    }
+
+    /// Adds the folders that a subshell has made, but for those that only its own variables can name.
+    pub(super) fn take_made_folders(&mut self, subshell: &Self) {
+        for folder in subshell.made_folders.iter().filter(|folder| folder.spelling.is_none()) {
+            if !self.made_folders.contains(folder) {
+                Rc::make_mut(&mut self.made_folders).push(folder.clone());
+            }
+        }
     }
 
     /// Forgets every value, as after code that is not read.
@@ -135,6 +165,8 @@ impl State {
         ours.altered_by = ours.altered_by.take().or_else(|| theirs.altered_by.clone());
         ours.dot_glob |= theirs.dot_glob;
         ours.null_glob |= theirs.null_glob;
+        ours.fail_glob |= theirs.fail_glob;
+        ours.arrays.extend(theirs.arrays.iter().cloned());
         merge_variables(&mut ours.variables, &theirs.variables);
         for (name, bodies) in &mut ours.functions {
             if !theirs.functions.contains_key(name) && !bodies.contains(&None) {

@@ -5,7 +5,7 @@ use rable::ast::NodeKind;
 use super::expand::Place;
 use super::state::Variable;
 use super::{Reader, Stream};
-use crate::wild::Wildcard::{Digits, Split};
+use crate::wild::Wildcard::{Any, Digits, Split};
 use crate::wild::{EMPTY, SPLIT, UNKNOWN, WildStr, WildString, plain};
 
 /// Variables whose value a program runs as a shell command.
@@ -162,9 +162,19 @@ const ALTERING_ENDS: &[&str] = &[
 ];
 const ZSH_TABLES: &[&str] =
     &["aliases", "argv", "commands", "dirstack", "functions", "galiases", "nameddirs", "options"];
-/// Bash gives these its own values, whatever is assigned to them.
-const SET_BY_BASH: &[&str] =
-    &["EPOCHREALTIME", "EPOCHSECONDS", "FUNCNAME", "GROUPS", "HISTCMD", "PIPESTATUS", "SRANDOM"];
+/// Bash gives these its own values, whatever has been assigned to them.
+const SET_BY_BASH: &[&str] = &[
+    "EPOCHREALTIME",
+    "EPOCHSECONDS",
+    "FUNCNAME",
+    "GROUPS",
+    "HISTCMD",
+    "MAPFILE",
+    "OPTARG",
+    "PIPESTATUS",
+    "SRANDOM",
+    "_",
+];
 const HARMLESS_STARTS: &[&str] = &[
     "GIT_AUTHOR_",
     "GIT_COMMITTER_",
@@ -270,7 +280,11 @@ impl Reader<'_> {
         let harmless = is_command && is_inert_command(value)
             || alters && is_benign(name, value)
             || HARMLESS_STARTS.iter().any(|start| name.starts_with(start));
+        if self.state.variable(name).is_some_and(|variable| variable.read_only) {
+            self.may_abort_line();
+        }
         self.spend(self.state.size());
+        self.state.lose_made_folders(name);
         let scope = self.state.edit();
         if (alters || is_command) && !harmless && !(name == "ENV" && is_name(value)) {
             scope.altered_by = Some(name.into());
@@ -301,6 +315,10 @@ impl Reader<'_> {
 
     pub(super) fn forget(&mut self, name: &str) {
         self.assign(name, Variable::unknown().items);
+    }
+
+    pub(super) fn note_array(&mut self, name: &str) {
+        self.state.edit().arrays.insert(name.into());
     }
 
     pub(super) fn export(&mut self, name: &str) {
@@ -345,7 +363,10 @@ impl Reader<'_> {
         let name = target.strip_suffix("+").unwrap_or(target);
         if let Some((name, index)) = name.split_once('[') {
             self.arithmetic(index.trim_end_matches(']'));
+            // The index may be out of range.
+            self.may_abort_line();
             self.forget(name);
+            self.note_array(name);
             return name;
         }
         let earlier =
@@ -353,13 +374,19 @@ impl Reader<'_> {
         let appends = name != target;
         let keeps_doubt = appends && self.state.variable(name).is_some_and(|variable| variable.may_lack_items);
         let may_lack_items = matches!(value, Assigned::Array(_)) && (self.may_lack_word || keeps_doubt);
+        if matches!(value, Assigned::Array(_)) {
+            self.note_array(name);
+        }
         let items = match value {
             Assigned::Array(items) if appends => earlier.into_iter().chain(items).collect(),
             Assigned::Array(items) => items,
             Assigned::Scalar(_) if appends && self.may_be_dash() => Variable::unknown().items,
             Assigned::Scalar(text) => {
                 let first = if appends { WildString::concat([&self.scalar(name), &text]) } else { text };
-                std::iter::once(first).chain(earlier.into_iter().skip(1)).collect()
+                // An array's first item stays too if it can stand for several.
+                let is_several = self.state.scope.arrays.contains(name.as_str())
+                    && earlier.first().is_some_and(|item| !item.is_exact_but_for(&[Any, Digits]));
+                std::iter::once(first).chain(earlier.into_iter().skip(usize::from(!is_several))).collect()
             }
         };
         self.assign(name, items);
@@ -399,6 +426,7 @@ impl Reader<'_> {
         self.subshell(|reader| {
             reader.state.edit().folder_stack.clear();
             reader.state.lose_values(|variable| variable.exported);
+            reader.state.lose_made_folders("$");
             reader.restore("IFS", None);
             // A function may have been exported, or not.
             for bodies in reader.state.edit().functions.values_mut().filter(|bodies| !bodies.contains(&None)) {

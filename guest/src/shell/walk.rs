@@ -29,8 +29,8 @@ impl Reader<'_> {
         let outer = mem::replace(&mut self.script, Rc::new(text.into()));
         match parse(text) {
             Ok(nodes) => {
-                for node in &nodes {
-                    self.statement(node);
+                for line in &nodes {
+                    self.catching_aborts(|reader| reader.statement(line));
                 }
                 if nodes.len() != 1 {
                     self.output = Stream::Unknown;
@@ -48,8 +48,8 @@ impl Reader<'_> {
     fn lines_before(&mut self, text: &WildStr, line: usize) {
         let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).take(line.saturating_sub(1)).collect();
         let nodes = ends.iter().rev().take(4).find_map(|&end| self.spend(end).then(|| parse(&text[..end]).ok())?);
-        for node in nodes.iter().flatten() {
-            self.statement(node);
+        for line in nodes.iter().flatten() {
+            self.catching_aborts(|reader| reader.statement(line));
         }
         self.output = Stream::Unknown;
     }
@@ -196,6 +196,8 @@ impl Reader<'_> {
                 let was_in_background = mem::replace(&mut self.is_in_background, true);
                 self.aside(|reader| drop(reader.chain(chain)));
                 self.is_in_background = was_in_background;
+                // The parser joins a line that ends in `&` to the next.
+                self.merge(self.aborted.clone());
             } else {
                 failure = self.chain(chain);
             }

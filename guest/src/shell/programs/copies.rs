@@ -192,7 +192,7 @@ impl Reader<'_> {
             return;
         }
         if run.has("-d") && !run.has("-u") {
-            self.made_folder(&path);
+            self.made_random_folder(&path);
         }
         self.output = Stream::Word(path);
     }
