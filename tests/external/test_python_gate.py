@@ -124,6 +124,7 @@ class Deciding(InHome):
             (InputError, {}, lambda: gate.add_usage("s", model="gpt-5.5", input=2**60)),
             (InputError, {}, lambda: gate.add_usage("", model="gpt-5.5", input=1)),
             (InputError, {}, lambda: gate.reducer(snapshot=b"other")),
+            (InputError, {}, lambda: gate.reducer().feed("", now=1e30)),
             (RequestError, {"refusal": "unknown"}, lambda: gate.answer("0123456789", "deny", by="ada")),
             (ModuleError, {"module": "m"}, lambda: gate.add_module("m", b"text")),
         ]:

@@ -1,9 +1,9 @@
 """What the frameworks' adapters share: their options, and what a decision means for a call."""
 
 import asyncio
+import contextlib
 import dataclasses
 import os
-import threading
 import uuid
 from collections import OrderedDict
 from collections.abc import Collection, Mapping
@@ -61,25 +61,27 @@ class Tokens:
 
 
 class Recent(Generic[_Key, _Value]):
-    """Remembers the latest entries. A framework does not say when a paused call has been given up."""
+    """Remembers the latest entries. A framework does not say when a paused call has been given up.
+
+    Each step on the entries is atomic. It has no lock, since a fork could leave that held.
+    """
 
     def __init__(self) -> None:
         self._entries: OrderedDict[_Key, _Value] = OrderedDict()
-        self._lock = threading.Lock()
 
     def get(self, key: _Key) -> _Value | None:
         return self._entries.get(key)
 
     def put(self, key: _Key, value: _Value) -> None:
-        with self._lock:
-            self._entries[key] = value
+        self._entries[key] = value
+        # Another thread may have taken it by now.
+        with contextlib.suppress(KeyError):
             self._entries.move_to_end(key)
-            if len(self._entries) > _REMEMBERED:
-                self._entries.popitem(last=False)
+        if len(self._entries) > _REMEMBERED:
+            self._entries.popitem(last=False)
 
     def take(self, key: _Key) -> _Value | None:
-        with self._lock:
-            return self._entries.pop(key, None)
+        return self._entries.pop(key, None)
 
 
 def blocked(rule: str, reason: str) -> Outcome:

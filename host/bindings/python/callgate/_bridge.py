@@ -72,7 +72,7 @@ def invoke(function: Callable[_P, _T], *arguments: _P.args, **keywords: _P.kwarg
         return function(*arguments, **keywords)
     except _native.Failure as failure:
         raise _error(json.loads(str(failure))) from None
-    except (TypeError, UnicodeError) as error:
+    except (TypeError, UnicodeError, OverflowError) as error:
         raise InputError(str(error)) from error
 
 
