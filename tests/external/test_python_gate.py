@@ -50,10 +50,10 @@ class InHome(unittest.TestCase):
     def setUp(self):
         self.home = live_in(self, Home(self.enterContext(contextlib.ExitStack())))
 
-    def script(self, text, *words):
+    def script(self, text, *words, before_import=""):
         """What a process of its own prints. Only such a one can show that it neither ends nor hangs."""
         start = "import os, sys, threading\nfrom pathlib import Path\nfrom callgate import Call, Gate, Policy\n"
-        words = [sys.executable, "-c", start + textwrap.dedent(text), *words]
+        words = [sys.executable, "-c", before_import + start + textwrap.dedent(text), *words]
         done = subprocess.run(words, capture_output=True, text=True, timeout=240, check=False)
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout.splitlines()
@@ -306,6 +306,24 @@ class Process(InHome):
             """
         )
         self.assertEqual(printed, ["True"])
+
+    def test_other_hooks_of_a_fork_can_use_a_gate(self):
+        """Those that were registered first run while callgate holds other threads back."""
+        printed = self.script(
+            """
+            gate, verdicts = Gate(), []
+
+            def check():
+                verdicts.append(gate.check(Call.shell("git push -f", workspace="/srv/app")).verdict)
+
+            if child := os.fork():
+                os.waitpid(child, 0)
+            print(*verdicts)
+            """,
+            before_import="import os\nhook = lambda: check()\n"
+            "os.register_at_fork(before=hook, after_in_parent=hook, after_in_child=hook)\n",
+        )
+        self.assertEqual(printed, ["deny deny"] * 2)
 
     def test_no_trap_ends_the_process(self):
         printed = self.script(
