@@ -16,11 +16,10 @@ pub(crate) struct Folders {
 
 impl Folders {
     pub(crate) fn of(machine: &Machine) -> Self {
-        Self {
-            home: absolute_folder(&machine.home).unwrap_or_default(),
-            temp: absolute_folders(&machine.temp),
-            gate: absolute_folders(&machine.gate),
-        }
+        let mut temp = absolute_folders(&machine.temp);
+        // `TMPDIR=/` would make every file a temporary one.
+        temp.retain(|folder| folder != "/");
+        Self { home: absolute_folder(&machine.home).unwrap_or_default(), temp, gate: absolute_folders(&machine.gate) }
     }
 }
 

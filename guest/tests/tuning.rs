@@ -30,6 +30,16 @@ fn layered(sources: &[Source]) -> Policy {
 }
 
 #[test]
+fn the_root_is_never_a_temporary_folder() {
+    for root in ["/", "//", "/tmp/.."] {
+        let machine = Machine { home: "/home/dev".into(), temp: vec![root.into(), "/tmp".into()], gate: Vec::new() };
+        let compiled = compile(&[source(Layer::User, "extends = ['balanced']")]).unwrap();
+        let policy = Policy::load(compiled, &machine, &nowhere).unwrap();
+        expect(&policy, &[(Ask, "rm -rf /srv/other"), (Allow, "rm -rf /tmp/other")]);
+    }
+}
+
+#[test]
 fn an_allow_that_is_only_observed_accounts_for_no_word() {
     let text = "extends = ['balanced']\n[[rule]]\nverdict = 'allow'\nrun = 'pytest /etc/x'\n";
     expect(&policy(text), &[(Allow, "pytest /etc/x")]);

@@ -1,7 +1,6 @@
 """One policy, with no gate around it."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,7 +27,9 @@ class Policy:
         home = os.path.abspath(home or Path.home())
         own = [f"{home}/.config/callgate", f"{home}/.local/state/callgate", os.environ.get("CALLGATE_HOME"), file]
         gate = ["/etc/callgate", *(os.path.abspath(path) for path in own if path)]
-        machine = {"home": home, "temp": [tempfile.gettempdir(), "/tmp", "/var/tmp"], "gate": gate}
+        # `tempfile` can settle on the current folder, and takes a lock that a fork could leave held.
+        temp = [os.environ.get("TMPDIR", "/tmp"), "/tmp", "/var/tmp"]
+        machine = {"home": home, "temp": temp, "gate": gate}
         self._native = invoke(_native.Policy, to_json({"name": name, "text": text, "machine": machine}))
 
     @classmethod
