@@ -41,6 +41,15 @@ fn a_glob_that_takes_every_file_reads_the_folder() {
 }
 
 #[test]
+fn a_glob_among_the_paths_of_many_files_reads_what_it_names() {
+    let policy = policy("extends = ['balanced']");
+    for key in ["include", "paths"] {
+        assert_ne!(verdict(&policy, "read_many_files", &json!({key: [".e*"]})), Allow, "{key}");
+        assert_eq!(verdict(&policy, "read_many_files", &json!({key: ["src/*.rs"]})), Allow, "{key}");
+    }
+}
+
+#[test]
 fn a_value_in_a_string_of_json_meets_a_deny_and_no_allow() {
     let policy = policy(
         "default = 'ask'

@@ -100,7 +100,9 @@ impl<'a> Reader<'a> {
             Kind::Stdin => self.unknown("text typed into a running program can do anything"),
             Kind::Read => {
                 let globs = self.strings(&["include"]);
-                for glob in &globs {
+                // Its paths can be globs too.
+                let paths = self.strings(&["paths"]);
+                for glob in globs.iter().chain(paths.iter().filter(|path| path.contains(['*', '?', '[', '{']))) {
                     self.included(glob);
                 }
                 if globs.is_empty() || self.has(tools::PATHS) {

@@ -12,6 +12,25 @@ fn is_address(word: &WildStr) -> bool {
     word.starts_with("http://") || word.starts_with("https://")
 }
 
+/// The files that are sent as a text, a gist or a release's assets.
+fn sent_files(run: &Invocation) -> Vec<&WildStr> {
+    let operands: Vec<&WildStr> = run.own_operands().collect();
+    let [topic, verb, rest @ ..] = &operands[..] else { return Vec::new() };
+    let mut files = match (topic.as_str(), verb.as_str()) {
+        ("gist" | "snippet", "create" | "new") => rest.to_vec(),
+        // The first is the tag, and a label can follow a file's name.
+        ("release", "create" | "new" | "upload") => {
+            rest.iter().skip(1).map(|asset| asset.split_once('#').map_or(*asset, |(file, _)| file)).collect()
+        }
+        _ => Vec::new(),
+    };
+    // For these, `-F` names the file with the text.
+    if matches!(topic.as_str(), "pr" | "issue" | "release") {
+        files.extend(run.values("--field"));
+    }
+    files
+}
+
 impl Reader<'_> {
     pub(super) fn forge(&mut self, run: &Invocation) {
         for filter in run.values("--jq") {
@@ -22,6 +41,9 @@ impl Reader<'_> {
             if file != "-" {
                 self.path(Access::Read, file, Reach::One);
             }
+        }
+        for file in sent_files(run).into_iter().filter(|file| *file != "-") {
+            self.path(Access::Read, file, Reach::One);
         }
         // An item can be named by its address, and the program then turns to that host.
         for address in run.own_operands().filter(|word| is_address(word)) {
