@@ -10,6 +10,7 @@ mod builtins;
 mod command;
 mod confining;
 mod dash;
+mod environment;
 mod expand;
 mod files;
 mod guard;

@@ -1,165 +1,13 @@
-//! Assignments, and the variables that change what programs run.
+//! Assignments to the shell's variables.
 
 use rable::ast::NodeKind;
 
 use super::expand::Place;
 use super::state::Variable;
-use super::{Reader, Stream};
+use super::{Reader, Stream, environment};
 use crate::wild::Wildcard::{Any, Digits, Split};
 use crate::wild::{EMPTY, SPLIT, UNKNOWN, WildStr, WildString, plain};
 
-/// Variables whose value a program runs as a shell command.
-const COMMANDS: &[&str] = &[
-    "BROWSER",
-    "EDITOR",
-    "GH_BROWSER",
-    "GIT_ASKPASS",
-    "GIT_EDITOR",
-    "GIT_EXTERNAL_DIFF",
-    "GIT_PAGER",
-    "GIT_SEQUENCE_EDITOR",
-    "GIT_SSH_COMMAND",
-    "LESSCLOSE",
-    "LESSOPEN",
-    "MANPAGER",
-    "NULLCMD",
-    "PAGER",
-    "PROMPT_COMMAND",
-    "READNULLCMD",
-    "VISUAL",
-];
-
-/// Variables that choose which code a program loads, or which settings it obeys.
-const ALTERING: &[&str] = &[
-    "AR",
-    "ARGV0",
-    "AWKLIBPATH",
-    "AWKPATH",
-    "BASHOPTS",
-    "BUNDLE_GEMFILE",
-    "BUN_OPTIONS",
-    "CARGO",
-    "CARGO_HOME",
-    "CC",
-    "CDPATH",
-    "CLASSPATH",
-    "CURL_HOME",
-    "CXX",
-    "DOCKER_CONFIG",
-    "DOCKER_CONTEXT",
-    "DOCKER_HOST",
-    "ENV",
-    "EXECIGNORE",
-    "FPATH",
-    "GCONV_PATH",
-    "GH_CONFIG_DIR",
-    "GH_HOST",
-    "GH_REPO",
-    "GITLAB_API_HOST",
-    "GITLAB_HOST",
-    "GITLAB_REPO",
-    "GITLAB_URI",
-    "GL_HOST",
-    "GOAUTH",
-    "GOCACHEPROG",
-    "GOENV",
-    "GOFLAGS",
-    "GOPROXY",
-    "GOROOT",
-    "GOTOOLCHAIN",
-    "GRADLE_OPTS",
-    "GREP_OPTIONS",
-    "HOME",
-    "HUSKY",
-    "LD",
-    "LEFTHOOK",
-    "LESS",
-    "MAKEFILES",
-    "MAKEFLAGS",
-    "MAVEN_ARGS",
-    "MAVEN_OPTS",
-    "NODE_OPTIONS",
-    "NODE_PATH",
-    "PATH",
-    "PERL5DB",
-    "PERL5LIB",
-    "PERL5OPT",
-    "PERLLIB",
-    "POSIXLY_CORRECT",
-    "PHPRC",
-    "PHP_INI_SCAN_DIR",
-    "PS4",
-    "PYTEST_ADDOPTS",
-    "PYTEST_PLUGINS",
-    "PYTHONHOME",
-    "PYTHONINSPECT",
-    "PYTHONPATH",
-    "PYTHONSTARTUP",
-    "PYTHONUSERBASE",
-    "RIPGREP_CONFIG_PATH",
-    "RUBYLIB",
-    "RUBYOPT",
-    "RUSTC",
-    "RUSTDOC",
-    "RUSTDOCFLAGS",
-    "RUSTFLAGS",
-    "RUSTFMT",
-    "RUSTUP_HOME",
-    "SHELL",
-    "SHELLOPTS",
-    "SKIP",
-    "SPEC_OPTS",
-    "SSH_ASKPASS",
-    "STTY",
-    "SUDO_ASKPASS",
-    "TAR_OPTIONS",
-    "TOXENV",
-    "TOX_OVERRIDE",
-    "UNZIP",
-    "WGETRC",
-    "XDG_CONFIG_HOME",
-    "ZDOTDIR",
-    "ZIPOPT",
-    // zsh ties these to the names in capitals.
-    "cdpath",
-    "fpath",
-    "module_path",
-    "path",
-];
-const ALTERING_STARTS: &[&str] = &[
-    "LD_",
-    "DYLD_",
-    "GIT_",
-    "BASH_",
-    "CALLGATE_",
-    "CARGO_ALIAS_",
-    "CARGO_BUILD_RUST",
-    "npm_config_",
-    "NPM_CONFIG_",
-    "pnpm_config_",
-    "BUN_CONFIG_",
-    "COMPOSER",
-    "COREPACK_",
-    "DOTNET_STARTUP",
-    "JUST_",
-    "MISE_",
-    "PIP_",
-    "POETRY_",
-    "UV_",
-    "YARN_",
-];
-const ALTERING_ENDS: &[&str] = &[
-    "PAGER",
-    "_WRAPPER",
-    "_RUNNER",
-    "_SCRIPT_SHELL",
-    "_LINKER",
-    "_RUSTFLAGS",
-    "JAVA_OPTIONS",
-    "_TOOL_OPTIONS",
-    "_proxy",
-    "_PROXY",
-];
 const ZSH_TABLES: &[&str] =
     &["aliases", "argv", "commands", "dirstack", "functions", "galiases", "nameddirs", "options"];
 /// Bash gives these its own values, whatever has been assigned to them.
@@ -175,63 +23,11 @@ const SET_BY_BASH: &[&str] = &[
     "SRANDOM",
     "_",
 ];
-const HARMLESS_STARTS: &[&str] = &[
-    "GIT_AUTHOR_",
-    "GIT_COMMITTER_",
-    "GIT_TERMINAL_PROMPT",
-    "GIT_OPTIONAL_LOCKS",
-    "GIT_MERGE_AUTOEDIT",
-    "GIT_LFS_SKIP_SMUDGE",
-    "COREPACK_ENABLE_",
-    "PIP_DISABLE_",
-    "PIP_NO_",
-    "UV_CACHE_DIR",
-    "UV_FROZEN",
-    "UV_LINK_MODE",
-    "UV_NO_",
-    "UV_OFFLINE",
-];
 
 pub(super) fn is_name(text: &str) -> bool {
     !text.is_empty()
         && !text.starts_with(|c: char| c.is_ascii_digit())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
-/// Whether a pager or editor setting only switches the thing off.
-pub(super) fn is_inert_command(value: &str) -> bool {
-    matches!(value, "" | "cat" | "true" | "false" | ":")
-}
-
-/// Whether this value of a variable that could load other code loads none, or only the project's own.
-fn is_benign(name: &str, value: &WildStr) -> bool {
-    let all = |starts: &[&str]| value.split_whitespace().all(|word| starts.iter().any(|start| word.starts_with(start)));
-    let names_no_tool = !["link", "-Z", "-L", "-l", "@", "extern", "sysroot", "tool", "exec", "overlay", "-mod=mod"]
-        .iter()
-        .any(|part| value.contains(part));
-    value.is_exact()
-        && match name {
-            "RUSTFLAGS" | "RUSTDOCFLAGS" | "GOFLAGS" => names_no_tool,
-            "NODE_OPTIONS" => {
-                all(&["--max-old-space-size", "--no-", "--trace-", "--enable-source-maps", "--experimental-vm-modules"])
-            }
-            "MAKEFLAGS" => all(&["-j"]),
-            "PYTHONPATH" => {
-                value.as_str().split(':').all(|folder| matches!(folder.trim_start_matches("./"), "." | "src" | "lib"))
-            }
-            // With more than an owner and a name, it has a host.
-            "GH_REPO" | "GITLAB_REPO" => value.split('/').count() <= 2 && !value.contains(':'),
-            "GIT_TRACE" => value == "1",
-            _ => false,
-        }
-}
-
-/// Whether the setting aims a test at data that may matter. Fixtures empty whatever database they are given.
-fn names_real_data(name: &str, value: &WildStr) -> bool {
-    let is_scratch = ["localhost", "127.0.0.1", "sqlite", "memory", "test"].iter().any(|part| value.contains(part));
-    let is_database =
-        name.ends_with("DATABASE_URL") || matches!(name, "DB_HOST" | "PGHOST" | "MONGODB_URI" | "RAILS_ENV");
-    is_database && !is_scratch
 }
 
 /// Splits `name=value`, `name+=value` or `name[index]=value` into its target and value.
@@ -254,12 +50,7 @@ impl Reader<'_> {
         }
         self.copy_secret(name);
         let value = items.first().map_or(EMPTY, WildString::as_text);
-        let is_command = COMMANDS.contains(&name);
-        let alters = ALTERING.contains(&name)
-            || names_real_data(name, value)
-            || ALTERING_STARTS.iter().any(|start| name.starts_with(start))
-            || ALTERING_ENDS.iter().any(|end| name.ends_with(end));
-        if is_command && !is_inert_command(value) && value.is_exact() {
+        if environment::holds_command(name, value) && value.is_exact() {
             self.handed_to_shell(value.trim_start_matches('|'));
         }
         if matches!(name, "RANDOM" | "SRANDOM" | "OPTIND" | "HISTCMD" | "SECONDS") {
@@ -277,16 +68,13 @@ impl Reader<'_> {
         if ZSH_TABLES.contains(&name) && self.may_be_zsh() {
             self.unknown("zsh keeps its options, functions, folders or arguments in a variable of this name");
         }
-        let harmless = is_command && is_inert_command(value)
-            || alters && is_benign(name, value)
-            || HARMLESS_STARTS.iter().any(|start| name.starts_with(start));
         if self.state.variable(name).is_some_and(|variable| variable.read_only) {
             self.may_abort_line();
         }
         self.spend(self.state.size());
         self.state.lose_made_folders(name);
         let scope = self.state.edit();
-        if (alters || is_command) && !harmless && !(name == "ENV" && is_name(value)) {
+        if environment::alters_programs(name, value) {
             scope.altered_by = Some(name.into());
         }
         scope.dot_glob |= name == "GLOBIGNORE";

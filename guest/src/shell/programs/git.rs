@@ -5,7 +5,7 @@ use crate::invocation::Invocation;
 use crate::invocation::table::{Handler, Program, Role};
 use crate::path::{beneath, file_name, is_hidden, join, normalize, segments};
 use crate::shell::files::Links;
-use crate::shell::{Reader, Stream, variables};
+use crate::shell::{Reader, Stream, environment};
 use crate::wild::Wildcard::{Close, Digits, Open, Split};
 use crate::wild::{EMPTY, HERE, NAME, UNKNOWN, WildStr, WildString, plain};
 use crate::wit::{Access, Reach};
@@ -44,7 +44,9 @@ fn is_harmless(setting: &WildStr) -> bool {
     let (key, value) = setting.split_once('=').unwrap_or((setting, EMPTY));
     let key = key.to_ascii_lowercase();
     let starts = |list: &[&str]| list.iter().any(|start| key.starts_with(start));
-    key.is_exact() && !value.has(Split) && (starts(HARMLESS) || starts(COMMANDS) && variables::is_inert_command(value))
+    key.is_exact()
+        && !value.has(Split)
+        && (starts(HARMLESS) || starts(COMMANDS) && environment::is_inert_command(value))
 }
 
 pub(super) fn prepare(run: &mut Invocation) {
